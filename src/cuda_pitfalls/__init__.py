@@ -1,0 +1,28 @@
+"""CUDA Pitfalls: run a kernel on a GPU or a simulator, and learn what is wrong with it."""
+
+from cuda_pitfalls.errors import (
+    ArgumentError,
+    CannotSimulateError,
+    CompileError,
+    NoGpuError,
+    PitfallsError,
+    SetupError,
+    UsageError,
+)
+from cuda_pitfalls.host import Host
+from cuda_pitfalls.kernel import Kernel
+from cuda_pitfalls.results import Finding, Run
+
+__all__ = [
+    "ArgumentError",
+    "CannotSimulateError",
+    "CompileError",
+    "Finding",
+    "Host",
+    "Kernel",
+    "NoGpuError",
+    "PitfallsError",
+    "Run",
+    "SetupError",
+    "UsageError",
+]

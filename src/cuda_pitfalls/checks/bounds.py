@@ -1,0 +1,46 @@
+"""An access must be aligned, and inside the array or variable that its pointer came from."""
+
+from cuda_pitfalls.checks.reports import report
+from cuda_pitfalls.checks.trace import note
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.state import Machine
+from cuda_pitfalls.simulator.native.jit import rare
+
+
+@rare
+def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
+    """Report a lane that failed the test, and say whether its access still lands somewhere.
+
+    If it does, `m.access` describes where. If hardware would end the launch, it is ended.
+    """
+    access, region = m.access, m.access.region
+    address, thread = access.addresses[lane], m.warp.first_thread + lane
+    note(m, codes.STRAY_EVENT, access.pc, thread, address, 0)
+    if address & (m.rows[access.pc].alignment - 1):
+        report(m, codes.MISALIGNED, access.pc, 0, thread, address)
+        m.status = codes.MISALIGNED_ADDRESS
+        return False
+    kind, freed_at, size = codes.OUT_OF_BOUNDS, 0, 0
+    offset, low, high = address - access.start, 0, 0
+    if is_known:
+        low, high = region.mapped_from, region.mapped_to
+        if access.space == codes.LOCAL:
+            low = m.warp.locals - access.base
+            high = low + m.stack_bytes
+            if 0 <= offset < region.size and offset >= high:
+                kind, is_known = codes.STACK_OVERFLOW, False
+        elif access.space == codes.HEAP:
+            allocation = m.heap.allocations[address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1]
+            freed_at, size = allocation.freed_at, allocation.size
+            if freed_at:
+                kind = codes.USE_AFTER_FREE
+            address -= allocation.offset  # reports count from the allocation's first byte
+        if region.read_only and m.rows[access.pc].kind != codes.LOAD:
+            is_known = False
+    report(m, kind, access.pc, freed_at, thread, address).detail = size
+    if is_known and low <= offset <= high - access.width:
+        access.offsets[lane] = offset
+        return True
+    if not (is_known and low - region.slack <= offset < high + region.slack):
+        m.status = codes.ILLEGAL_ADDRESS
+    return False

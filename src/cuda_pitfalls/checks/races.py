@@ -1,0 +1,205 @@
+"""Two accesses that conflict, and that nothing orders, are a race, whatever this run computed."""
+
+from cuda_pitfalls.checks import conflicts
+from cuda_pitfalls.checks.history import (
+    LATEST,
+    OTHER,
+    REST,
+    drop_list,
+    floor_of,
+    history_of,
+    keep_witness,
+    plane,
+)
+from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, graph_orders, thread_of
+from cuda_pitfalls.checks.reports import report
+from cuda_pitfalls.checks.trace import note
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.state import History, Machine
+from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, ones
+
+
+@inline
+def _pc_of(m: Machine, stamp: int) -> int:
+    return stamp & ((1 << m.thread_shift) - 1)
+
+
+@native
+def _is_ordered(m: Machine, stamp: int, lane: int) -> bool:
+    return distance(m, stamp, lane) == ORDERED or (m.orders != 0 and graph_orders(m, stamp, lane))
+
+
+@native
+def _saw(m: Machine, stamp: int, write: int, lane: int) -> bool:
+    observes = m.rows[_pc_of(m, stamp)].order & codes.OBSERVES
+    return stamp > write and observes != 0 and _is_ordered(m, stamp, lane)
+
+
+@rare
+def _was_observed(m: Machine, write: int, cell: int, lane: int) -> bool:
+    """An atomic write is over for whoever has since read its location atomically."""
+    region = m.access.region
+    for access_class in range(codes.ATOMIC_READ, codes.ACCESS_CLASSES):
+        if not region.tracked >> access_class & 1:
+            continue
+        history = history_of(m, access_class)
+        for which in range(REST):
+            if _saw(m, plane(region, history, which)[cell], write, lane):
+                return True
+        index = plane(region, history, REST)[cell] if region.keeps_all else 0
+        while index:
+            link = m.witnesses[index]
+            lanes, index = link.lanes, link.next
+            while lanes:
+                if _saw(m, link.stamp + (first_lane(lanes) << m.thread_shift), write, lane):
+                    return True
+                lanes &= lanes - 1
+    return False
+
+
+@rare
+def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lane: int) -> bool:
+    """Report the stamped access if it races with the one that `lane` is making."""
+    if rule == conflicts.ACROSS_BLOCKS and distance(m, stamp, lane) != IN_GRID:
+        return False
+    if _is_ordered(m, stamp, lane):
+        return False
+    pc, access = _pc_of(m, stamp), m.access
+    is_strong_write = earlier_class != codes.WRITE and m.rows[pc].kind != codes.LOAD
+    if is_strong_write and m.rows[pc].access != codes.WRITE and _was_observed(m, stamp, cell, lane):
+        return False
+    thread, other = m.warp.first_thread + lane, thread_of(m, stamp)
+    address = access.start + (cell << access.region.cell_shift)
+    report(m, codes.RACE, access.pc, pc, thread, address).other_thread = other
+    if m.trace.capacity:
+        note(m, codes.RACE_EVENT, access.pc, thread, address, other)
+        note(m, codes.RACE_EVENT, pc, other, address, thread)
+    return True
+
+
+@rare
+def _judge_others(m: Machine, earlier_class: int, rule: int, cell: int, lane: int) -> None:
+    region, history, floor = m.access.region, history_of(m, earlier_class), floor_of(m)
+    other = plane(region, history, OTHER)[cell]
+    if other < floor or _judge(m, other, earlier_class, rule, cell, lane):
+        return
+    index = plane(region, history, REST)[cell] if region.keeps_all else 0
+    while index:
+        link = m.witnesses[index]
+        lanes, index = link.lanes, link.next
+        while lanes and link.stamp >= floor:
+            stamp = link.stamp + (first_lane(lanes) << m.thread_shift)
+            if _judge(m, stamp, earlier_class, rule, cell, lane):
+                return
+            lanes &= lanes - 1
+
+
+@inline
+def _check_cell(m: Machine, history: History, earlier: int, rule: int, cell: int, lane: int) -> None:
+    """The cell's latest access of class `earlier` is known to be above the floor."""
+    region, floor = m.access.region, floor_of(m)
+    latest = plane(region, history, LATEST)[cell]
+    if distance(m, latest, lane) != ORDERED and _judge(m, latest, earlier, rule, cell, lane):
+        return
+    if history.newest_other >= floor and plane(region, history, OTHER)[cell] >= floor:
+        _judge_others(m, earlier, rule, cell, lane)
+
+
+@native
+def _check(m: Machine, earlier: int, rule: int, lanes: int, part: int) -> None:
+    history, floor = history_of(m, earlier), floor_of(m)
+    offsets, shift = m.access.offsets, m.access.region.cell_shift
+    latest = plane(m.access.region, history, LATEST)
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        cell = (offsets[lane] >> shift) + part
+        if latest[cell] >= floor:
+            _check_cell(m, history, earlier, rule, cell, lane)
+
+
+@native
+def _overwrite(m: Machine, history: History, cell: int) -> None:
+    """The cell's writes so far held another value, so they race even with a repeat of this one."""
+    region, past = m.access.region, history_of(m, codes.OVERWRITTEN)
+    plane(region, past, LATEST)[cell], past.newest = plane(region, history, LATEST)[cell], m.moment
+    if history.newest_other >= floor_of(m):
+        others = plane(region, history, OTHER)
+        if others[cell] or plane(region, past, OTHER)[cell]:
+            plane(region, past, OTHER)[cell], others[cell] = others[cell], 0
+            past.newest_other = m.moment
+        if region.keeps_all and plane(region, history, REST)[cell]:
+            lists = plane(region, history, REST)
+            drop_list(m, plane(region, past, REST), cell)
+            plane(region, past, REST)[cell], lists[cell] = lists[cell], 0
+
+
+@native
+def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) -> None:
+    """Lane by lane, since lanes of one instruction can race with each other."""
+    history, floor = history_of(m, access_class), floor_of(m)
+    offsets, shift, thread_shift = m.access.offsets, m.access.region.cell_shift, m.thread_shift
+    latest = plane(m.access.region, history, LATEST)
+    stamp = m.moment | m.warp.first_thread << thread_shift | m.access.pc
+    rule = m.conflicts[access_class * (codes.ACCESS_CLASSES + 1)]
+    contested = lanes if rule == conflicts.ACROSS_BLOCKS else changed if rule else 0
+    history.newest = m.moment
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        cell = (offsets[lane] >> shift) + part
+        displaced = latest[cell]
+        if displaced >= floor:
+            if contested >> lane & 1:
+                _check_cell(m, history, access_class, rule, cell, lane)
+            if changed >> lane & 1 and access_class == codes.WRITE:
+                _overwrite(m, history, cell)
+            else:
+                keep_witness(m, history, cell, displaced, lane)
+        latest[cell] = stamp + (lane << thread_shift)
+
+
+@native
+def _drop_lists(m: Machine, access_class: int, lanes: int, part: int) -> None:
+    region = m.access.region
+    lists = plane(region, history_of(m, access_class), REST)
+    while lanes:
+        drop_list(m, lists, (m.access.offsets[first_lane(lanes)] >> region.cell_shift) + part)
+        lanes &= lanes - 1
+
+
+@native
+def _changed_lanes(m: Machine, lanes: int, part: int) -> int:
+    access = m.access
+    cell_bytes = 1 << access.region.cell_shift
+    changed = lanes & ~lanes_equal(access.changes, 0)
+    lanes = changed if cell_bytes < access.width else 0
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        if not access.changes[lane] >> 8 * cell_bytes * part & ones(cell_bytes):
+            changed &= ~(1 << lane)
+    return changed
+
+
+@native
+def on_access(m: Machine, access_class: int, lanes: int) -> None:
+    region, floor = m.access.region, floor_of(m)
+    if not (lanes and region.tracked >> access_class & 1):
+        return
+    is_store = access_class == codes.WRITE or access_class == codes.FLAG_WRITE
+    for part in range(max(m.access.width >> region.cell_shift, 1)):
+        changed = _changed_lanes(m, lanes, part) if is_store else 0
+        classes = region.tracked & ~(1 << access_class)
+        while classes:
+            earlier = first_lane(classes)
+            classes &= classes - 1
+            rule = m.conflicts[access_class * codes.ACCESS_CLASSES + earlier]
+            history = history_of(m, earlier)
+            if rule and history.newest >= floor:
+                contested = changed if rule == conflicts.UNLESS_SAME_VALUE else lanes
+                _check(m, earlier, rule, contested, part)
+                if access_class == codes.WRITE and region.keeps_all and history.newest_other:
+                    _drop_lists(m, earlier, changed, part)  # this write now stands for them
+        _record(m, access_class, lanes, changed, part)

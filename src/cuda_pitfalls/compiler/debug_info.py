@@ -1,0 +1,129 @@
+"""The names and types that the learner gave to parameters and variables."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from cuda_pitfalls.compiler.dwarf import LOCATION, NAME, Entry, Location, read_entries
+
+_ARRAY, _ENUMERATION, _PARAMETER, _SUBPROGRAM, _BASE, _VARIABLE = 0x01, 0x04, 0x05, 0x2E, 0x24, 0x34
+_POINTERS = (0x0F, 0x10, 0x42)
+_RECORDS = (0x02, 0x13, 0x17)
+_MEMBERS = (0x0D, 0x1C)
+_SIZE, _BIT_SIZE, _UPPER_BOUND, _ORIGIN, _COUNT = 0x0B, 0x0D, 0x2F, 0x31, 0x37
+_MEMBER_LOCATION, _ENCODING, _SPECIFICATION, _TYPE, _LINKAGE_NAME = 0x38, 0x3E, 0x47, 0x49, 0x2007
+_NUMPY_KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
+_LARGEST_MAPPED_RECORD = 1 << 16
+
+
+@dataclass(frozen=True)
+class CType:
+    """A C type. An array is its element's type with a `shape`."""
+
+    name: str
+    kind: str  # NumPy's letter for a plain number, "V" for a struct, "P" for a pointer, or ""
+    size: int  # of one element
+    shape: tuple[int, ...] = ()
+    data_bytes: bytes = b""  # for a struct: 0xFF where a member lies, 0 in padding
+    target: "CType | None" = None
+
+    @property
+    def total_size(self) -> int:
+        return self.size * math.prod(self.shape)
+
+
+UNKNOWN = CType("void", "", 1)
+
+
+class Declared(NamedTuple):
+    name: str
+    type: CType
+
+
+class DebugInfo:
+    def __init__(self, debug_sections: str) -> None:
+        self._entries = read_entries(debug_sections)
+        self._types: dict[int, CType] = {}
+        self._functions: dict[str, Entry] = {}
+        self._at_symbol: dict[str, dict[int, Entry]] = defaultdict(dict)
+        for entry in self._entries.values():
+            if entry.tag == _SUBPROGRAM and entry.children:
+                origin = self._origin(entry)
+                name = entry.texts.get(_LINKAGE_NAME) or origin.texts.get(_LINKAGE_NAME, "")
+                self._functions[name] = entry
+            for place in entry.locations.get(LOCATION, ()):
+                if place.symbol:
+                    self._at_symbol[place.symbol][place.offset] = entry
+
+    def parameters(self, function: str) -> list[Declared]:
+        children = self._functions.get(function, Entry(0)).children
+        return [self._declared(entry) for entry in children if entry.tag == _PARAMETER]
+
+    def variables_at(self, symbol: str) -> dict[int, Declared]:
+        """By offset. A function's local variables share one symbol."""
+        return {at: self._declared(entry) for at, entry in self._at_symbol[symbol].items()}
+
+    def register_names(self, function: str) -> dict[str, str]:
+        return {
+            place.register: self._origin(entry).texts.get(NAME, "")
+            for entry in _descendants(self._functions.get(function, Entry(0)))
+            if entry.tag in (_VARIABLE, _PARAMETER)
+            for place in entry.locations.get(LOCATION, ())
+        }
+
+    def _origin(self, entry: Entry) -> Entry:
+        offset = entry.numbers.get(_ORIGIN) or entry.numbers.get(_SPECIFICATION)
+        return self._origin(self._entries[offset]) if offset in self._entries else entry
+
+    def _declared(self, entry: Entry) -> Declared:
+        origin = self._origin(entry)
+        return Declared(origin.texts.get(NAME, ""), self._type_of(origin))
+
+    def _type_of(self, entry: Entry) -> CType:
+        offset = entry.numbers.get(_TYPE, 0)
+        if offset not in self._types and offset in self._entries:
+            self._types[offset] = UNKNOWN  # a struct may point to its own type
+            self._types[offset] = self._read_type(self._entries[offset])
+        return self._types.get(offset, UNKNOWN)
+
+    def _read_type(self, entry: Entry) -> CType:
+        name, size = entry.texts.get(NAME, ""), entry.numbers.get(_SIZE, 0)
+        if entry.tag == _BASE:
+            return CType(name, _NUMPY_KINDS.get(entry.numbers[_ENCODING], ""), size)
+        if entry.tag == _ENUMERATION:
+            return CType(name, "i", size or 4)
+        if entry.tag in _RECORDS:
+            if name == "__half":
+                return CType(name, "f", 2)
+            return CType(name or "struct", "V", size or 1, data_bytes=self._data_bytes(entry, size))
+        inner = self._type_of(entry)
+        if entry.tag in _POINTERS:
+            return CType(f"{inner.name}*", "P", 8, target=inner)
+        if entry.tag == _ARRAY:
+            extents = (
+                part.numbers.get(_COUNT, part.numbers.get(_UPPER_BOUND, -1) + 1)
+                for part in entry.children
+            )
+            return replace(inner, shape=(*extents, *inner.shape))
+        return replace(inner, name=name) if name and inner.name == "struct" else inner
+
+    def _data_bytes(self, record: Entry, size: int) -> bytes:
+        if size > _LARGEST_MAPPED_RECORD:
+            return b""
+        covered = 0
+        for member in record.children:
+            # A bit field's unused bits are padding, so its bytes are left out.
+            if member.tag in _MEMBERS and _BIT_SIZE not in member.numbers:
+                inner = self._type_of(member)
+                pattern = (inner.data_bytes or b"\xff" * inner.size) * math.prod(inner.shape)
+                (place,) = member.locations.get(_MEMBER_LOCATION, [Location()])
+                covered |= int.from_bytes(pattern, "little") << 8 * place.offset
+        return (covered & ((1 << 8 * size) - 1)).to_bytes(size, "little")
+
+
+def _descendants(entry: Entry) -> Iterator[Entry]:
+    for child in entry.children:
+        yield child
+        yield from _descendants(child)

@@ -1,0 +1,235 @@
+"""One source, compiled on demand for the simulator and for a GPU."""
+
+import functools
+import json
+import re
+from dataclasses import dataclass
+
+from cuda_pitfalls import cache
+from cuda_pitfalls.compiler import host_code, nvrtc
+from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
+from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
+from cuda_pitfalls.compiler.source import Source
+from cuda_pitfalls.errors import CompileError, UsageError
+
+# The compiler sees this name whatever the file is called, so that no name can confuse its output.
+MAIN_FILE = "learner_source.cu"
+
+_SIMULATED_ARCHITECTURE = "-arch=compute_90"
+_OPTIONS = ("-std=c++17", "-default-device", "-device-int128", "--pre-include=pitfalls_prelude.h")
+_MESSAGE = re.compile(
+    r"^(.+?)\((\d+)\): (?:catastrophic )?(error|warning)(?: #(\d+)(?:-D)?)?: (.*)", re.MULTILINE
+)
+_MOST_LOG_LINES = 40
+
+# What these declare for device code is built into NVRTC or stands in the prelude.
+_EMPTY_HEADERS = """
+    algorithm array assert.h cassert cfloat chrono climits cmath complex cstddef cstdint cstdio
+    cstdlib cstring ctime ctype.h cuda.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h
+    device_launch_parameters.h errno.h float.h fstream functional getopt.h inttypes.h iomanip
+    iostream limits.h malloc.h map math.h memory memory.h numeric random set sstream stdbool.h
+    stddef.h stdexcept stdint.h stdio.h stdlib.h string string.h sys/time.h sys/types.h time.h
+    unistd.h vector
+""".split()  # noqa: SIM905
+
+
+@dataclass(frozen=True)
+class Message:
+    """A compiler's warning about the learner's file."""
+
+    line: int
+    code: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: CType
+    offset: int
+    size: int
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A kernel in a module."""
+
+    module: "Module"
+    name: str
+    symbol: str
+    parameters: tuple[Parameter, ...]
+
+
+class Module:
+    """`instance` names a kernel that the compiler would otherwise leave out, such as `scale<int>`."""
+
+    def __init__(self, source: Source, instance: str | None = None) -> None:
+        self.source, self.instance = source, instance
+        debug = self._compile("PTX", _SIMULATED_ARCHITECTURE, "-G")
+        self.ptx = _as_ptx(debug)
+        self.debug_info = DebugInfo(self.ptx.debug_sections)
+        self.ptx.debug_sections = ""
+        self._instance_symbols = debug.lowered_names
+        self.warnings = [
+            Message(int(line), int(code or 0), text)
+            for file, line, _, code, text in _MESSAGE.findall(debug.log)
+            if file == MAIN_FILE
+        ]
+        self._cubins: dict[str, nvrtc.Output] = {}
+
+    @functools.cached_property
+    def optimised_ptx(self) -> Ptx:
+        return _as_ptx(self._compile("PTX", _SIMULATED_ARCHITECTURE, "-lineinfo"))
+
+    def cubin(self, architecture: str) -> bytes:
+        if architecture not in self._cubins:
+            self._cubins[architecture] = self._compile("CUBIN", f"-arch={architecture}", "-lineinfo")
+        return self._cubins[architecture].code or b""
+
+    def cubin_symbol(self, architecture: str, symbol: str) -> str:
+        """The name of a kernel with internal linkage may differ from one compilation to the next."""
+        self.cubin(architecture)
+        return dict(zip(self._instance_symbols, self._cubins[architecture].lowered_names, strict=True)).get(symbol, symbol)
+
+    @functools.cached_property
+    def uses_heap(self) -> bool:
+        return any(re.search(r"\bmalloc,", each.body) for each in self.ptx.functions.values())
+
+    @functools.cached_property
+    def has_variables(self) -> bool:
+        return bool(self._own_variables)
+
+    @functools.cached_property
+    def _own_variables(self) -> dict[str, Variable]:
+        """Without the constants that CUDA's headers declare."""
+        text = self.source.text + "".join(text for _, text in self.source.headers)
+        words = set(re.findall(r"\w+", text))
+        return {
+            source_name(symbol): variable
+            for symbol, variable in self.ptx.variables.items()
+            if variable.space != "shared"
+            and (symbol.startswith("_ZZ") or set(source_name(symbol).split("::")) <= words)
+        }
+
+    @functools.cached_property
+    def kernels(self) -> list[Entry]:
+        return [self._entry(each) for each in self.ptx.functions.values() if each.is_kernel]
+
+    def kernels_named(self, name: str) -> list[Entry]:
+        if self.instance:
+            return [entry for entry in self.kernels if entry.symbol in self._instance_symbols]
+        exact = [entry for entry in self.kernels if name in (entry.name, entry.symbol)]
+        return exact or [entry for entry in self.kernels if entry.name.endswith(f"::{name}")]
+
+    def variable(self, name: str) -> Variable:
+        """The `__constant__` or `__device__` variable that the learner calls `name`."""
+        own = self._own_variables
+        matches = [each for full, each in own.items() if full.endswith(f"::{name}")]
+        if name in own or len(matches) == 1:
+            return own.get(name) or matches[0]
+        raise UsageError(
+            f"{self.source.file_name} has no __constant__ or __device__ variable named {name!r}. "
+            f"It has: {', '.join(own) or 'none'}."
+        )
+
+    def declared(self, symbol: str) -> Declared:
+        return self.debug_info.variables_at(symbol).get(0, Declared(source_name(symbol), UNKNOWN))
+
+    def _entry(self, function: Function) -> Entry:
+        declared = self.debug_info.parameters(function.name)
+        if len(declared) != len(function.parameters):
+            declared = [Declared("", UNKNOWN)] * len(function.parameters)
+        parameters = tuple(
+            Parameter(name or f"argument {number}", c_type, offset, variable.size)
+            for number, ((name, c_type), variable, offset) in enumerate(
+                zip(declared, function.parameters, parameter_offsets(function), strict=True), 1
+            )
+        )
+        return Entry(self, source_name(function.name), function.name, parameters)
+
+    def _compile(self, product: str, *options: str) -> nvrtc.Output:
+        source, options = self.source, (*_OPTIONS, *options)
+        instances = [self.instance] if self.instance else []
+
+        def build() -> bytes:
+            texts = [source.text, *(text for _, text in source.headers)]
+            if is_program := host_code.has_host_code(texts):
+                texts = host_code.without_host_code(texts)
+            headers = dict.fromkeys(_EMPTY_HEADERS, "")
+            headers.update(zip((name for name, _ in source.headers), texts[1:], strict=True))
+            output = nvrtc.compile_program(texts[0], MAIN_FILE, headers, options, instances, product)
+            if output.code is None:
+                raise _compile_error(output.log, source.file_name, is_program)
+            return json.dumps([output.log, output.lowered_names]).encode() + b"\n" + output.code
+
+        key = (source.text, source.headers, instances, options, nvrtc.identity(), _own_digest())
+        head, _, code = cache.cached("kernels", key, build).partition(b"\n")
+        log, lowered_names = json.loads(head)
+        return nvrtc.Output(code, log, tuple(lowered_names))
+
+
+def parameter_offsets(function: Function) -> list[int]:
+    offsets, end = [], 0
+    for parameter in function.parameters:
+        offsets.append(end + -end % parameter.alignment)
+        end = offsets[-1] + parameter.size
+    return offsets
+
+
+@functools.lru_cache(maxsize=32)
+def load_module(source: Source, instance: str | None = None) -> Module:
+    return Module(source, instance)
+
+
+def find_kernel(source: Source, name: str) -> Entry:
+    if not isinstance(name, str):
+        raise UsageError(f"A kernel's name must be text, not {type(name).__name__}.")
+    module = load_module(source)
+    found = module.kernels_named(name)
+    if not found and re.fullmatch(r"[\w:]+(<[\w\s:,<>*+-]*>)?", name):
+        try:
+            found = load_module(source, name).kernels_named(name)
+        except CompileError as error:
+            if error.line is not None:
+                raise
+    if len(found) == 1:
+        return found[0]
+    if found:
+        symbols = ", ".join(f"{entry.name} ({entry.symbol})" for entry in found)
+        raise UsageError(f"{name!r} could mean several kernels. Name one of: {symbols}.")
+    names = ", ".join(entry.name for entry in module.kernels) or "none"
+    hint = ' A template needs its arguments, as in "scale<float>".' * ("template" in source.text)
+    raise UsageError(
+        f"{source.file_name} has no __global__ function named {name!r}. Its kernels: {names}.{hint}"
+    )
+
+
+@functools.cache
+def _own_digest() -> str:
+    folder = nvrtc.STAND_IN_HEADERS
+    return cache.digest_of_files([*folder.parent.glob("*.py"), *filter(lambda p: p.is_file(), folder.rglob("*"))])
+
+
+def _as_ptx(output: nvrtc.Output) -> Ptx:
+    return Ptx((output.code or b"").rstrip(b"\0").decode(errors="replace"))
+
+
+def _compile_error(log: str, file_name: str, is_program: bool) -> CompileError:
+    errors = [
+        int(line)
+        for file, line, severity, _, _ in _MESSAGE.findall(log)
+        if file == MAIN_FILE and severity == "error"
+    ]
+    text = re.sub(r"^(.+?)\((\d+)\): ", r"\1, line \2: ", log, flags=re.MULTILINE)
+    lines = [line[:300] for line in text.replace(MAIN_FILE, file_name).splitlines() if line.strip()]
+    if len(lines) > _MOST_LOG_LINES:
+        lines[_MOST_LOG_LINES:] = [f"... and {len(lines) - _MOST_LOG_LINES:,} more lines"]
+    if "separate compilation" in log or "cudaLaunchDevice" in log:
+        lines.append("A kernel that launches another (dynamic parallelism) is not supported.")
+    elif is_program:
+        lines.append(
+            "Only device code is compiled here. If the lines above are host code or host "
+            "#includes, take them out: keep the kernels, and what the kernels use."
+        )
+    message = "\n".join([f"{file_name} does not compile.", *lines])
+    return CompileError(message, errors[0] if errors else None)

@@ -1,0 +1,68 @@
+"""A learner's text and their own headers, as the compiler wants them."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuda_pitfalls.errors import CompileError, UsageError
+
+MAX_BYTES = 4 * 2**20
+_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Source:
+    text: str
+    file_name: str = "kernel.cu"
+    headers: tuple[tuple[str, str], ...] = ()  # (name, text)
+
+    @classmethod
+    def from_text(cls, text: str, file_name: str = "kernel.cu", folder: Path | None = None) -> "Source":
+        """`folder` is where the text's own headers lie; by default, the working folder."""
+        if not isinstance(text, str):
+            raise UsageError(
+                f"The source must be text, not {type(text).__name__}. "
+                "To load a file, use Kernel.from_file(path, name)."
+            )
+        headers: dict[str, str] = {}
+        text = _gather_headers(_clean(text, file_name), folder or Path(), "", headers)
+        return cls(text, file_name, tuple(headers.items()))
+
+    @classmethod
+    def from_file(cls, path: Path) -> "Source":
+        return cls.from_text(read_text(path), path.name, path.parent)
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def _clean(text: str, file_name: str) -> str:
+    if len(text) > MAX_BYTES:
+        raise CompileError(f"{file_name} is longer than the limit of {MAX_BYTES >> 20} MiB.")
+    if "\0" in text:
+        raise CompileError(
+            f"{file_name} holds zero bytes, so it is UTF-16 or not text. Save it as UTF-8."
+        )
+    return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def _gather_headers(text: str, root: Path, subfolder: str, headers: dict[str, str]) -> str:
+    """Collect what `text` includes from `root`, and rename each include to its key."""
+
+    def gather(include: re.Match[str]) -> str:
+        name = posixpath.normpath(posixpath.join(subfolder, include[2].replace("\\", "/")))
+        if not (root / name).is_file():
+            return include[0]
+        if name not in headers:
+            headers[name] = ""  # headers may include each other
+            content = _clean(read_text(root / name), name)
+            headers[name] = _gather_headers(content, root, posixpath.dirname(name), headers)
+        return f'{include[1]}"{name}"'
+
+    return _INCLUDE.sub(gather, text)

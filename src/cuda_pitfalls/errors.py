@@ -1,0 +1,37 @@
+"""Mistakes in a call. A fault in a kernel or its launch shape is a result, never one of these."""
+
+
+class PitfallsError(Exception):
+    """Base of every error that this package raises on purpose."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows this in place of a traceback through code that the learner never wrote.
+        return f"{type(self).__name__}: {self}".splitlines()
+
+
+class CompileError(PitfallsError, ValueError):
+    """The source does not compile. `line` is the first line blamed, if there is one."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class UsageError(PitfallsError, ValueError):
+    """An unknown name, or a value that is out of range."""
+
+
+class ArgumentError(UsageError, TypeError):
+    """The arguments do not fit the kernel's parameters."""
+
+
+class NoGpuError(PitfallsError, RuntimeError):
+    """A GPU was asked for, and none can be used."""
+
+
+class SetupError(PitfallsError, RuntimeError):
+    """Something that this package needs is missing or broken."""
+
+
+class CannotSimulateError(PitfallsError, RuntimeError):
+    """The launch is past one of the simulator's limits, or uses an instruction that it lacks."""

@@ -1,0 +1,54 @@
+"""What passes between a notebook's process and its GPU worker."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cuda_pitfalls.hardware import Card
+
+
+class Hello(NamedTuple):
+    card: Card
+    architecture: str
+    driver: str
+
+
+class Slice(NamedTuple):
+    """An array. Its bytes travel on their own, after the job and after the answer."""
+
+    offset: int
+    size: int
+    is_pinned: bool
+
+
+class Place(NamedTuple):
+    array: int
+    offset: int
+    is_table_entry: bool  # the table holds this pointer itself, and not its address
+
+
+class Step(NamedTuple):
+    module: int
+    symbol: str
+    grid: tuple[int, int, int]
+    block: tuple[int, int, int]
+    shared_bytes: int
+    cooperative: bool
+    args: list[bytes | Place]
+
+
+@dataclass
+class Job:
+    arena_bytes: int
+    arrays: list[Slice]
+    cubins: list[bytes]
+    variables: dict[tuple[int, str], bytes]
+    steps: list[Step]
+    has_state: bool  # whether the modules have variables, and so must be loaded afresh
+
+
+@dataclass
+class Answer:
+    error: str | None = None
+    is_fatal: bool = False  # the worker can do no more, and sends no arrays
+    trouble: str = ""  # why the job could not be run at all
+    variables: dict[tuple[int, str], bytes] = field(default_factory=dict)

@@ -1,0 +1,156 @@
+"""Run as a program: holds a CUDA context, and runs the jobs that come down its connection."""
+
+import contextlib
+import ctypes
+import hashlib
+import os
+import resource
+import select
+import signal
+import sys
+import tempfile
+import threading
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuda_pitfalls.gpu import driver
+from cuda_pitfalls.gpu.messages import Answer, Hello, Job, Place, Step
+from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.plan import Array
+
+_MOST_MODULES, _MOST_ARENAS, _MOST_KEPT_BYTES = 32, 8, 64 * 2**20
+
+
+class Session:
+    def __init__(self) -> None:
+        import cupy
+
+        self._cupy = cupy
+        self._modules: dict[str, Any] = {}
+        self._arenas: dict[int, driver.Arena] = {}
+        cupy.cuda.runtime.free(0)  # makes the context
+
+    def hello(self) -> Hello:
+        runtime = self._cupy.cuda.runtime
+        facts, version = runtime.getDeviceProperties(0), runtime.driverGetVersion()
+        if facts["major"] < 7:
+            raise RuntimeError("this GPU is older than Volta, on which the lessons' behaviour depends")
+        card = Card(
+            facts["name"].decode(),
+            facts["multiProcessorCount"],
+            facts["maxThreadsPerMultiProcessor"],
+            facts["maxBlocksPerMultiProcessor"],
+            facts["sharedMemPerMultiprocessor"],
+            facts["reservedSharedMemPerBlock"],
+        )
+        return Hello(card, f"sm_{facts['major']}{facts['minor']}", f"CUDA {version // 1000}.{version % 1000 // 10}")
+
+    def run(self, job: Job, arrays: list[Array]) -> Answer:
+        """Leaves the results in `arrays`."""
+        cupy, runtime = self._cupy, self._cupy.cuda.runtime
+        modules = [self._module(cubin, job.has_state) for cubin in job.cubins]
+        start = self._arena(job.arena_bytes) if job.arena_bytes else 0
+        pinned = {n: cupy.cuda.alloc_pinned_memory(max(each.size, 1)) for n, each in enumerate(job.arrays) if each.is_pinned}
+        places = [pinned[n].ptr if n in pinned else start + each.offset for n, each in enumerate(job.arrays)]
+        copies = list(zip(places, arrays, strict=True))
+        variables = {key: np.frombuffer(bytearray(content), np.uint8) for key, content in job.variables.items()}
+        for (module, name), content in variables.items():
+            with contextlib.suppress(cupy.cuda.driver.CUDADriverError):  # unused, and optimised away
+                copies.append((modules[module].get_global(name).ptr, content))
+        for place, content in copies:
+            runtime.memcpy(place, content.ctypes.data, content.nbytes, runtime.memcpyDefault)
+        errors = []
+        for step in job.steps:
+            try:
+                _launch(modules[step.module].get_function(step.symbol).kernel.ptr, step, places)
+            except driver.DriverError as error:
+                errors.append(str(error))
+            except cupy.cuda.driver.CUDADriverError:
+                break  # an earlier launch has ruined the context; the next call says how
+        try:
+            driver.call("cuCtxSynchronize")
+        except driver.DriverError as error:
+            return Answer(errors[0] if errors else str(error), is_fatal=True)
+        for place, content in copies:
+            runtime.memcpy(content.ctypes.data, place, content.nbytes, runtime.memcpyDefault)
+        return Answer(errors[0] if errors else None, variables={key: each.tobytes() for key, each in variables.items()})
+
+    def _module(self, cubin: bytes, is_fresh: bool) -> Any:
+        name = hashlib.sha256(cubin).hexdigest()
+        if is_fresh or len(self._modules) > _MOST_MODULES:
+            self._modules.clear()
+            self._cupy.clear_memo()
+        if name not in self._modules:
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, f"{name}.cubin")
+                path.write_bytes(cubin)
+                module = self._cupy.RawModule(path=str(path))
+                module.compile()
+            self._modules[name] = module
+        return self._modules[name]
+
+    def _arena(self, size: int) -> int:
+        if size not in self._arenas:
+            while self._arenas and (len(self._arenas) >= _MOST_ARENAS or sum(self._arenas) > _MOST_KEPT_BYTES):
+                self._arenas.pop(next(iter(self._arenas))).free()
+            self._arenas[size] = driver.Arena(size)
+        self._cupy.cuda.runtime.memset(self._arenas[size].start, 0, size)
+        return self._arenas[size].start
+
+
+def _launch(function: int, step: Step, places: list[int]) -> None:
+    values, table = [], []
+    for argument in step.args:
+        if isinstance(argument, Place):
+            pointer = (places[argument.array] + argument.offset) % 2**64
+            if argument.is_table_entry:
+                table.append(pointer)
+                continue
+            argument = pointer.to_bytes(8, "little")
+        values.append(ctypes.create_string_buffer(argument))
+        table.append(ctypes.addressof(values[-1]))
+    driver.launch(function, step, table)
+
+
+def _exit_with_parent(connection: Connection) -> None:
+    """Even in the middle of a kernel that never ends."""
+    watcher = select.poll()
+    watcher.register(connection.fileno(), select.POLLRDHUP)
+    watcher.poll()
+    os._exit(0)
+
+
+def serve(connection: Connection) -> None:
+    threading.Thread(target=_exit_with_parent, args=(connection,), daemon=True).start()
+    try:
+        session = Session()
+        connection.send(session.hello())
+    except Exception as error:  # CuPy fails in many ways when it does not fit the machine
+        connection.send(f"CuPy could not start ({type(error).__name__}: {' '.join(str(error).split())[:300]})")
+        return
+    while True:
+        job: Job = connection.recv()
+        arrays = [np.empty(each.size, np.uint8) for each in job.arrays]
+        for array in arrays:
+            connection.recv_bytes_into(array)
+        try:
+            answer = session.run(job, arrays)
+        except Exception as error:
+            answer = Answer(is_fatal=True, trouble=f"{error}"[:300])
+        ctypes.CDLL(None).fflush(None)  # the kernel's printf
+        connection.send(answer)
+        if answer.is_fatal:
+            return
+        for array in arrays:
+            connection.send_bytes(array)
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # one lesson crashes this process on purpose
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    with contextlib.suppress(EOFError, ConnectionError):
+        serve(Connection(int(sys.argv[1])))
+    os._exit(0)

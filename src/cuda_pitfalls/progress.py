@@ -1,0 +1,46 @@
+"""One line that tells the learner what they are waiting for."""
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+
+QUIET_SECONDS = 0.4
+
+Listener = Callable[[str], None]
+
+
+def _print_in_place(text: str) -> None:
+    print(f"\r{text:<79}", end="" if text else "\r", file=sys.stderr, flush=True)
+
+
+_listener: ContextVar[Listener] = ContextVar("listener", default=_print_in_place)
+
+
+@contextlib.contextmanager
+def sent_to(listener: Listener) -> Iterator[None]:
+    """Send progress to `listener`, not to standard error. An empty text clears the line."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+@contextlib.contextmanager
+def line(after: float = QUIET_SECONDS) -> Iterator[Listener]:
+    """A function that shows its text once the wait has lasted `after` seconds."""
+    due, shown = time.monotonic() + after, False
+
+    def show(text: str) -> None:
+        nonlocal due, shown
+        if time.monotonic() >= due:
+            due, shown = time.monotonic() + QUIET_SECONDS, True
+            _listener.get()(text)
+
+    try:
+        yield show
+    finally:
+        if shown:
+            _listener.get()("")

@@ -1,0 +1,1 @@
+"""Runs a kernel's PTX on the CPU, warp by warp, while the checks watch."""

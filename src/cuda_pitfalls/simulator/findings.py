@@ -1,0 +1,58 @@
+"""Gathers a plan's findings into a short list: one per fault, causes before their effects."""
+
+import ctypes
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cuda_pitfalls.plan import Plan
+from cuda_pitfalls.results import Finding
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.state import Allocation, Heap
+from cuda_pitfalls.simulator.naming import Names, line_text
+from cuda_pitfalls.simulator.translate.program import Program
+
+MAX_FINDINGS = 20
+_LIKELY_EFFECTS = ("uninitialized", "leak")
+
+
+class Findings:
+    def __init__(self) -> None:
+        self._found: dict[object, Finding] = {}
+        self.notes: dict[str, None] = {}
+
+    def add(self, item: Finding | str) -> None:
+        if isinstance(item, str):
+            self.notes[item] = None
+            return
+        key: object = item.kind, item.file, item.line, item.variable
+        if item.kind in ("race", "barrier-divergence"):
+            key = item.kind, item.file, frozenset((item.line, item.other_line)), item.variable
+        earlier = self._found.get(key)
+        self._found[key] = replace(earlier, count=earlier.count + item.count) if earlier else item
+
+    def finish(self) -> list[Finding]:
+        found = list(self._found.values())
+        # A read that races with the first write may also find the cell unset. The race is the cause.
+        raced = {(each.variable, line) for each in found if each.kind == "race" for line in (each.line, each.other_line)}
+        found = [each for each in found if each.kind != "uninitialized" or each.variable is None or (each.variable, each.line) not in raced]
+        found.sort(key=lambda each: each.kind in _LIKELY_EFFECTS)
+        firsts = {each.kind: each for each in reversed(found)}.values()
+        kept = [*firsts, *(each for each in found if each not in firsts)][:MAX_FINDINGS]
+        if len(found) > len(kept):
+            self.add(f"{len(found) - len(kept):,} more findings are not shown.")
+        return [each for each in found if each in kept]
+
+
+def leaks(heap: Heap, plan: Plan, programs: Sequence[Program]) -> Iterator[Finding]:
+    count = min(heap.issued, codes.MAX_ALLOCATIONS)
+    content = ctypes.string_at(heap.allocations.address, count * Allocation.stride)
+    table = np.frombuffer(content, [(name, np.int64) for name in Allocation.fields])
+    live = table[table["freed_at"] == 0]
+    for launch, pc in np.unique(live[["launch", "pc"]]).tolist():
+        group, names = live[(live["launch"] == launch) & (live["pc"] == pc)], Names(plan, launch, programs[launch])
+        first, place = group[group["thread"].argmin()], names.op(pc).place
+        thread = names.thread(int(first["thread"]))
+        message = f"{thread} allocated {first['size']:,} bytes at {line_text(place)}, and nothing freed them."
+        yield Finding("leak", place and place.line, message, len(group), thread, file=place.file if place else "")

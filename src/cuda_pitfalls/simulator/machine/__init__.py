@@ -1,0 +1,1 @@
+"""The simulated GPU. `codes` and `state` are shared with Python; the rest is native code."""

@@ -1,0 +1,103 @@
+"""A block's life: its memory, its start, and its barriers."""
+
+from cuda_pitfalls.checks import barriers, ordering, unset
+from cuda_pitfalls.simulator.machine import codes, collectives
+from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
+from cuda_pitfalls.simulator.machine.groups import resume
+from cuda_pitfalls.simulator.machine.registers import read, write
+from cuda_pitfalls.simulator.machine.sizes import block_head_bytes, register_file_bytes
+from cuda_pitfalls.simulator.machine.state import Block, Knowledge, Machine, Warp
+from cuda_pitfalls.simulator.native.jit import native, rare
+from cuda_pitfalls.simulator.native.pointers import U32
+from cuda_pitfalls.simulator.native.primitives import copy, fill, first_lane
+
+_BLOCK_BYTES, _KNOWLEDGE_BYTES = Block.stride, Knowledge.stride
+_block_head_bytes, _register_file_bytes = native(block_head_bytes), native(register_file_bytes)
+
+
+@rare
+def lay_out(m: Machine, address: int) -> Block:
+    """Divide a slot of zeroed memory, as `sizes.slot_bytes` counts it."""
+    block = Block(address)
+    block.warps = Warp(address + _BLOCK_BYTES)
+    block.shared = address + _block_head_bytes(m.warps_per_block)
+    block.history = block.shared + 3 * m.shared_bytes
+    address = block.history + m.history_bytes
+    for w in range(m.warps_per_block):
+        warp = block.warps[w]
+        warp.present = (1 << min(m.threads_per_block - w * WARP_SIZE, WARP_SIZE)) - 1
+        warp.registers = address
+        copy(address, m.pinned + w * m.pinned_bytes, m.pinned_bytes)
+        warp.knowledge = Knowledge(address + _register_file_bytes(m.register_bytes))
+        warp.locals = warp.knowledge.address + _KNOWLEDGE_BYTES
+        address = warp.locals + 3 * WARP_SIZE * m.stack_bytes
+    return block
+
+
+@native
+def start(m: Machine, block: Block, index: int) -> None:
+    block.index, block.first_thread = index, index * m.warps_per_block * WARP_SIZE
+    block.floor = ordering.next_moment(m)
+    unset.poison(block.shared, m.shared_bytes, m.shared_bytes)
+    # The first pinned registers are the block's index and its multiprocessor.
+    first = U32(block.warps.registers)
+    x, y, z = index % m.grid[0], index // m.grid[0] % m.grid[1], index // (m.grid[0] * m.grid[1])
+    multiprocessor = index % m.multiprocessors
+    for lane in range(WARP_SIZE):
+        first[lane], first[WARP_SIZE + lane], first[2 * WARP_SIZE + lane] = x, y, z
+        first[3 * WARP_SIZE + lane] = multiprocessor
+    for w in range(m.warps_per_block):
+        warp = block.warps[w]
+        if w:
+            copy(warp.registers, first.address, 4 * WARP_SIZE * 4)
+        warp.first_thread, warp.alive = block.first_thread + w * WARP_SIZE, warp.present
+        warp.groups[0], warp.group_count, warp.idle = m.entry << 32 | warp.present, 1, 0
+        if warp.unset_slots:
+            shadows = _register_file_bytes(m.register_bytes) - m.register_bytes
+            fill(warp.registers + m.register_bytes, 0, shadows)
+            warp.unset_slots = 0
+        if block.has_knowledge:
+            fill(warp.knowledge.address, 0, _KNOWLEDGE_BYTES)
+    block.has_knowledge = block.has_news = 0
+
+
+@rare
+def _vote_at_barrier(m: Machine) -> None:
+    """`__syncthreads_count`, `_and` and `_or`: one round to count, and one to answer."""
+    agreeing, voters = 0, 0
+    for is_answering in range(2):
+        for w in range(m.warps_per_block):
+            warp = m.warp = m.block.warps[w]
+            lanes = warp.alive
+            while lanes:
+                lane = first_lane(lanes)
+                lanes &= lanes - 1
+                row = m.rows[warp.pcs[lane]]
+                if row.outputs and is_answering:
+                    write(m, row, 0, lane, collectives.vote(row.variant, agreeing, voters))
+                elif row.outputs:
+                    agreeing, voters = agreeing + read(m, row, 1, lane), voters + 1
+
+
+@native
+def settle(m: Machine) -> bool:
+    """Release the block's threads if all wait for each other. Returns whether any are alive."""
+    warps, alive, on_their_way, votes = m.block.warps, 0, 0, 0
+    for w in range(m.warps_per_block):
+        warp = warps[w]
+        if warp.at_collective and not (warp.group_count or warp.parked):
+            m.warp, m.progressed = warp, 1
+            collectives.settle(m, True)
+        alive |= warp.alive
+        on_their_way |= warp.alive & ~warp.at_barrier
+        if warp.at_barrier:
+            votes |= m.rows[warp.pcs[first_lane(warp.at_barrier)]].outputs
+    if alive and not on_their_way:
+        barriers.on_barrier(m)
+        ordering.on_barrier(m)
+        if votes:
+            _vote_at_barrier(m)
+        for w in range(m.warps_per_block):
+            resume(warps[w], warps[w].at_barrier & ALL_LANES, 1)
+            warps[w].at_barrier = 0
+    return alive != 0

@@ -1,0 +1,154 @@
+"""Shuffles, votes, matches and `__syncwarp`. Each waits for the lanes that its mask names.
+
+A row's last input is that mask. Lanes may meet from different rows of the same variant.
+"""
+
+from cuda_pitfalls.checks import barriers, ordering, unset
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.codes import WARP_SIZE
+from cuda_pitfalls.simulator.machine.groups import resume
+from cuda_pitfalls.simulator.machine.registers import read, write
+from cuda_pitfalls.simulator.machine.state import Machine, Row
+from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.pointers import I64
+from cuda_pitfalls.simulator.native.primitives import (
+    call,
+    count_lanes,
+    first_lane,
+    lanes_equal,
+    set_lanes,
+)
+
+
+@inline
+def _row_of(m: Machine, lane: int) -> Row:
+    return m.rows[m.warp.pcs[lane]]
+
+
+@native
+def _shuffle(m: Machine, members: int, values: I64) -> None:
+    unset_bits, origin = I64(values.address + 8 * WARP_SIZE), 0
+    lanes = members
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        unset_bits[lane] = 0
+        if m.warp.unset_slots and unset.origin_of(m, _row_of(m, lane), 2):
+            origin = unset.origin_of(m, _row_of(m, lane), 2)
+            unset_bits[lane] = unset.unset_bits(m, _row_of(m, lane), 2, lane)
+    lanes = members
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        row = _row_of(m, lane)
+        step, packed = read(m, row, 3, lane) & 31, read(m, row, 4, lane)
+        segment = packed >> 8 & 31
+        limit = lane & segment | packed & 31 & ~segment
+        if row.variant == codes.SHUFFLE_UP:
+            source = lane - step
+        elif row.variant == codes.SHUFFLE_DOWN:
+            source = lane + step
+        elif row.variant == codes.SHUFFLE_XOR:
+            source = lane ^ step
+        else:
+            source = lane & segment | step & ~segment
+        in_range = source >= limit if row.variant == codes.SHUFFLE_UP else source <= limit
+        if not in_range:
+            source = lane
+        write(m, row, 1, lane, in_range)
+        if members >> source & 1:
+            write(m, row, 0, lane, values[source])
+            if m.warp.unset_slots:
+                unset.mark(m, row, 0, lane, unset_bits[source], origin)
+        else:
+            write(m, row, 0, lane, 0)
+            unset.mark(m, row, 0, lane, -1, unset.new_origin(m, m.warp.pcs[lane], lane, source, 0))
+        if m.warp.unset_slots:
+            unset.mark(m, row, 1, lane, 0, 0)
+
+
+@native
+def vote(variant: int, agreeing: int, voters: int) -> int:
+    if variant == codes.VOTE_ANY:
+        return agreeing != 0
+    if variant == codes.VOTE_COUNT:
+        return agreeing
+    return agreeing == voters or (variant == codes.VOTE_SAME and agreeing == 0)
+
+
+@native
+def _tally(m: Machine, members: int, values: I64) -> None:
+    leader = first_lane(members)
+    row, agreeing = _row_of(m, leader), members & ~lanes_equal(values, 0)
+    variant, result = row.variant, values[leader]
+    if variant == codes.REDUCE:
+        lanes = members & (members - 1)
+        while lanes:
+            result = call(row.handler, result, values[first_lane(lanes)], 0, 0)
+            lanes &= lanes - 1
+    elif variant == codes.MATCH_ALL:
+        result = 0 if members & ~lanes_equal(values, result) else members
+    elif variant == codes.BALLOT:
+        result = agreeing
+    else:
+        result = vote(variant, count_lanes(agreeing), count_lanes(members))
+    lanes = members
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        if variant == codes.MATCH_ANY:
+            result = members & lanes_equal(values, values[lane])
+        write(m, _row_of(m, lane), 0, lane, result)
+        if variant == codes.MATCH_ALL:
+            write(m, _row_of(m, lane), 1, lane, result != 0)
+
+
+@native
+def _complete(m: Machine, members: int, named: int) -> None:
+    variant, values = _row_of(m, first_lane(members)).variant, m.scratch
+    lanes = 0 if variant == codes.SYNC else members
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        values[lane] = read(m, _row_of(m, lane), _row_of(m, lane).outputs, lane)
+    if variant == codes.SYNC:
+        ordering.on_warp_sync(m, named | members)
+    elif variant >= codes.SHUFFLE_INDEX:
+        _shuffle(m, members, values)
+    else:
+        _tally(m, members, values)
+    m.warp.at_collective &= ~members
+    resume(m.warp, members, 1)
+
+
+@native
+def settle(m: Machine, by_force: bool) -> None:
+    """Complete each collective whose lanes have all come or exited; `by_force`, the first anyway."""
+    warp, keys = m.warp, I64(m.scratch.address + 16 * WARP_SIZE)
+    lanes = warp.at_collective
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        row = _row_of(m, lane)
+        keys[lane] = row.variant << 32 | read(m, row, row.count - 1, lane)
+    lanes = warp.at_collective
+    while lanes:
+        lane = first_lane(lanes)
+        members, named = lanes & lanes_equal(keys, keys[lane]), keys[lane] & codes.ALL_LANES
+        lanes &= ~members
+        omitted, absent = members & ~named, named & warp.alive & ~members
+        if omitted:
+            barriers.on_omitted_caller(m, warp.pcs[first_lane(omitted)], first_lane(omitted), named)
+        elif absent and by_force:
+            barriers.on_absent_lane(m, lane, first_lane(absent), named)
+            lanes = 0
+        elif absent:
+            continue
+        _complete(m, members, named)
+
+
+@rare
+def arrive(m: Machine, pc: int, lanes: int) -> None:
+    set_lanes(m.warp.pcs, lanes, pc)
+    m.warp.at_collective |= lanes
+    settle(m, False)

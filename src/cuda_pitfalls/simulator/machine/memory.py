@@ -1,0 +1,264 @@
+"""Loads, stores and atomics: finds each lane's memory, moves the data, and tells the checks."""
+
+from cuda_pitfalls.checks import bounds, ordering, races, trace, unset
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
+from cuda_pitfalls.simulator.machine.registers import slot_of, write
+from cuda_pitfalls.simulator.machine.state import Machine, Region, Row
+from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.pointers import I64
+from cuda_pitfalls.simulator.native.primitives import (
+    add_to_lanes,
+    call,
+    count_lanes,
+    first_lane,
+    lanes_within,
+    ones,
+    peek,
+    poke,
+    scramble,
+)
+
+_UNKNOWN = -1
+
+
+@inline
+def _aim(m: Machine, address: int, alignment: int, lanes: int) -> int:
+    """Point `m.access` at the region that `address` came from.
+
+    Returns which of `lanes` are aligned and inside it, or _UNKNOWN if there is no such region.
+    """
+    access = m.access
+    space, index = address >> codes.SPACE_SHIFT & 15, 0
+    if space != codes.HEAP:
+        index = address >> codes.REGION_SHIFT & codes.MAX_REGIONS - 1
+    if space >= codes.FUNCTION or index >= m.region_counts[space]:
+        return _UNKNOWN
+    region = Region(m.regions[space])[index]
+    start, base, size = region.start, region.base, region.size
+    first, lane_stride, unset_plane = start, 0, 0
+    if space == codes.SHARED:
+        base, unset_plane = base + m.block.shared, m.shared_bytes
+    elif space == codes.LOCAL:
+        frame = address >> codes.FRAME_SHIFT & codes.FRAME_MASK
+        first = start = start + (frame << codes.FRAME_SHIFT)
+        base += frame * codes.FRAME_UNIT
+        size = min(size, m.stack_bytes - base)
+        base, lane_stride = base + m.warp.locals, m.stack_bytes
+        unset_plane = WARP_SIZE * lane_stride
+    elif space == codes.HEAP:
+        number = address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1
+        allocation = m.heap.allocations[number]
+        start += number << codes.ALLOCATION_SHIFT
+        first, unset_plane = start + allocation.offset, m.heap_plane
+        size = 0 if allocation.freed_at else allocation.size
+    if start == 0:
+        return _UNKNOWN
+    if region.read_only and codes.STORE <= m.rows[access.pc].kind <= codes.ATOMIC:
+        size = 0
+    access.space, access.region, access.start, access.base = space, region, start, base
+    access.lane_stride, access.unset_plane = lane_stride, unset_plane
+    add_to_lanes(access.offsets, access.addresses, -start)
+    return lanes & lanes_within(access.addresses, first, max(size - access.width + 1, 0), alignment - 1)
+
+
+@rare
+def locate(m: Machine) -> None:
+    access = m.access
+    access.lanes = max(_aim(m, access.addresses[first_lane(access.lanes)], 1, access.lanes), 0)
+
+
+@inline
+def _gather(m: Machine, to: int, lanes: int, width: int, has_unset_bits: bool) -> int:
+    access = m.access
+    base, stride, plane, offsets = access.base, access.lane_stride, access.unset_plane, access.offsets
+    lane_bytes, unset_bits = max(width, 2), 0
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        at = base + offsets[lane]
+        if has_unset_bits:
+            at += lane * stride
+            unset_bits |= peek(at + plane, width)
+        poke(to + lane * lane_bytes, lane_bytes, peek(at, width))
+    return unset_bits
+
+
+@native
+def _load(m: Machine, row: Row, lanes: int) -> int:
+    """Returns whether any bit that it loaded is unset."""
+    to, width = slot_of(m, row, 0), row.width
+    if width == 4 and m.access.unset_plane:
+        return _gather(m, to, lanes, 4, True)
+    if width == 4:
+        return _gather(m, to, lanes, 4, False)
+    return _gather(m, to, lanes, width, m.access.unset_plane != 0)
+
+
+@inline
+def _scatter(m: Machine, source: int, lanes: int, width: int) -> int:
+    access = m.access
+    base, stride, plane, offsets = access.base, access.lane_stride, access.unset_plane, access.offsets
+    changes, changed = access.changes, 0
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        at = base + lane * stride + offsets[lane]
+        value = peek(source + lane * max(width, 2), width)
+        change = peek(at, width) ^ value
+        poke(at, width, value)
+        if plane:
+            change |= peek(at + plane, width)
+            poke(at + plane, width, 0)
+        changes[lane] = change
+        changed |= change
+    return changed
+
+
+@rare
+def _hash_local_stores(m: Machine, row: Row, lanes: int) -> None:
+    """A polling loop has made progress only if its thread's own memory ends up different."""
+    access, source = m.access, slot_of(m, row, 1)
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        at = access.base + lane * access.lane_stride + access.offsets[lane]
+        value = peek(source + lane * max(row.width, 2), row.width)
+        place = scramble(at - m.warp.locals)
+        m.warp.local_hashes[lane] += scramble(place + value) - scramble(place + peek(at, row.width))
+
+
+@native
+def _store(m: Machine, row: Row, lanes: int) -> None:
+    source, is_local = slot_of(m, row, 1), m.access.space == codes.LOCAL
+    if is_local and m.polls:
+        _hash_local_stores(m, row, lanes)
+    if row.width == 4:
+        changed = _scatter(m, source, lanes, 4)
+    else:
+        changed = _scatter(m, source, lanes, row.width)
+    if changed and not is_local:
+        m.changes += 1
+
+
+@inline
+def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
+    access = m.access
+    base, stride, plane, offsets = access.base, access.lane_stride, access.unset_plane, access.offsets
+    to, first, second = slot_of(m, row, 0), slot_of(m, row, 2), slot_of(m, row, row.count - 1)
+    handler, compares = row.handler, row.variant == codes.COMPARE_AND_SWAP
+    in_shared = access.space == codes.SHARED
+    failed, changed = 0, 0
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        at = base + lane * stride + offsets[lane]
+        if plane and peek(at + plane, width):
+            unset.on_unset_load(m, 1 << lane)
+        old, operand = peek(at, width), peek(first + lane * width, width)
+        if not compares:
+            new = call(handler, old, operand, in_shared, 0) & ones(width)
+        elif old == operand:
+            new = peek(second + lane * width, width)
+        else:
+            new, failed = old, failed | 1 << lane
+        poke(at, width, new)
+        poke(to + lane * width, width, old)
+        changed |= old ^ new
+    if changed:
+        m.changes += 1
+    return failed
+
+
+@native
+def _update(m: Machine, row: Row, lanes: int) -> int:
+    """Returns the lanes whose compare-and-swap failed, and so only read."""
+    if row.width == 4:
+        return _update_lanes(m, row, lanes, 4)
+    return _update_lanes(m, row, lanes, row.width)
+
+
+@native
+def _move(m: Machine, row: Row, lanes: int) -> int:
+    if row.kind == codes.ATOMIC:
+        return _update(m, row, lanes)
+    if row.kind == codes.STORE:
+        _store(m, row, lanes)
+    elif _load(m, row, lanes):
+        unset.on_unset_load(m, lanes)
+    return 0
+
+
+@rare
+def _observe_strong(m: Machine, row: Row, lanes: int, failed: int) -> None:
+    """Tell the checks of an atomic or volatile access."""
+    access, access_class = m.access, row.access
+    if access_class == codes.FLAG_WRITE:
+        unfenced = lanes
+        if m.orders:
+            unfenced &= lanes_within(m.warp.knowledge.fenced_in_block, 0, 1, 0)
+        races.on_access(m, codes.WRITE, unfenced)
+        lanes &= ~unfenced
+    is_timed = row.order & codes.OBSERVES and access.region.tracked
+    if is_timed:
+        ordering.next_moment(m)
+    races.on_access(m, access_class, lanes & ~failed)
+    if is_timed:
+        ordering.next_moment(m)
+    if failed:
+        races.on_access(m, access_class - 1, failed)  # each atomic write's class follows its read's
+        ordering.next_moment(m)
+    while lanes and m.orders:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        location = access.base + access.offsets[lane]
+        if row.kind != codes.STORE:
+            ordering.on_strong_read(m, lane, location, row.order)
+        if row.kind != codes.LOAD and not failed >> lane & 1:
+            ordering.on_strong_write(m, lane, location, row.order, row.kind == codes.ATOMIC)
+
+
+@rare
+def _stray(m: Machine, row: Row, lane: int, is_known: bool) -> None:
+    access = m.access
+    if bounds.on_stray(m, lane, is_known):
+        # It has been reported once, and what it finds there is not reported again as unset.
+        access.lanes = 1 << lane
+        if row.kind != codes.STORE:
+            access.unset_plane = 0
+            access.base += lane * access.lane_stride
+            access.lane_stride = 0
+        _move(m, row, 1 << lane)
+        trace.note_access(m)
+    elif row.outputs:
+        write(m, row, 0, lane, 0)
+
+
+@native
+def access_memory(m: Machine, pc: int, lanes: int) -> None:
+    row, access = m.rows[pc], m.access
+    access.pc, access.width = pc, row.width
+    add_to_lanes(access.addresses, I64(slot_of(m, row, row.outputs)), row.offset)
+    m.work += count_lanes(lanes)
+    while lanes and m.status == codes.RUNNING:
+        lane = first_lane(lanes)
+        inside = _aim(m, access.addresses[lane], row.alignment, lanes)
+        if inside == _UNKNOWN or not inside >> lane & 1:
+            _stray(m, row, lane, inside != _UNKNOWN)
+            lanes &= lanes - 1
+            continue
+        lanes &= ~inside & ALL_LANES
+        access.lanes = inside
+        failed = _move(m, row, inside)
+        if row.kind == codes.STORE and m.warp.unset_slots:
+            unset.on_unset_store(m, inside)
+        if access.space == codes.LOCAL:
+            continue
+        if row.access > codes.WRITE:
+            _observe_strong(m, row, inside, failed)
+            m.turn -= 1
+        elif access.region.tracked:
+            races.on_access(m, row.access, inside)
+            m.turn -= 1
+        if m.trace.capacity:
+            trace.note_access(m)

@@ -1,0 +1,42 @@
+"""Reading and writing a row's operands, lane by lane."""
+
+from cuda_pitfalls.simulator.machine.state import Machine, Row
+from cuda_pitfalls.simulator.native.jit import inline, native
+from cuda_pitfalls.simulator.native.pointers import U32
+from cuda_pitfalls.simulator.native.primitives import peek, poke
+
+
+@inline
+def slot_of(m: Machine, row: Row, operand: int) -> int:
+    offset = row.operands[operand]
+    return offset + (m.constants if offset < 0 else m.warp.registers)
+
+
+@inline
+def width_of(row: Row, operand: int) -> int:
+    return row.lane_bytes >> 4 * operand & 15
+
+
+@native
+def get_lane(slot: int, width: int, lane: int) -> int:
+    if width == 0:
+        return U32(slot)[0] >> lane & 1
+    return peek(slot + lane * width, width)
+
+
+@native
+def set_lane(slot: int, width: int, lane: int, value: int) -> None:
+    if width == 0:
+        U32(slot)[0] = U32(slot)[0] & ~(1 << lane) | (value & 1) << lane
+    else:
+        poke(slot + lane * width, width, value)
+
+
+@native
+def read(m: Machine, row: Row, operand: int, lane: int) -> int:
+    return get_lane(slot_of(m, row, operand), width_of(row, operand), lane)
+
+
+@native
+def write(m: Machine, row: Row, operand: int, lane: int, value: int) -> None:
+    set_lane(slot_of(m, row, operand), width_of(row, operand), lane, value)

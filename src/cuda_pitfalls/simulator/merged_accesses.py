@@ -1,0 +1,39 @@
+"""Debug code splits some vector accesses into scalar ones, which hides their misalignment.
+
+Where the optimised code has a wide access that the debug code lacks, it is simulated as well.
+"""
+
+import functools
+import re
+
+from cuda_pitfalls.compiler.module import Entry
+from cuda_pitfalls.plan import Plan
+from cuda_pitfalls.simulator.translate.program import Program, translate
+
+# The optimiser merges accesses only where a type promises more alignment than its members do.
+_ALIGNED_TYPE = re.compile(r"(?:char|short|int|long|float|double|half|bfloat16)[24](?:_\w+)?\b|align|Complex")
+
+
+def may_hide_misalignment(plan: Plan) -> bool:
+    return any(map(_has_merged_accesses, {launch.kernel for launch in plan.launches}))
+
+
+@functools.lru_cache(maxsize=64)
+def _has_merged_accesses(kernel: Entry) -> bool:
+    source = kernel.module.source
+    if not any(map(_ALIGNED_TYPE.search, (source.text, *(text for _, text in source.headers)))):
+        return False
+    if kernel.symbol not in kernel.module.optimised_ptx.functions:
+        return False
+    written = _alignments(translate(kernel, False))
+    return any(needed > written.get(key, 1) for key, needed in _alignments(translate(kernel, True)).items())
+
+
+def _alignments(program: Program) -> dict[object, int]:
+    """The strictest that each line needs of each thing that it reads or writes."""
+    strictest: dict[object, int] = {}
+    for op, roots in program.reach.accesses:
+        for root in roots:
+            key = op.place, op.kind, root
+            strictest[key] = max(op.alignment, strictest.get(key, 1))
+    return strictest

@@ -1,0 +1,120 @@
+"""Turns the machine's numbers for threads, rows and addresses into the learner's own terms."""
+
+import math
+from dataclasses import dataclass
+
+from cuda_pitfalls.compiler.debug_info import CType
+from cuda_pitfalls.plan import Buffer, Launch, Plan, Pointer, Shape
+from cuda_pitfalls.results import Thread
+from cuda_pitfalls.simulator.launching import warps_per_block
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.regions import WORKSPACE
+from cuda_pitfalls.simulator.translate.ops import Op, Place
+from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.symbols import RESERVED_SHARED_BYTES, WHOLE, address_of, region_of
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A place in, or relative to, an array or variable."""
+
+    name: str
+    space: int
+    offset: int
+    size: int
+    element_size: int
+    shape: tuple[int, ...] | None  # None for a variable that is no array
+    pointer: Pointer | None = None
+
+    @property
+    def index(self) -> int:
+        return self.offset // self.element_size
+
+    @property
+    def count(self) -> int:
+        return self.size // self.element_size
+
+    def __str__(self) -> str:
+        if " " in self.name:
+            return f"byte {self.offset:,} of {self.name}"
+        if self.shape is None and self.index == 0:
+            return f"`{self.name}`"
+        indices = [self.index]
+        for extent in reversed((self.shape or ())[1:] if self.index >= 0 else ()):
+            indices[:1] = divmod(indices[0], extent)
+        return f"`{self.name}{''.join(f'[{index}]' for index in indices)}`"
+
+
+def _coordinates(number: int, shape: Shape) -> tuple[int, ...]:
+    axes = 3 if shape[2] > 1 else 2 if shape[1] > 1 else 1
+    return tuple(number // math.prod(shape[:axis]) % shape[axis] for axis in range(axes))
+
+
+def line_text(place: Place | None) -> str:
+    if place is None:
+        return "an unknown line"
+    return f"line {place.line} of {place.file}" if place.file else f"line {place.line}"
+
+
+class Names:
+    """For one launch of a plan."""
+
+    def __init__(self, plan: Plan, number: int, program: Program) -> None:
+        self.plan, self.number, self.program = plan, number, program
+        self.launch: Launch = plan.launches[number]
+
+    def op(self, pc: int) -> Op:
+        return self.program.code.ops[pc]
+
+    def thread(self, number: int) -> Thread:
+        block, inside = divmod(number, warps_per_block(self.launch) * codes.WARP_SIZE)
+        return Thread(_coordinates(inside, self.launch.block), _coordinates(block, self.launch.grid), self.number, number)
+
+    def cell(self, address: int, heap_bytes: int = 0) -> Cell | None:
+        """None for an address that came from no array or variable."""
+        (space, index), symbols = region_of(address), self.program.symbols
+        offset = address - address_of(space, index)
+        if space == codes.GLOBAL and WORKSPACE < index <= len(self.plan.buffers):
+            return self.array_cell(self.plan.buffers[index - WORKSPACE - 1], offset)
+        if space == codes.HEAP:
+            offset = (address & (1 << codes.ALLOCATION_SHIFT) - 1) - codes.HEAP_MIDDLE
+            return Cell("memory from the device heap", space, offset, heap_bytes, 1, None)
+        if space == codes.VARIABLE and index in symbols.variables:
+            variable = symbols.variables[index]
+            name, c_type = symbols.module.declared(variable.name)
+            return _typed_cell("a string literal" if "$" in name else name, c_type, space, offset, variable.size)
+        if space == codes.SHARED and index < len(symbols.shared):
+            area = symbols.shared[index]
+            start, size = (symbols.dynamic_shared_start, self.launch.shared_mem) if area.is_dynamic else (area.offset, area.size)
+            size = symbols.dynamic_shared_start + self.launch.shared_mem if index == WHOLE else size
+            return _typed_cell(area.name, area.type, space, offset - RESERVED_SHARED_BYTES - start, size)
+        if space == codes.LOCAL and index < len(symbols.local):
+            area = symbols.local[index]
+            offset = (address & codes.ALL_LANES) - codes.LOCAL_MIDDLE - area.offset
+            return _typed_cell(area.name, area.type, space, offset, area.size)
+        if space == codes.PARAMETER and index == 0:
+            size = max((each.offset + each.size for each in self.launch.kernel.parameters), default=0)
+            return Cell("the kernel's arguments", space, offset, size, 1, None)
+        return None
+
+    def array_cell(self, buffer: Buffer, offset: int) -> Cell:
+        name, content = self.plan.name_of(buffer, self.launch), buffer.content
+        targets = (each.type.target for each in self.launch.kernel.parameters if each.name == name)
+        element_size = next((each.total_size for each in targets if each and each.kind), 0) or content.itemsize
+        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, (), Pointer(buffer, offset))
+
+    def landing(self, pointer: Pointer) -> str:
+        """Where an access outside its array ends up."""
+        offsets, size = self.plan.layout
+        position = offsets[pointer.buffer] + pointer.offset
+        if not 0 <= position < size:
+            return "Nothing is mapped there, so the launch ends with an error."
+        for buffer, start in offsets.items():
+            if buffer is not pointer.buffer and 0 <= position - start < buffer.content.nbytes:
+                return f"It landed on {self.array_cell(buffer, position - start)}, with no error."
+        return "It landed in unused memory, with no error."
+
+
+def _typed_cell(name: str, c_type: CType, space: int, offset: int, size: int) -> Cell:
+    shape = c_type.shape or (None if c_type.kind else ())
+    return Cell(name, space, offset, size, c_type.size or 1, shape)

@@ -1,0 +1,87 @@
+"""Typed addresses. The same classes work in plain Python and in `@native` functions."""
+
+import ctypes
+import functools
+from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
+
+
+class PointerClass(type):
+    """Lets Numba recognise `Warp(address)` as a cast."""
+
+
+class Pointer(metaclass=PointerClass):
+    __slots__ = ("address",)
+    stride: ClassVar[int]
+
+    def __init__(self, address: int) -> None:
+        self.address = address
+
+
+class Cells(Pointer):
+    """An array of integers."""
+
+    __slots__ = ()
+    c_type: ClassVar[Any]
+
+    def __getitem__(self, index: int) -> int:
+        return int(self.c_type.from_address(self.address + index * self.stride).value)
+
+    def __setitem__(self, index: int, value: int) -> None:
+        self.c_type.from_address(self.address + index * self.stride).value = value
+
+
+class U8(Cells):
+    stride, c_type = 1, ctypes.c_uint8
+
+
+class U16(Cells):
+    stride, c_type = 2, ctypes.c_uint16
+
+
+class U32(Cells):
+    stride, c_type = 4, ctypes.c_uint32
+
+
+class I64(Cells):
+    stride, c_type = 8, ctypes.c_int64
+
+
+class Field:
+    """Eight bytes that hold an `int` or a pointer, or an `Annotated[I64, n]` laid out in place."""
+
+    def __init__(self, offset: int, annotation: Any) -> None:
+        self.offset = offset
+        self.in_place = get_origin(annotation) is Annotated
+        self.type, count = get_args(annotation) if self.in_place else (annotation, 1)
+        self.size: int = count * self.type.stride if self.in_place else 8
+
+    def __get__(self, struct: "Struct", owner: type) -> Any:
+        at = struct.address + self.offset
+        return self.type(at if self.in_place else ctypes.c_int64.from_address(at).value)
+
+    def __set__(self, struct: "Struct", value: "int | Pointer") -> None:
+        number = value.address if isinstance(value, Pointer) else value
+        ctypes.c_int64.from_address(struct.address + self.offset).value = number
+
+
+class Struct(Pointer):
+    """A record whose annotations are its fields. Indexing gives its neighbours in an array."""
+
+    __slots__ = ()
+    fields: ClassVar[dict[str, Field]]
+
+    def __init_subclass__(cls) -> None:
+        cls.fields, cls.stride = {}, 0
+        for name, annotation in cls.__annotations__.items():
+            cls.fields[name] = Field(cls.stride, annotation)
+            cls.stride += cls.fields[name].size
+            setattr(cls, name, cls.fields[name])
+
+    def __getitem__(self, index: int) -> Self:
+        return type(self)(self.address + index * self.stride)
+
+    @classmethod
+    @functools.cache
+    def column(cls, name: str) -> int:
+        """Where a field lies when the record is seen as a row of 64-bit integers."""
+        return cls.fields[name].offset // 8

@@ -1,0 +1,86 @@
+"""`printf` in a kernel."""
+
+import ctypes
+import re
+import struct
+from collections.abc import Iterator
+
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.state import Machine
+from cuda_pitfalls.simulator.native import core
+from cuda_pitfalls.simulator.native.pointers import I64
+
+_CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diouxXcspeEfFgGaA%])")
+_LONGEST = 4096  # of a string, and of a field
+
+
+def lanes_in(mask: int) -> Iterator[int]:
+    return (lane for lane in range(codes.WARP_SIZE) if mask >> lane & 1)
+
+
+def read_memory(m: Machine, lane: int, address: int, size: int) -> tuple[bytes, bytes]:
+    """Up to `size` bytes as a lane of the stopped warp sees them, and their unset bits."""
+    access, status = m.access, m.status
+    access.pc, access.width, access.lanes, access.addresses[lane] = m.stopped_pc, 1, 1 << lane, address
+    m.status = codes.LOCATING
+    core.advance()(m.address)
+    m.status = status
+    if not access.lanes:
+        return b"", b""
+    offset = access.offsets[lane]
+    at, size = access.base + lane * access.lane_stride + offset, min(size, access.region.size - offset)
+    if access.space == codes.LOCAL:
+        size = min(size, m.warp.locals + (lane + 1) * m.stack_bytes - at)
+    return ctypes.string_at(at, size), ctypes.string_at(at + access.unset_plane, size) if access.unset_plane else b""
+
+
+def read_string(m: Machine, lane: int, address: int) -> str:
+    return read_memory(m, lane, address, _LONGEST)[0].partition(b"\0")[0].decode(errors="replace")
+
+
+class Printing:
+    """The call that one lane of the stopped warp is making."""
+
+    def __init__(self, m: Machine, lane: int) -> None:
+        self._machine, self._lane, self._position = m, lane, 0
+        self.used_unset_value = False
+        operands = m.rows[m.stopped_pc].operands
+        template, values = (
+            I64(offset + (m.constants if offset < 0 else m.warp.registers))[lane]
+            for offset in (operands[0], operands[1])
+        )
+        self._values, self._unset = read_memory(m, lane, values, 32 * 8)
+        self.text = _CONVERSION.sub(self._convert, read_string(m, lane, template))
+
+    def _next(self, code: str) -> bytes:
+        size = struct.calcsize(code)
+        start = self._position + -self._position % size
+        self._position = start + size
+        self.used_unset_value |= any(self._unset[start : self._position])
+        return self._values[start : self._position].ljust(size, b"\0")
+
+    def _size(self, written: str) -> int:
+        size = int.from_bytes(self._next("i"), "little", signed=True) if written == "*" else int(written[:9] or 0)
+        return max(min(size, _LONGEST), -_LONGEST)
+
+    def _convert(self, found: re.Match[str]) -> str:
+        flags, written_width, written_precision, length, letter = found.groups()
+        if letter == "%":
+            return "%"
+        width = self._size(written_width)
+        precision = -1 if written_precision is None else self._size(written_precision)
+        value: object
+        if letter in "eEfFgGaA":
+            (value,) = struct.unpack("d", self._next("d"))
+            if letter in "aA":
+                value, letter, precision = re.sub(r"\.?0*p", "p", float.hex(value)), "s", -1
+        else:
+            raw = self._next("q" if letter in "sp" or length in ("l", "ll", "z", "j", "t") else "i")
+            kept = {"h": 2, "hh": 1}.get(length, 1 if letter == "c" else 8)
+            value = number = int.from_bytes(raw[:kept], "little", signed=letter in "dis")
+            if letter == "s":
+                value = read_string(self._machine, self._lane, number) if number else "(null)"
+            elif letter == "p":
+                value, letter = hex(number) if number else "(nil)", "s"
+        specification = f"%{flags}{'-' * (width < 0)}{abs(width) or ''}{f'.{precision}' * (precision >= 0)}{letter}"
+        return (specification % value).replace("0o", "0") if letter == "o" else specification % value

@@ -1,0 +1,58 @@
+"""Zeroed host memory for the machine. Pages that it never touches cost nothing."""
+
+import contextlib
+import mmap
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cuda_pitfalls.errors import CannotSimulateError
+from cuda_pitfalls.simulator.native.pointers import Struct
+
+Record = TypeVar("Record", bound=Struct)
+
+_MAPPED_FROM = 256 * 1024
+_HUGE_PAGE = 2 * 2**20
+_NO_RESERVE = 0x4000  # Linux's MAP_NORESERVE
+
+
+def address_in(array: NDArray[np.generic]) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def zeroed(size: int, is_dense: bool = False) -> NDArray[np.uint8]:
+    """Aligned to a cache line. Memory that will all be used gets huge pages, which fault less."""
+    alignment = _HUGE_PAGE if is_dense and size >= _MAPPED_FROM else 64
+    if size < _MAPPED_FROM:
+        memory = np.zeros(size + alignment, np.uint8)
+    else:
+        try:
+            pages = mmap.mmap(-1, size + 2 * alignment, mmap.MAP_PRIVATE | _NO_RESERVE)
+        except OSError as error:
+            raise CannotSimulateError(f"The simulator cannot get {size >> 20:,} MiB of memory.") from error
+        with contextlib.suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE if is_dense else mmap.MADV_NOHUGEPAGE)
+        memory = np.frombuffer(pages, np.uint8)
+    start = -address_in(memory) % alignment
+    return memory[start : start + size]
+
+
+class Storage:
+    """Keeps memory alive for as long as native code may hold its address."""
+
+    def __init__(self) -> None:
+        self._kept: list[NDArray[np.generic]] = []
+
+    def keep(self, array: NDArray[np.generic]) -> int:
+        self._kept.append(array)
+        return address_in(array)
+
+    def take(self, size: int, is_dense: bool = False) -> int:
+        return self.keep(zeroed(size, is_dense))
+
+    def copy_of(self, content: bytes) -> int:
+        return self.keep(np.frombuffer(bytearray(content), np.uint8))
+
+    def records(self, kind: type[Record], count: int = 1) -> Record:
+        return kind(self.take(kind.stride * count))

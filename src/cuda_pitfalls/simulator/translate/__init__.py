@@ -1,0 +1,1 @@
+"""From a kernel's PTX to the rows that the machine runs. `program.translate` lists the steps."""

@@ -1,0 +1,124 @@
+"""Copies every function into its callers, unless it is recursive.
+
+Each copy then has its own barriers and its own line in the learner's file.
+"""
+
+import copy
+from collections.abc import Iterator
+
+from cuda_pitfalls.errors import CannotSimulateError
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.translate.lower import lower
+from cuda_pitfalls.simulator.translate.ops import (
+    CALL,
+    FRAME,
+    RETURN,
+    Numbering,
+    Op,
+    Operand,
+    Place,
+    Routine,
+    bits_of,
+    jump,
+    label,
+    move,
+    number,
+)
+from cuda_pitfalls.simulator.translate.symbols import Symbols
+
+MAX_OPS = 1_000_000
+
+
+def lower_reachable(kernel: str, symbols: Symbols) -> dict[str, Routine]:
+    """The kernel and all that it may call. A call through a pointer tries each candidate."""
+    routines: dict[str, Routine] = {}
+    pending = {kernel}
+    while pending:
+        name = min(pending)
+        routines[name] = lower(symbols.ptx.functions[name], symbols)
+        pending |= _callees(routines[name]) | set(symbols.functions_by_address.values())
+        pending -= {"", *routines}
+    for routine in routines.values():
+        routine.ops = [new for op in routine.ops for new in _direct(op, routine, routines, symbols)]
+    return routines
+
+
+def _callees(routine: Routine) -> set[str]:
+    return {op.name for op in routine.ops if op.kind == CALL}
+
+
+def _direct(op: Op, caller: Routine, routines: dict[str, Routine], symbols: Symbols) -> Iterator[Op]:
+    if op.kind != CALL or op.name:
+        yield op
+        return
+    pointer, *arguments = op.ins
+    fresh = caller.numbering
+    done = fresh.label()
+    for address, name in symbols.functions_by_address.items():
+        results = next(each.ins for each in routines[name].ops if each.kind == RETURN or each.kind == codes.EXIT)
+        shape = [*map(bits_of, routines[name].inputs), 0, *map(bits_of, results)]
+        if shape == [*map(bits_of, arguments), 0, *map(bits_of, op.outs)]:
+            matches, this, other = fresh.register(1), fresh.label(), fresh.label()
+            yield Op(codes.COMPUTE, (matches,), (pointer, number(address, 64)), "setp.eq.u64", op.place)
+            yield Op(codes.BRANCH, (), (matches,), place=op.place, targets=(this, other))
+            yield from (label(this), Op(CALL, op.outs, tuple(arguments), name, op.place))
+            yield from (jump(done), label(other))
+    yield Op(codes.TRAP, name="called through a pointer that points to no function", place=op.place)
+    yield from (Op(codes.EXIT), label(done))
+
+
+def recursive_functions(routines: dict[str, Routine]) -> list[str]:
+    calls = {name: _callees(routine) for name, routine in routines.items()}
+
+    def calls_itself(name: str) -> bool:
+        reached, edge = set[str](), calls[name]
+        while edge:
+            reached |= edge
+            edge = {callee for each in edge for callee in calls[each]} - reached
+        return name in reached
+
+    return [name for name in routines if calls_itself(name)]
+
+
+def flatten(
+    name: str, routines: dict[str, Routine], kept: list[str], numbering: Numbering, frame_start: int
+) -> Routine:
+    """`name`, with all but the `kept` functions copied into it, and their frames after its own."""
+    flat = Routine(numbering=numbering, frame_bytes=frame_start)
+
+    def splice(routine: Routine, call: Op | None, frame: int, place: Place | None) -> None:
+        base, numbering.count = numbering.count, numbering.count + routine.numbering.count + 4
+        done, frame_end = numbering.label(), frame + routine.frame_bytes
+        flat.frame_bytes = max(flat.frame_bytes, frame_end)
+        in_frame = frame // codes.FRAME_UNIT << codes.FRAME_SHIFT
+
+        def rename(operand: Operand) -> Operand:
+            if isinstance(operand, int):
+                return operand + base
+            return operand._replace(value=operand.value + in_frame) if operand.source == FRAME else operand
+
+        inputs = [register + base for register in routine.inputs]
+        if call:
+            flat.ops += (move(to, source, place) for to, source in zip(inputs, call.ins, strict=True))
+        else:
+            flat.inputs = inputs
+        for original in routine.ops:
+            op = copy.copy(original)
+            op.outs, op.ins = tuple(map(rename, op.outs)), tuple(map(rename, op.ins))
+            op.targets, op.place = tuple(each + base for each in op.targets), op.place or place
+            if op.kind == CALL and op.name not in kept:
+                splice(routines[op.name], op, frame_end, op.place)
+            elif op.kind == RETURN and call:
+                flat.ops += (move(to, source, place) for to, source in zip(call.outs, op.ins, strict=False))
+                flat.ops.append(jump(done))
+            else:
+                flat.ops.append(op)
+        if call:
+            flat.ops.append(label(done))
+        if len(flat.ops) > MAX_OPS:
+            raise CannotSimulateError(
+                f"With its calls expanded, the kernel passes the simulator's limit of {MAX_OPS:,} instructions."
+            )
+
+    splice(routines[name], None, frame_start, None)
+    return flat

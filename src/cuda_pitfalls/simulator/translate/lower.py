@@ -1,0 +1,221 @@
+"""One function's PTX statements, as ops. What has no translation is refused only if it runs."""
+
+import re
+
+from cuda_pitfalls.compiler import ptx
+from cuda_pitfalls.simulator.instructions import lookup
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.translate import lower_memory, lower_warp, undefined
+from cuda_pitfalls.simulator.translate.emitter import (
+    STACK_POINTERS,
+    Emitter,
+    UnsupportedError,
+    listed,
+)
+from cuda_pitfalls.simulator.translate.ops import (
+    CALL,
+    FRAME,
+    RETURN,
+    Fixed,
+    Op,
+    Operand,
+    Routine,
+    label,
+    move,
+    number,
+    round_up,
+)
+from cuda_pitfalls.simulator.translate.parameters import Parameters
+from cuda_pitfalls.simulator.translate.symbols import WHOLE, Symbols, address_of
+
+_NO_EFFECT = {"nanosleep", "prefetch", "prefetchu", "pmevent"}
+_BUILT_IN = {"vprintf": codes.PRINT, "malloc": codes.MALLOC, "free": codes.FREE, "__assertfail": codes.ASSERT}
+
+
+def lower(function: ptx.Function, symbols: Symbols) -> Routine:
+    return _Lowering(function, symbols).run()
+
+
+class _Lowering:
+    def __init__(self, function: ptx.Function, symbols: Symbols) -> None:
+        self.e = e = Emitter(function, symbols)
+        self.parameters = Parameters(e)
+        self.statements = list(function.statements())
+        self.labels = {
+            (each.scope, each.text): e.routine.numbering.label()
+            for each in self.statements
+            if each.opcode == ":" and not each.text.startswith("$L__func")
+        }
+        self.used_labels = set(re.findall(r"bra[.\w]*\s+([\w$%]+)", function.body))
+        self.branch_tables = dict(re.findall(r"([\w$]+)\s*:\s*\.branchtargets([^;]*)", function.body))
+        for table in self.branch_tables.values():
+            self.used_labels.update(listed(table))
+        self.results = tuple(cell for each in function.results for cell in self.parameters.declare(each))
+        for parameter in () if function.is_kernel else function.parameters:
+            self.parameters.declare_input(parameter)
+
+    def run(self) -> Routine:
+        e = self.e
+        for statement in self.statements:
+            # Code inlined from a CUDA header keeps the last line of the learner's.
+            e.scope, e.place = statement.scope, e.symbols.place(statement.places) or e.place
+            if statement.opcode[0] in ".:":
+                self._directive(statement)
+                continue
+            try:
+                self._guarded(statement)
+            except UnsupportedError as error:
+                detail = f" {error}" if error.args else ""
+                e.emit(codes.UNSUPPORTED, name=statement.opcode + detail)
+        self._return()
+        routine = e.routine
+        routine.frame_bytes = round_up(e.frame.size, codes.FRAME_UNIT)
+        if routine.frame_bytes:
+            frame = Fixed(FRAME, 64, address_of(codes.LOCAL, WHOLE))
+            routine.ops.insert(0, Op(codes.ENTER_FRAME, (), (frame,), width=routine.frame_bytes))
+        undefined.mark(e)
+        return routine
+
+    def _directive(self, statement: ptx.Statement) -> None:
+        e, text = self.e, statement.text
+        if statement.opcode == ":" and text in self.used_labels:
+            e.routine.ops.append(label(self.labels[statement.scope, text]))
+            self.parameters.written.clear()
+        elif statement.opcode == ".reg":
+            e.declare_registers(text)
+        elif statement.opcode == ".param":
+            self.parameters.declare(ptx.declaration(text))
+        elif statement.opcode == ".local":
+            e.frame.add(ptx.declaration(text))
+        elif statement.opcode == ".shared":
+            variable = ptx.declaration(text)
+            e.symbols.address(variable.name, variable)
+
+    def _label(self, name: str) -> int:
+        return next(self.labels[key] for scope in self.e.enclosing_scopes() if (key := (scope, name)) in self.labels)
+
+    def _branch(self, condition: Operand, target: int) -> None:
+        onward = self.e.routine.numbering.label()
+        self.e.emit(codes.BRANCH, (), (condition,), targets=(target, onward))
+        self.e.routine.ops.append(label(onward))
+
+    def _guarded(self, statement: ptx.Statement) -> None:
+        e, operands = self.e, ptx.operands(statement.text)
+        if not statement.guard:
+            self._instruction(statement.opcode, operands)
+        elif statement.opcode.startswith("bra"):
+            self._branch(e.read(statement.guard, "pred"), self._label(operands[0]))
+        else:
+            skip = e.routine.numbering.label()
+            self._branch(e.read(f"!{statement.guard}", "pred"), skip)
+            try:
+                self._instruction(statement.opcode, operands)
+            finally:
+                e.routine.ops.append(label(skip))
+
+    def _instruction(self, opcode: str, operands: list[str]) -> None:
+        e = self.e
+        name, *words = opcode.split(".")
+        if operands and operands[0] in STACK_POINTERS:
+            e.stack_array = operands[1] if operands[1] in e.frame else e.stack_array
+        elif name == "add" and operands[1] in STACK_POINTERS and operands[2].isdigit():
+            e.write(operands[0], e.locate(f"{operands[1]}+{operands[2]}"))
+        elif name == "mov":
+            self._move(words[-1], *operands)
+        elif name in ("ld", "ldu", "st", "atom", "red"):
+            lower_memory.access(e, self.parameters, name, words, operands)
+        elif name == "bra":
+            e.emit(codes.JUMP, targets=(self._label(operands[0]),))
+        elif name == "brx":
+            for case, target in enumerate(listed(self.branch_tables[operands[1]])):
+                is_case = e.compute("setp.eq.u32", 1, e.read(operands[0], "u32"), number(case, 32))
+                self._branch(is_case, self._label(target))
+        elif name == "call":
+            self._call(operands)
+        elif name == "ret":
+            self._return()
+        elif name in ("exit", "trap", "brkpt"):
+            e.emit(codes.EXIT if name == "exit" else codes.TRAP)
+        elif name == "cvta":
+            lower_memory.convert_address(e, words, operands)
+        elif name == "isspacep":
+            lower_memory.test_space(e, words, operands)
+        elif name in ("membar", "fence"):
+            lower_memory.fence(e, words)
+        elif name in ("shfl", "vote", "match", "redux", "activemask") or opcode == "bar.warp.sync":
+            lower_warp.collective(e, opcode, operands)
+        elif name in ("bar", "barrier"):
+            lower_warp.barrier(e, words, operands)
+        elif name == "setp":
+            self._set_predicates(words, operands)
+        elif name not in _NO_EFFECT:
+            self._compute(opcode, operands)
+
+    def _return(self) -> None:
+        self.e.emit(codes.EXIT if self.e.function.is_kernel else RETURN, (), self.results)
+        self.parameters.written.clear()
+
+    def _move(self, t: str, to: str, source: str) -> None:
+        e, bits = self.e, ptx.type_bits(t)
+        pieces = listed(to if to.startswith("{") else source)
+        piece = f"b{bits // len(pieces)}"
+        if bits > 64:
+            raise UnsupportedError
+        if len(pieces) == 1:
+            e.write(listed(to)[0], e.read(listed(source)[0], t))
+        elif to.startswith("{"):
+            self._compute(f"unpack.{piece}.{len(pieces)}", [to, source])
+        else:
+            self._compute(f"pack.{piece}.{len(pieces)}", [to, *pieces])
+
+    def _results_of(self, opcode: str, sources: list[str]) -> list[tuple[Operand, str]]:
+        e = self.e
+        if not (found := lookup(opcode)):
+            raise UnsupportedError
+        carry_in = (e.carry,) if opcode.startswith(("addc", "subc", "madc")) else ()
+        if len(sources) + len(carry_in) != len(found.inputs):
+            raise UnsupportedError
+        ins = (*map(e.read, sources, found.inputs), *carry_in)
+        outs = tuple(e.new(ptx.type_bits(t)) for t in found.outputs)
+        e.emit(codes.COMPUTE, outs, ins, name=opcode)
+        if ".cc" in opcode:
+            e.routine.ops.append(move(e.carry, outs[1], e.place))
+        return list(zip(outs, found.outputs, strict=True))
+
+    def _compute(self, opcode: str, operands: list[str]) -> None:
+        results = self._results_of(opcode, operands[1:])
+        for text, (value, t) in zip(listed(operands[0]) if operands else (), results, strict=False):
+            self.e.write(text, value, t[0] == "s")
+
+    def _set_predicates(self, words: list[str], operands: list[str]) -> None:
+        e, names = self.e, listed(operands[0])
+        logic = next((word for word in words if word in ("and", "or", "xor")), None)
+        opcode = ".".join(["setp", *(word for word in words if word != logic)])
+        values = [value for value, _ in self._results_of(opcode, operands[1:3])]
+        if len(values) < len(names):
+            values.append(e.compute("not.pred", 1, values[0]))
+        if logic:
+            values = [e.compute(f"{logic}.pred", 1, each, e.read(operands[3], "pred")) for each in values]
+        for name, value in zip(names, values, strict=False):
+            e.write(name, value)
+
+    def _call(self, operands: list[str]) -> None:
+        e = self.e
+        results = listed(operands.pop(0)) if operands[0].startswith("(") else []
+        callee, arguments = operands[0], listed(operands[1]) if len(operands) > 1 else []
+        outs, ins = (
+            tuple(cell for name in names for cell in self.parameters.cells(name))
+            for names in (results, arguments)
+        )
+        self.parameters.written.clear()
+        if callee in e.symbols.ptx.functions:
+            e.emit(CALL, outs, ins, name=callee)
+        elif callee == "vprintf":
+            e.emit(codes.PRINT, (), ins)
+            e.routine.ops.extend(move(result, number(0, 32)) for result in outs)
+        elif callee in _BUILT_IN:
+            e.emit(_BUILT_IN[callee], outs, ins)
+        elif (pointer := e.register(callee)) is not None:
+            e.emit(CALL, outs, (pointer, *ins))
+        else:
+            raise UnsupportedError(ptx.source_name(callee))

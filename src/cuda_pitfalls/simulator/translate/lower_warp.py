@@ -1,0 +1,57 @@
+"""Barriers, and the instructions that a warp's lanes take together."""
+
+from cuda_pitfalls.compiler.ptx import type_bits
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.translate.emitter import Emitter, UnsupportedError, listed
+
+# Per opcode, less its type: the variant, and the types of its outputs and of its inputs before the
+# mask. "" stands for the opcode's own type.
+_COLLECTIVES = {
+    "bar.warp.sync": (codes.SYNC, (), ()),
+    "shfl.sync.idx": (codes.SHUFFLE_INDEX, ("b32", "pred"), ("b32",) * 3),
+    "shfl.sync.up": (codes.SHUFFLE_UP, ("b32", "pred"), ("b32",) * 3),
+    "shfl.sync.down": (codes.SHUFFLE_DOWN, ("b32", "pred"), ("b32",) * 3),
+    "shfl.sync.bfly": (codes.SHUFFLE_XOR, ("b32", "pred"), ("b32",) * 3),
+    "vote.sync.all": (codes.VOTE_ALL, ("pred",), ("pred",)),
+    "vote.sync.any": (codes.VOTE_ANY, ("pred",), ("pred",)),
+    "vote.sync.uni": (codes.VOTE_SAME, ("pred",), ("pred",)),
+    "vote.sync.ballot": (codes.BALLOT, ("b32",), ("pred",)),
+    "match.any.sync": (codes.MATCH_ANY, ("b32",), ("",)),
+    "match.all.sync": (codes.MATCH_ALL, ("b32", "pred"), ("",)),
+    **{
+        f"redux.sync.{name}": (codes.REDUCE, ("",), ("",))
+        for name in ("add", "min", "max", "and", "or", "xor")
+    },
+}
+_BARRIER_VOTES = {"popc": codes.VOTE_COUNT, "and": codes.VOTE_ALL, "or": codes.VOTE_ANY}
+
+
+def collective(e: Emitter, opcode: str, operands: list[str]) -> None:
+    stem, _, t = opcode.rpartition(".")
+    if stem == "activemask":
+        e.emit(codes.COLLECTIVE, (lanes := e.new(32),), variant=codes.ACTIVE_MASK)
+        e.write(operands[0], lanes)
+        return
+    if not (found := _COLLECTIVES.get(opcode) or _COLLECTIVES.get(stem)) or t == "f32":
+        raise UnsupportedError
+    variant, outputs, inputs = found
+    results = listed(operands.pop(0)) if outputs else []
+    outs = tuple(e.new(type_bits(each or t)) for each in outputs)
+    ins = tuple(e.read(text, each or t) for text, each in zip(operands, (*inputs, "b32"), strict=True))
+    update = f"update.{stem.rpartition('.')[2]}.{t}" if variant == codes.REDUCE else ""
+    e.emit(codes.COLLECTIVE, outs, ins, variant=variant, name=update)
+    for text, value in zip(results, outs, strict=False):
+        e.write(text, value)
+
+
+def barrier(e: Emitter, words: list[str], operands: list[str]) -> None:
+    """Only barriers for the whole block: one with a count of threads is refused."""
+    words = [word for word in words if word not in ("cta", "aligned")]
+    if words == ["sync"] and len(operands) == 1:
+        e.emit(codes.BARRIER, variant=codes.SYNC)
+    elif words[0] == "red" and len(operands) == 3:
+        result, vote = e.new(type_bits(words[2])), e.read(operands[2], "pred")
+        e.emit(codes.BARRIER, (result,), (vote,), variant=_BARRIER_VOTES[words[1]])
+        e.write(operands[0], result)
+    else:
+        raise UnsupportedError

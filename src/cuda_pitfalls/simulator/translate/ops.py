@@ -1,0 +1,120 @@
+"""The form that a program has between PTX and rows."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from cuda_pitfalls.simulator.machine import codes
+
+# Kinds of op that never become rows.
+LABEL, CALL, RETURN = -1, -2, -3
+
+# Where a fixed operand's value comes from. An ADDRESS is a literal that points into a region, and
+# a FRAME one points into the frame of the function that holds it. An ARGUMENT is at offset `value`
+# of the launch's table; a PINNED one is at that offset of the warp's registers.
+LITERAL, ADDRESS, FRAME, ARGUMENT, PINNED = range(5)
+
+_WIDTHS = (1, 16, 32, 64)
+
+
+class Fixed(NamedTuple):
+    """An operand that no op changes."""
+
+    source: int
+    bits: int
+    value: int
+    size: int = 0  # of an ARGUMENT, in bytes
+
+
+Register: TypeAlias = int  # a number times four, plus its place in _WIDTHS
+Operand: TypeAlias = Register | Fixed
+
+
+class Place(NamedTuple):
+    """A line of the learner's code."""
+
+    file: str  # "" for their main file
+    line: int
+
+
+@dataclass(slots=True)
+class Op:
+    kind: int
+    outs: tuple[Operand, ...] = ()
+    ins: tuple[Operand, ...] = ()
+    name: str = ""  # an opcode, a callee, or what a message says
+    place: Place | None = None
+    targets: tuple[int, ...] = ()  # labels; a BRANCH goes to the first if its input holds
+    variant: int = 0
+    width: int = 0
+    alignment: int = 0
+    offset: int = 0
+    access: int = 0
+    order: int = 0
+    loop: Place | None = None  # the loop to blame if this op is still running when time is up
+
+    @property
+    def touches_memory(self) -> bool:
+        return codes.LOAD <= self.kind <= codes.ATOMIC
+
+    @property
+    def reads_memory(self) -> bool:
+        return self.kind in (codes.LOAD, codes.ATOMIC)
+
+    @property
+    def is_move(self) -> bool:
+        return self.kind == codes.COMPUTE and self.name.startswith("mov.")
+
+    def registers_read(self) -> list[Register]:
+        return [operand for operand in self.ins if isinstance(operand, int)]
+
+    def registers_written(self) -> list[Register]:
+        return [operand for operand in self.outs if isinstance(operand, int)]
+
+
+@dataclass
+class Numbering:
+    """Hands out registers and labels that are not in use."""
+
+    count: int = 0
+
+    def register(self, bits: int) -> Register:
+        return self.label() + _WIDTHS.index(bits)
+
+    def label(self) -> int:
+        self.count += 4
+        return self.count
+
+
+@dataclass
+class Routine:
+    """A function's ops. Its arguments arrive in `inputs`, and RETURN reads its results."""
+
+    ops: list[Op] = field(default_factory=list)
+    numbering: Numbering = field(default_factory=Numbering)
+    inputs: list[Register] = field(default_factory=list)
+    frame_bytes: int = 0
+
+
+def bits_of(operand: Operand) -> int:
+    return _WIDTHS[operand & 3] if isinstance(operand, int) else operand.bits
+
+
+def number(value: int, bits: int) -> Fixed:
+    return Fixed(LITERAL, bits, value & (1 << bits) - 1)
+
+
+def move(to: Operand, source: Operand, place: Place | None = None) -> Op:
+    name = "mov.pred" if bits_of(to) == 1 else f"mov.b{bits_of(to)}"
+    return Op(codes.COMPUTE, (to,), (source,), name, place)
+
+
+def label(name: int) -> Op:
+    return Op(LABEL, targets=(name,))
+
+
+def jump(target: int, place: Place | None = None) -> Op:
+    return Op(codes.JUMP, place=place, targets=(target,))
+
+
+def round_up(size: int, unit: int) -> int:
+    return size + -size % unit

@@ -1,0 +1,72 @@
+"""Gives each register a slot of 32 lanes. Registers that are never live together share one."""
+
+import heapq
+from collections import defaultdict
+
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.translate import flow
+from cuda_pitfalls.simulator.translate.ops import Register, bits_of
+
+
+def slot_bytes(bits: int) -> int:
+    return max(bits * codes.WARP_SIZE // 8, 1 << codes.SLOT_SHIFT)
+
+
+def merge_copies(graph: flow.Graph) -> None:
+    """Make the two sides of a move one register, and drop the move, wherever that is safe."""
+    pairs = [(op.outs[0], op.ins[0]) for op in flow.all_ops(graph) if op.is_move]
+    moves = [(a, b) for a, b in pairs if isinstance(a, int) and isinstance(b, int)]
+    copied = {register for pair in moves for register in pair}
+    clashes: dict[Register, set[Register]] = defaultdict(set)
+    for op, live in flow.backwards(graph):
+        for written in copied.intersection(op.registers_written()):
+            others = (live & copied).union(op.registers_written()) - {written}
+            for other in others.difference(op.ins) if op.is_move else others:
+                clashes[written].add(other)
+                clashes[other].add(written)
+    group = {register: [register] for register in copied}
+    for a, b in moves:
+        if group[a] is not group[b] and all(clashes[each].isdisjoint(group[b]) for each in group[a]):
+            group[a] += group[b]
+            group.update(dict.fromkeys(group[b], group[a]))
+    for block in graph.values():
+        for op in block:
+            op.outs, op.ins = (
+                tuple(group[x][0] if isinstance(x, int) and x in group else x for x in side)
+                for side in (op.outs, op.ins)
+            )
+        block[:] = [op for op in block if not (op.is_move and op.outs == op.ins)]
+
+
+def assign(graph: flow.Graph, start: int) -> tuple[dict[Register, int], int]:
+    """Each register's offset, from `start` on, and where the last slot ends."""
+    first: dict[Register, int] = {}
+    last: dict[Register, int] = {}
+    live_at, position = flow.live_in(graph), 0
+
+    def touch(registers: list[Register] | set[Register]) -> None:
+        nonlocal position
+        position += 1
+        for register in registers:
+            first.setdefault(register, position)
+            last[register] = position
+
+    for name, block in graph.items():
+        touch(live_at[name])
+        for op in block:
+            if op.kind == codes.COMPUTE:  # a handler reads all before it writes
+                touch(op.registers_read())
+                touch(op.registers_written())
+            else:
+                touch(op.registers_read() + op.registers_written())
+        touch({register for target in flow.successors(block) for register in live_at[target]})
+    offsets: dict[Register, int] = {}
+    in_use: dict[int, list[tuple[int, int]]] = defaultdict(list)
+    for register, begins in first.items():
+        bits = bits_of(register)
+        if in_use[bits] and in_use[bits][0][0] < begins:
+            offsets[register] = heapq.heappop(in_use[bits])[1]
+        else:
+            offsets[register], start = start, start + slot_bytes(bits)
+        heapq.heappush(in_use[bits], (last[register], offsets[register]))
+    return offsets, start

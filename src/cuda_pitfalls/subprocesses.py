@@ -1,0 +1,18 @@
+"""How to run one of this package's modules in a process of its own."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def command(module: str) -> list[str]:
+    # -P keeps a learner's own numpy.py or random.py, in the working folder, from being imported.
+    return [sys.executable, "-P", "-m", module]
+
+
+def environment() -> dict[str, str]:
+    """It finds the same packages as this process, and has none of its Numba settings."""
+    here = Path.cwd()
+    folders = [str(Path(__file__).parents[1]), *(each for each in sys.path if each and Path(each) != here)]
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    return {**kept, "PYTHONPATH": os.pathsep.join(folders), "OPENBLAS_NUM_THREADS": "1"}
