@@ -66,6 +66,19 @@ def check_elements(array: Array, element: CType | None, what: str) -> None:
         )
 
 
+def mismatch(parameter: Parameter, given: Array) -> str:
+    """What goes wrong if `given` is passed unchecked, if anything does."""
+    wanted = _dtype_of(parameter.type.target or parameter.type)
+    if wanted is None or _fits(given.dtype, wanted):
+        return ""
+    if parameter.type.kind == "P":
+        return f"{describe(parameter)} points to an array of {given.dtype}, whose bytes the kernel takes for {wanted}."
+    (seen,) = np.frombuffer(given.tobytes()[: wanted.itemsize].ljust(wanted.itemsize, b"\0"), wanted)
+    if given.dtype.kind == wanted.kind == "i" and seen == given:
+        return ""  # the low bytes of a small integer are that integer
+    return f"{describe(parameter)} was passed the {given.dtype} {given}, whose bytes the kernel takes for the {wanted} {seen}."
+
+
 def check_storable(array: Array, what: str) -> None:
     if array.dtype.hasobject or array.dtype.kind in "UTMm":
         raise ArgumentError(f"{what} is an array of {array.dtype}, which a GPU cannot hold.")

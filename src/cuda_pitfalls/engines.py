@@ -3,16 +3,18 @@
 import functools
 import numbers
 import sys
+from dataclasses import replace
 
 from cuda_pitfalls.errors import CannotSimulateError, NoGpuError, UsageError
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Plan
-from cuda_pitfalls.results import Outcome
+from cuda_pitfalls.results import Options, Outcome
 from cuda_pitfalls.simulator.simulation import simulate
 
 ENGINES = ("auto", "gpu", "simulator")
 _MOST_PATIENCE = 10_000
+_MAY_HANG = ("deadlock", "timeout", "barrier-divergence")
 
 
 @functools.cache
@@ -32,36 +34,37 @@ def choose_gpu(on: str) -> pool.Gpu | None:
         return None
 
 
-def card_for(on: str) -> Card:
-    """The limits that the simulator has."""
-    gpu = choose_gpu(on)
-    return gpu.card if gpu else Card()
+def settled(options: Options) -> Options:
+    """With an engine and a card in place of "auto" and None."""
+    if not (isinstance(options.patience, numbers.Real) and 0 < options.patience <= _MOST_PATIENCE):
+        raise UsageError(f"`patience` must be above 0 and at most {_MOST_PATIENCE:,}, not {options.patience!r}.")
+    gpu = choose_gpu(options.on)
+    card = options.card or (gpu.card if gpu else Card())
+    return replace(options, on=options.on if gpu else "simulator", card=card)
 
 
-def execute(plan: Plan, on: str, seed: int, patience: float, force: bool) -> tuple[Outcome, bool]:
-    """The outcome, and whether the simulator checked it."""
-    if not (isinstance(patience, numbers.Real) and 0 < patience <= _MOST_PATIENCE):
-        raise UsageError(f"`patience` must be above 0 and at most {_MOST_PATIENCE:,}, not {patience!r}.")
-    gpu = choose_gpu(on)
+def execute(plan: Plan, options: Options) -> Outcome:
+    """`options` must be settled."""
+    if options.on == "simulator":
+        return simulate(plan, options)
+    gpu = pool.find_gpu()
+    if not options.is_checked:
+        return gpu.run(plan, options)
     try:
-        simulated = simulate(plan, gpu.card if gpu else Card(), seed, patience)
+        simulated = simulate(plan, options)
     except CannotSimulateError as reason:
-        if gpu is None:
-            raise
-        outcome = gpu.run(plan, patience)
+        outcome = gpu.run(plan, options)
         outcome.notes.append(f"This run was not checked. {reason}")
-        return outcome, False
-    if gpu is None:
-        return simulated, True
-    if not force and any(finding.kind in ("deadlock", "timeout") for finding in simulated.findings):
+        return outcome
+    if not options.force and any(finding.kind in _MAY_HANG for finding in simulated.findings):
         simulated.notes.append("It was not sent to the GPU, where it might hang. force=True sends it.")
-        return simulated, True
+        return simulated
     try:
-        outcome = gpu.run(plan, patience)
+        outcome = gpu.run(plan, options)
     except NoGpuError as reason:
-        if on == "gpu":
+        if options.on == "gpu":
             raise
         simulated.notes.append(f"This ran on the simulator, because {reason}.")
-        return simulated, True
-    outcome.findings, outcome.notes = simulated.findings, simulated.notes + outcome.notes
-    return outcome, True
+        return simulated
+    notes = simulated.notes + outcome.notes
+    return replace(outcome, findings=simulated.findings, notes=notes, was_checked=True, writers=simulated.writers)

@@ -35,3 +35,11 @@ class SetupError(PitfallsError, RuntimeError):
 
 class CannotSimulateError(PitfallsError, RuntimeError):
     """The launch is past one of the simulator's limits, or uses an instruction that it lacks."""
+
+
+class HostCodeError(UsageError):
+    """A lesson's host code raised an exception at `line`."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line

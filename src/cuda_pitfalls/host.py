@@ -1,7 +1,7 @@
 """Host code in Python: allocations and launches, recorded so that either engine can run them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike
 
 from cuda_pitfalls import arguments, engines
 from cuda_pitfalls.compiler.module import Entry, Parameter
-from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.errors import ArgumentError, UsageError
+from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Argument, Array, Buffer, Launch, Plan, Pointer, ReadThrough, Symbol
-from cuda_pitfalls.results import Run
+from cuda_pitfalls.results import Options, Run
 
 MAX_LAUNCHES = 20_000
 MAX_ARRAYS = 4_000
@@ -45,7 +45,7 @@ class DeviceArray:
 
     def after(self, run: Run) -> Array:
         """The whole array, as `run` left it."""
-        return run.arrays[self.pointer.buffer]
+        return run.outcome.arrays[self.pointer.buffer]
 
     def __repr__(self) -> str:
         return f"<device array of {self.size:,} {self.pointer.buffer.content.dtype}>"
@@ -61,7 +61,8 @@ class Address:
 class Host:
     """Collects allocations and launches. `run` carries them out, in order, on fresh memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, options: Options | None = None) -> None:
+        self._options = options or Options()  # for the calls that need an answer at once
         self._buffers: list[Buffer] = []
         self._launches: list[Launch] = []
         self._variables: dict[Symbol, Array] = {}
@@ -91,7 +92,7 @@ class Host:
             raise UsageError("Variables must be set before the first launch.")
         module = kernel.entry.module
         variable = module.variable(name)
-        element = module.declared(variable.name).type
+        element = module.declared(variable).type
         if not isinstance(array, np.ndarray | np.generic):
             array = np.frombuffer(arguments.value_bytes(Parameter(name, element, 0, variable.size), array), f"{element.kind}{element.size}")[0]
         arguments.check_storable(array, f"The variable `{name}`")
@@ -108,6 +109,28 @@ class Host:
         arguments.check_count(entry, args)
         bound = tuple(map(self._bind, entry.parameters, args))
         self._add(entry, grid, block, bound, shared_mem, cooperative)
+        self._last_args = args
+
+    def launch_raw(self, kernel: Launchable, grid: Any, block: Any, args: Sequence[Any], shared_mem: int = 0) -> None:
+        """As `cupy.RawKernel` launches: nothing is checked or converted, and a Python number is 64 bits."""
+        entry = _entry_of(kernel)
+        arguments.check_count(entry, args)
+        bound: list[Argument] = []
+        mismatches = []
+        for parameter, value in zip(entry.parameters, args, strict=True):
+            if isinstance(value, DeviceArray) and parameter.type.kind == "P":
+                bound.append(value.pointer)
+                given = value.pointer.buffer.content
+            elif isinstance(value, int | float | np.generic) and parameter.type.kind != "P":
+                given = np.asarray(value)
+                bound.append(given.tobytes()[: parameter.size].ljust(parameter.size, b"\0"))
+            else:
+                bound.append(self._bind(parameter, value))
+                continue
+            if mismatch := arguments.mismatch(parameter, given):
+                mismatches.append((parameter.name, mismatch))
+        self._add(entry, grid, block, tuple(bound), shared_mem, False)
+        self._launches[-1] = replace(self._launches[-1], mismatches=tuple(mismatches))
         self._last_args = args
 
     def launch_cooperative(self, kernel: Launchable, grid: Any, block: Any, table: Sequence[Any], shared_mem: int = 0) -> None:
@@ -134,33 +157,39 @@ class Host:
     def address_of(value: Any) -> Address:
         return Address(value)
 
+    def get_last_error(self) -> str | None:
+        """`cudaGetLastError`: why the last refused launch was refused. Asking clears it."""
+        refusals = self.carry_out(self._options).outcome.refusals
+        self._launches = [each for number, each in enumerate(self._launches) if number not in refusals]
+        return next(reversed(refusals.values()), None)
+
+    def synchronize(self) -> str | None:
+        """`cudaDeviceSynchronize`: waits, and gives the error of a kernel that failed as it ran."""
+        return self.carry_out(self._options).outcome.lasting_error
+
+    def resident_blocks(self, threads: int, shared_mem: int = 0) -> int:
+        """How many such blocks the card runs at once, as CUDA's occupancy calls would tell."""
+        card = engines.settled(self._options).card or Card()
+        return card.resident_blocks(max(arguments.as_whole_number(threads, "threads"), 1), shared_mem)
+
     @property
     def plan(self) -> Plan:
         return Plan(tuple(self._buffers), tuple(self._launches), dict(self._variables))
 
     def run(self, on: str = "auto", seed: int = 0, *, patience: float = 1, force: bool = False) -> Run:
-        """`patience` multiplies the time limits; `force` sends a launch that seems to hang to the GPU."""
-        plan, seed = self.plan, arguments.as_whole_number(seed, "The seed")
-        outcome, was_checked = engines.execute(plan, on, seed, patience, force)
+        """`patience` multiplies the time limits; `force` sends a launch that may hang to the GPU."""
+        return self.carry_out(Options(on, arguments.as_whole_number(seed, "The seed"), patience, force))
+
+    def carry_out(self, options: Options) -> Run:
+        plan, options = self.plan, engines.settled(options)
+        outcome = engines.execute(plan, options)
 
         def as_left(value: Any) -> Any:
             if id(value) in self._passed:
                 value = self._passed[id(value)][1]
             return outcome.arrays[value.pointer.buffer] if isinstance(value, DeviceArray) else value
 
-        return Run(
-            args=[as_left(value) for value in self._last_args],
-            error=outcome.error,
-            findings=outcome.findings,
-            notes=outcome.notes,
-            output=outcome.output,
-            device=outcome.device,
-            variables={source_name(name): array for (_, name), array in outcome.variables.items()},
-            was_checked=was_checked,
-            plan=plan,
-            seed=seed,
-            arrays=outcome.arrays,
-        )
+        return Run(plan, options, outcome, [as_left(value) for value in self._last_args])
 
     def _allocate(self, content: Array, is_pinned: bool = False) -> DeviceArray:
         arguments.check_storable(content, "This")

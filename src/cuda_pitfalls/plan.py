@@ -46,6 +46,7 @@ class Launch:
     args: tuple[Argument, ...]
     shared_mem: int = 0
     cooperative: bool = False
+    mismatches: tuple[tuple[str, str], ...] = ()  # (parameter, how its argument does not fit it)
 
     @property
     def block_count(self) -> int:

@@ -1,10 +1,12 @@
 """What a run gives back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
-from cuda_pitfalls.plan import Array, Buffer, Plan, Pointer, Symbol
+from cuda_pitfalls.compiler.ptx import source_name
+from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.plan import Array, Buffer, Plan, Symbol
 
 Kind: TypeAlias = Literal[
     "out-of-bounds",
@@ -18,6 +20,9 @@ Kind: TypeAlias = Literal[
     "leak",
     "invalid-launch",
 ]
+
+# For byte offsets into an array: a number for the block that last wrote each, or -1.
+Writers: TypeAlias = Callable[[Buffer, Array], Array]
 
 SIMULATOR = "simulator"
 HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
@@ -52,7 +57,7 @@ class Finding:
     other_line: int | None = None  # the other side of a race, or the other barrier
     other_thread: Thread | None = None
     file: str = ""  # if `line` is in one of the learner's headers
-    pointer: Pointer | None = field(default=None, repr=False)  # where in an array, in bytes
+    address: int | None = field(default=None, repr=False)  # the simulator's, which `Names` reads
 
     def __str__(self) -> str:
         repeats = f" ({self.count:,} times in all)" if self.count > 1 else ""
@@ -66,30 +71,49 @@ class Outcome:
     device: str
     arrays: Mapping[Buffer, Array]
     variables: Mapping[Symbol, Array]
-    error: str | None = None
     output: str = ""
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    was_checked: bool = False
+    refusals: dict[int, str] = field(default_factory=dict)  # by launch; such an error is not lasting
+    lasting_error: str | None = None
+    writers: Writers | None = None
+    milliseconds: float | None = None
 
     @classmethod
     def unchanged(cls, device: str, plan: Plan, error: str) -> "Outcome":
         arrays = {buffer: buffer.content.copy() for buffer in plan.buffers}
-        return cls(device, arrays, {key: value.copy() for key, value in plan.variables.items()}, error)
+        variables = {key: value.copy() for key, value in plan.variables.items()}
+        return cls(device, arrays, variables, lasting_error=error)
+
+    @property
+    def error(self) -> str | None:
+        return next(iter(self.refusals.values()), self.lasting_error)
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
+class Options:
+    """How to run a plan."""
+
+    on: str = "auto"
+    seed: int = 0
+    patience: float = 1
+    force: bool = False
+    card: Card | None = None  # the simulator's limits, if not those of the GPU in use
+    is_checked: bool = True  # a repeat on a GPU need not be
+    keeps_writers: bool = False
+    is_timed: bool = False
+
+
 class Run:
-    args: list[Any]  # of the last launch, as it left them
-    error: str | None
-    findings: list[Finding]
-    notes: list[str]
-    output: str
-    device: str
-    variables: dict[str, Array]
-    was_checked: bool  # False if the simulator could not run it
-    plan: Plan
-    seed: int
-    arrays: Mapping[Buffer, Array]
+    def __init__(self, plan: Plan, options: Options, outcome: Outcome, args: list[Any]) -> None:
+        self.plan, self.options, self.outcome = plan, options, outcome
+        self.args = args  # of the last launch, as it left them
+        self.error, self.findings, self.notes = outcome.error, outcome.findings, outcome.notes
+        self.output, self.device, self.was_checked = outcome.output, outcome.device, outcome.was_checked
+        self.variables = {
+            source_name(name).rpartition("::")[2]: array for (_, name), array in outcome.variables.items()
+        }
 
     def __repr__(self) -> str:
         count = len(self.findings)

@@ -15,7 +15,8 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
     """
     access, region = m.access, m.access.region
     address, thread = access.addresses[lane], m.warp.first_thread + lane
-    note(m, codes.STRAY_EVENT, access.pc, thread, address, 0)
+    if m.trace.capacity and not m.trace.per_warp:
+        note(m, codes.STRAY_EVENT, access.pc, thread, address, 0)
     if address & (m.rows[access.pc].alignment - 1):
         report(m, codes.MISALIGNED, access.pc, 0, thread, address)
         m.status = codes.MISALIGNED_ADDRESS
@@ -41,6 +42,6 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
     if is_known and low <= offset <= high - access.width:
         access.offsets[lane] = offset
         return True
-    if not (is_known and low - region.slack <= offset < high + region.slack):
+    if not (is_known and low - region.slack_below <= offset <= high + region.slack_above - access.width):
         m.status = codes.ILLEGAL_ADDRESS
     return False

@@ -12,7 +12,7 @@ from cuda_pitfalls.checks.history import (
     plane,
 )
 from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, graph_orders, thread_of
-from cuda_pitfalls.checks.reports import report
+from cuda_pitfalls.checks.reports import ranked_report
 from cuda_pitfalls.checks.trace import note
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import History, Machine
@@ -71,8 +71,12 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
         return False
     thread, other = m.warp.first_thread + lane, thread_of(m, stamp)
     address = access.start + (cell << access.region.cell_shift)
-    report(m, codes.RACE, access.pc, pc, thread, address).other_thread = other
-    if m.trace.capacity:
+    rank = 2 * distance(m, stamp, lane) + (m.rows[pc].kind == codes.LOAD or m.rows[access.pc].kind == codes.LOAD)
+    if m.rows[pc].kind == codes.LOAD:  # the reader is named first, whichever came first
+        ranked_report(m, codes.RACE, pc, access.pc, other, address, rank).other_thread = thread
+    else:
+        ranked_report(m, codes.RACE, access.pc, pc, thread, address, rank).other_thread = other
+    if m.trace.thread_count == 1:
         note(m, codes.RACE_EVENT, access.pc, thread, address, other)
         note(m, codes.RACE_EVENT, pc, other, address, thread)
     return True

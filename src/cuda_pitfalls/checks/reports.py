@@ -6,8 +6,11 @@ from cuda_pitfalls.simulator.native.jit import rare
 
 
 @rare
-def report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, address: int) -> Report:
-    """Count a fault. Returns the report to add details to: a spare, unless this is its example."""
+def ranked_report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, address: int, rank: int) -> Report:
+    """Count a fault. Returns the report to add details to: a spare, unless this is its example.
+
+    The example is the lowest thread of the highest rank, which the schedule seldom changes.
+    """
     tag = address >> codes.REGION_SHIFT
     if address >> codes.SPACE_SHIFT == codes.HEAP:
         tag = codes.HEAP
@@ -25,11 +28,16 @@ def report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, address: 
             return spare
         index = m.report_count
         m.report_count += 1
+        m.reports[index].count = 0
     found = m.reports[index]
     found.count += 1
-    # The lowest thread is the example, so that the schedule changes it as little as possible.
-    if found.count > 1 and thread >= found.thread:
+    if found.count > 1 and (rank < found.rank or (rank == found.rank and thread >= found.thread)):
         return spare
     found.kind, found.pc, found.other_pc, found.tag = kind, pc, other_pc, tag
-    found.thread, found.where = thread, address
+    found.thread, found.where, found.rank = thread, address, rank
     return found
+
+
+@rare
+def report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, address: int) -> Report:
+    return ranked_report(m, kind, pc, other_pc, thread, address, 0)

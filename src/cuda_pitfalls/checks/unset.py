@@ -217,7 +217,8 @@ def on_unset_load(m: Machine, lanes: int) -> None:
             origin = new_origin(m, access.pc, lane, address, 0)
             garbage = scramble(m.seed + address + (m.block.index << 20)) & bits
             poke(at, access.width, peek(at, access.width) & ~bits | garbage)
-        note(m, codes.UNSET_EVENT, access.pc, m.warp.first_thread + lane, address, 0)
+        if m.trace.thread_count == 1:
+            note(m, codes.UNSET_EVENT, access.pc, m.warp.first_thread + lane, address, 0)
         if row.kind == codes.ATOMIC:
             _report_use(m, origin, access.pc, lane)
             poke(at + access.unset_plane, access.width, 0)

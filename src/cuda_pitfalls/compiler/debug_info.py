@@ -65,6 +65,12 @@ class DebugInfo:
         """By offset. A function's local variables share one symbol."""
         return {at: self._declared(entry) for at, entry in self._at_symbol[symbol].items()}
 
+    def types_named(self, name: str, function: str) -> Iterator[CType]:
+        """Of every variable of that name; those in `function` first."""
+        for entry in (*_descendants(self._functions.get(function, Entry(0))), *self._entries.values()):
+            if entry.texts.get(NAME) == name:
+                yield self._type_of(entry)
+
     def register_names(self, function: str) -> dict[str, str]:
         return {
             place.register: self._origin(entry).texts.get(NAME, "")

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-_NOT_CODE = re.compile(
-    r"""//(?:\\\n|[^\n])*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""", re.DOTALL
-)
+from cuda_pitfalls.compiler.source import blank, without_comments
+
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _HOST_SIGNS = re.compile(r"<<<|\bmain\s*\(|\bcuda(?:Malloc|Memcpy|Error_t|GetErrorString)")
 _DEVICE_SIGNS = re.compile(
@@ -25,21 +24,13 @@ class _Declaration(NamedTuple):
     is_device_code: bool
 
 
-def _blank(text: str) -> str:
-    return re.sub(r"[^\n]", " ", text)
-
-
-def _without_comments(text: str) -> str:
-    return _NOT_CODE.sub(lambda found: _blank(found[0]), text)
-
-
 def has_host_code(texts: Sequence[str]) -> bool:
-    return any(_HOST_SIGNS.search(_without_comments(text)) for text in texts)
+    return any(_HOST_SIGNS.search(without_comments(text)) for text in texts)
 
 
 def without_host_code(texts: Sequence[str]) -> list[str]:
     """Of a program's files, keep the device code and every declaration that it names."""
-    codes = [_without_comments(text) for text in texts]
+    codes = [without_comments(text) for text in texts]
     declarations = [each for file, code in enumerate(codes) for each in _declarations(file, code)]
     macros = [
         (found[1], found[2])
@@ -63,14 +54,14 @@ def without_host_code(texts: Sequence[str]) -> list[str]:
         text = results[file]
         # Directives stay: an #endif or a #define may stand inside a host function.
         pieces = re.split(f"({_DIRECTIVE.pattern})", text[start:end], flags=re.MULTILINE)
-        hidden = "".join(p if n % 2 else _blank(p) for n, p in enumerate(pieces))
+        hidden = "".join(p if n % 2 else blank(p) for n, p in enumerate(pieces))
         results[file] = text[:start] + hidden + text[end:]
     return results
 
 
 def _declarations(file: int, code: str) -> Iterator[_Declaration]:
     """Those outside any function or class. A namespace's braces belong to none."""
-    code = _DIRECTIVE.sub(lambda found: _blank(found[0]), code)
+    code = _DIRECTIVE.sub(lambda found: blank(found[0]), code)
     start, depth, head = 0, 0, ""
     for mark in re.finditer(r"[{};]", code):
         if depth == 0:

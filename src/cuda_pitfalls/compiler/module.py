@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from cuda_pitfalls import cache
-from cuda_pitfalls.compiler import host_code, nvrtc
+from cuda_pitfalls.compiler import host_code, nvrtc, shared_types
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.source import Source
@@ -132,8 +132,14 @@ class Module:
             f"It has: {', '.join(own) or 'none'}."
         )
 
-    def declared(self, symbol: str) -> Declared:
-        return self.debug_info.variables_at(symbol).get(0, Declared(source_name(symbol), UNKNOWN))
+    def declared(self, variable: Variable, function: str = "") -> Declared:
+        """`function` is one that uses the variable."""
+        if found := self.debug_info.variables_at(variable.name).get(0):
+            return found
+        name, info = source_name(variable.name), self.debug_info
+        pointers = info.types_named(shared_types.PREFIX + name, function)
+        fitting = (each.target for each in pointers if each.target and each.target.total_size == variable.size)
+        return Declared(name, next(fitting, UNKNOWN))
 
     def _entry(self, function: Function) -> Entry:
         declared = self.debug_info.parameters(function.name)
@@ -151,13 +157,19 @@ class Module:
         source, options = self.source, (*_OPTIONS, *options)
         instances = [self.instance] if self.instance else []
 
+        def compile_texts(texts: list[str]) -> nvrtc.Output:
+            headers = dict.fromkeys(_EMPTY_HEADERS, "")
+            headers.update(zip((name for name, _ in source.headers), texts[1:], strict=True))
+            return nvrtc.compile_program(texts[0], MAIN_FILE, headers, options, instances, product)
+
         def build() -> bytes:
             texts = [source.text, *(text for _, text in source.headers)]
             if is_program := host_code.has_host_code(texts):
                 texts = host_code.without_host_code(texts)
-            headers = dict.fromkeys(_EMPTY_HEADERS, "")
-            headers.update(zip((name for name, _ in source.headers), texts[1:], strict=True))
-            output = nvrtc.compile_program(texts[0], MAIN_FILE, headers, options, instances, product)
+            marked = list(map(shared_types.with_type_markers, texts)) if "-G" in options else texts
+            output = compile_texts(marked)
+            if output.code is None and marked != texts:
+                output = compile_texts(texts)  # errors must quote the learner's own lines
             if output.code is None:
                 raise _compile_error(output.log, source.file_name, is_program)
             return json.dumps([output.log, output.lowered_names]).encode() + b"\n" + output.code

@@ -9,6 +9,9 @@ from cuda_pitfalls.errors import CompileError, UsageError
 
 MAX_BYTES = 4 * 2**20
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.MULTILINE)
+_NOT_CODE = re.compile(
+    r"""//(?:\\\n|[^\n])*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""", re.DOTALL
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,15 @@ def read_text(path: Path) -> str:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def blank(text: str) -> str:
+    return re.sub(r"[^\n]", " ", text)
+
+
+def without_comments(text: str) -> str:
+    """Comments and literals become spaces, so that all else keeps its place."""
+    return _NOT_CODE.sub(lambda found: blank(found[0]), text)
 
 
 def _clean(text: str, file_name: str) -> str:

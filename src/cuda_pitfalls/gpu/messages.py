@@ -44,11 +44,18 @@ class Job:
     variables: dict[tuple[int, str], bytes]
     steps: list[Step]
     has_state: bool  # whether the modules have variables, and so must be loaded afresh
+    is_timed: bool
 
 
 @dataclass
 class Answer:
-    error: str | None = None
-    is_fatal: bool = False  # the worker can do no more, and sends no arrays
+    refusals: dict[int, str] = field(default_factory=dict)
+    lasting_error: str | None = None
+    milliseconds: float | None = None
     trouble: str = ""  # why the job could not be run at all
     variables: dict[tuple[int, str], bytes] = field(default_factory=dict)
+
+    @property
+    def is_fatal(self) -> bool:
+        """The worker can do no more, and sends no arrays."""
+        return bool(self.lasting_error or self.trouble)

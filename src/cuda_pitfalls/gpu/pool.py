@@ -14,7 +14,7 @@ from cuda_pitfalls.gpu import driver
 from cuda_pitfalls.gpu.messages import Job, Place, Slice, Step
 from cuda_pitfalls.gpu.process import Worker
 from cuda_pitfalls.plan import Argument, Plan, ReadThrough
-from cuda_pitfalls.results import MAX_OUTPUT_CHARACTERS, Outcome
+from cuda_pitfalls.results import MAX_OUTPUT_CHARACTERS, Options, Outcome
 
 TIME_LIMIT_SECONDS = 10.0
 IDLE_SECONDS = 120.0
@@ -29,13 +29,13 @@ class Gpu:
         self.card, self.architecture, self.driver = self._ready_worker().hello()
         self._release_when_idle()
 
-    def run(self, plan: Plan, patience: float = 1) -> Outcome:
+    def run(self, plan: Plan, options: Options) -> Outcome:
         modules = list(dict.fromkeys([*(each.kernel.module for each in plan.launches), *(module for module, _ in plan.variables)]))
-        job = self._job(plan, modules)
+        job = self._job(plan, modules, options.is_timed)
         with self._lock:
             worker, is_spent = self._ready_worker(), True
             try:
-                outcome, is_fatal = self._carry_out(worker, job, plan, modules, TIME_LIMIT_SECONDS * patience)
+                outcome, is_fatal = self._carry_out(worker, job, plan, modules, TIME_LIMIT_SECONDS * options.patience)
                 # Nothing else gives a process a fresh heap.
                 is_spent = is_fatal or any(module.uses_heap for module in modules)
                 return outcome
@@ -66,22 +66,23 @@ class Gpu:
             return outcome, True
         if answer.trouble:
             raise NoGpuError(f"the GPU could not take the run ({answer.trouble})")
-        if answer.is_fatal:
-            outcome = Outcome.unchanged(self.card.name, plan, answer.error or "cudaErrorUnknown")
+        if answer.lasting_error:
+            outcome = Outcome.unchanged(self.card.name, plan, answer.lasting_error)
             outcome.notes.append(lost)
         else:
             variables = {
                 (module, name): np.frombuffer(answer.variables[modules.index(module), name], given.dtype).reshape(given.shape).copy()
                 for (module, name), given in plan.variables.items()
             }
-            outcome = Outcome(self.card.name, dict(zip(plan.buffers, arrays, strict=True)), variables, answer.error)
+            outcome = Outcome(self.card.name, dict(zip(plan.buffers, arrays, strict=True)), variables)
+        outcome.refusals, outcome.milliseconds = answer.refusals, answer.milliseconds
         outcome.output = worker.output()
         if len(outcome.output) > MAX_OUTPUT_CHARACTERS:
             outcome.output = outcome.output[:MAX_OUTPUT_CHARACTERS]
             outcome.notes.append(f"Only the first {MAX_OUTPUT_CHARACTERS:,} characters of the GPU's output are kept.")
         return outcome, answer.is_fatal
 
-    def _job(self, plan: Plan, modules: list[Module]) -> Job:
+    def _job(self, plan: Plan, modules: list[Module], is_timed: bool) -> Job:
         offsets, arena_bytes = plan.layout
         numbers = {buffer: number for number, buffer in enumerate(plan.buffers)}
 
@@ -110,6 +111,7 @@ class Gpu:
             {(modules.index(module), name): array.tobytes() for (module, name), array in plan.variables.items()},
             steps,
             any(module.has_variables for module in modules),
+            is_timed,
         )
 
     def _ready_worker(self) -> Worker:

@@ -2,14 +2,17 @@
 
 import contextlib
 import ctypes
+import functools
 import hashlib
 import os
 import resource
 import select
 import signal
+import statistics
 import sys
 import tempfile
 import threading
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -22,6 +25,7 @@ from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Array
 
 _MOST_MODULES, _MOST_ARENAS, _MOST_KEPT_BYTES = 32, 8, 64 * 2**20
+_TIMED_RUNS = 21
 
 
 class Session:
@@ -62,21 +66,37 @@ class Session:
                 copies.append((modules[module].get_global(name).ptr, content))
         for place, content in copies:
             runtime.memcpy(place, content.ctypes.data, content.nbytes, runtime.memcpyDefault)
-        errors = []
-        for step in job.steps:
+        answer = Answer()
+        launches = [
+            functools.partial(_launch, modules[step.module].get_function(step.symbol).kernel.ptr, step, places)
+            for step in job.steps
+        ]
+        for number, launch in enumerate(launches):
             try:
-                _launch(modules[step.module].get_function(step.symbol).kernel.ptr, step, places)
+                launch()
             except driver.DriverError as error:
-                errors.append(str(error))
-            except cupy.cuda.driver.CUDADriverError:
-                break  # an earlier launch has ruined the context; the next call says how
+                answer.refusals[number] = str(error)
         try:
             driver.call("cuCtxSynchronize")
         except driver.DriverError as error:
-            return Answer(errors[0] if errors else str(error), is_fatal=True)
+            # A lasting error is also what each launch after it is refused with.
+            refusals = {number: name for number, name in answer.refusals.items() if name != str(error)}
+            return Answer(refusals, str(error))
         for place, content in copies:
             runtime.memcpy(content.ctypes.data, place, content.nbytes, runtime.memcpyDefault)
-        return Answer(errors[0] if errors else None, variables={key: each.tobytes() for key, each in variables.items()})
+        answer.variables = {key: content.tobytes() for key, content in variables.items()}
+        if job.is_timed and not answer.refusals:
+            answer.milliseconds = statistics.median(self._time(launches) for _ in range(_TIMED_RUNS))
+        return answer
+
+    def _time(self, launches: Sequence[Callable[[], None]]) -> float:
+        start, end = self._cupy.cuda.Event(), self._cupy.cuda.Event()
+        start.record()
+        for launch in launches:
+            launch()
+        end.record()
+        end.synchronize()
+        return float(self._cupy.cuda.get_elapsed_time(start, end))
 
     def _module(self, cubin: bytes, is_fresh: bool) -> Any:
         name = hashlib.sha256(cubin).hexdigest()
@@ -139,7 +159,7 @@ def serve(connection: Connection) -> None:
         try:
             answer = session.run(job, arrays)
         except Exception as error:
-            answer = Answer(is_fatal=True, trouble=f"{error}"[:300])
+            answer = Answer(trouble=f"{error}"[:300])
         ctypes.CDLL(None).fflush(None)  # the kernel's printf
         connection.send(answer)
         if answer.is_fatal:

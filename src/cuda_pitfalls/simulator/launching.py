@@ -9,7 +9,8 @@ import numpy as np
 from cuda_pitfalls.checks import conflicts
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.plan import Launch, Plan, Pointer, ReadThrough
+from cuda_pitfalls.plan import Array, Buffer, Launch, Plan, Pointer, ReadThrough
+from cuda_pitfalls.results import Options
 from cuda_pitfalls.simulator import regions
 from cuda_pitfalls.simulator.machine import codes, sizes
 from cuda_pitfalls.simulator.machine.state import (
@@ -51,13 +52,14 @@ def bytes_read_through(argument: ReadThrough, size: int) -> bytes:
 
 
 class Launcher:
-    def __init__(self, plan: Plan, programs: Sequence[Program], card: Card, seed: int, patience: float) -> None:
+    def __init__(self, plan: Plan, programs: Sequence[Program], card: Card, options: Options) -> None:
         self._plan, self._card = plan, card
         self._storage, self._per_launch = Storage(), Storage()
+        self._floors = [(0, 1)]  # and the thread numbers that a block takes, per launch made
         self.memory = regions.DeviceMemory(plan, programs)
         self.machine = m = self._storage.records(Machine)
-        m.seed = m.random = seed & (1 << 62) - 1
-        m.budget, m.prints_left, m.multiprocessors = int(BUDGET * patience), MAX_PRINTS, card.multiprocessors
+        m.seed = m.random = options.seed & (1 << 62) - 1
+        m.budget, m.prints_left, m.multiprocessors = int(BUDGET * options.patience), MAX_PRINTS, card.multiprocessors
         m.conflicts = U8(self._storage.copy_of(conflicts.TABLE))
         m.reports = self._storage.records(Report, codes.MAX_REPORTS + 1)
         m.origins = self._storage.records(Origin, codes.MAX_ORIGINS)
@@ -85,10 +87,18 @@ class Launcher:
         m.warps_per_block, m.stack_bytes = warps_per_block(launch), program.stack_bytes
         m.origin_at = U8(storage.take(len(code.ops)))
         m.floor = m.moment = m.moment + m.tick
+        self._floors.append((m.floor, warps_per_block(launch) * codes.WARP_SIZE))
         self._set_arguments(launch, program)
         self._reserve_blocks(launch, program)
         self._reserve_checks(launch, program)
         m.slots_used = m.started = m.finished = m.report_count = m.status = 0
+
+    def last_writers(self, buffer: Buffer, offsets: Array) -> Array:
+        m, stamps = self.machine, self.memory.last_writes(buffer, offsets)
+        floors, spans = np.array(self._floors).T
+        launches = np.searchsorted(floors, stamps, side="right") - 1
+        blocks = ((stamps & m.tick - 1) >> m.thread_shift) // spans[launches]
+        return np.where(stamps > 0, launches << 32 | blocks, -1)
 
     def _set_arguments(self, launch: Launch, program: Program) -> None:
         m, code, storage = self.machine, program.code, self._per_launch

@@ -22,23 +22,26 @@ class Cell:
     space: int
     offset: int
     size: int
-    element_size: int
+    element_size: int  # 0 if its type is unknown
     shape: tuple[int, ...] | None  # None for a variable that is no array
     pointer: Pointer | None = None
+    kind: str = ""  # NumPy's letter for its elements
 
     @property
     def index(self) -> int:
-        return self.offset // self.element_size
+        return self.offset // (self.element_size or 1)
 
     @property
     def count(self) -> int:
-        return self.size // self.element_size
+        return self.size // (self.element_size or 1)
 
     def __str__(self) -> str:
         if " " in self.name:
             return f"byte {self.offset:,} of {self.name}"
-        if self.shape is None and self.index == 0:
+        if self.shape is None and self.element_size and self.index == 0:
             return f"`{self.name}`"
+        if self.element_size == 0:
+            return f"byte {self.offset:,} of `{self.name}`"
         indices = [self.index]
         for extent in reversed((self.shape or ())[1:] if self.index >= 0 else ()):
             indices[:1] = divmod(indices[0], extent)
@@ -81,7 +84,7 @@ class Names:
             return Cell("memory from the device heap", space, offset, heap_bytes, 1, None)
         if space == codes.VARIABLE and index in symbols.variables:
             variable = symbols.variables[index]
-            name, c_type = symbols.module.declared(variable.name)
+            name, c_type = symbols.module.declared(variable)
             return _typed_cell("a string literal" if "$" in name else name, c_type, space, offset, variable.size)
         if space == codes.SHARED and index < len(symbols.shared):
             area = symbols.shared[index]
@@ -100,8 +103,8 @@ class Names:
     def array_cell(self, buffer: Buffer, offset: int) -> Cell:
         name, content = self.plan.name_of(buffer, self.launch), buffer.content
         targets = (each.type.target for each in self.launch.kernel.parameters if each.name == name)
-        element_size = next((each.total_size for each in targets if each and each.kind), 0) or content.itemsize
-        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, (), Pointer(buffer, offset))
+        element_size, kind = next(((each.total_size, each.kind) for each in targets if each and each.kind), (content.itemsize, content.dtype.kind))
+        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, (), Pointer(buffer, offset), kind)
 
     def landing(self, pointer: Pointer) -> str:
         """Where an access outside its array ends up."""
@@ -116,5 +119,4 @@ class Names:
 
 
 def _typed_cell(name: str, c_type: CType, space: int, offset: int, size: int) -> Cell:
-    shape = c_type.shape or (None if c_type.kind else ())
-    return Cell(name, space, offset, size, c_type.size or 1, shape)
+    return Cell(name, space, offset, size, c_type.size if c_type.kind else 0, c_type.shape or None, kind=c_type.kind)

@@ -11,6 +11,7 @@ from cuda_pitfalls.simulator.native import core
 from cuda_pitfalls.simulator.native.pointers import I64
 
 _CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diouxXcspeEfFgGaA%])")
+_BYTES = "latin-1"  # a character for each byte, since C counts widths in bytes
 _LONGEST = 4096  # of a string, and of a field
 
 
@@ -34,8 +35,8 @@ def read_memory(m: Machine, lane: int, address: int, size: int) -> tuple[bytes, 
     return ctypes.string_at(at, size), ctypes.string_at(at + access.unset_plane, size) if access.unset_plane else b""
 
 
-def read_string(m: Machine, lane: int, address: int) -> str:
-    return read_memory(m, lane, address, _LONGEST)[0].partition(b"\0")[0].decode(errors="replace")
+def read_string(m: Machine, lane: int, address: int, encoding: str = "utf-8") -> str:
+    return read_memory(m, lane, address, _LONGEST)[0].partition(b"\0")[0].decode(encoding, "replace")
 
 
 class Printing:
@@ -50,7 +51,7 @@ class Printing:
             for offset in (operands[0], operands[1])
         )
         self._values, self._unset = read_memory(m, lane, values, 32 * 8)
-        self.text = _CONVERSION.sub(self._convert, read_string(m, lane, template))
+        self.output = _CONVERSION.sub(self._convert, read_string(m, lane, template, _BYTES)).encode(_BYTES)
 
     def _next(self, code: str) -> bytes:
         size = struct.calcsize(code)
@@ -79,7 +80,7 @@ class Printing:
             kept = {"h": 2, "hh": 1}.get(length, 1 if letter == "c" else 8)
             value = number = int.from_bytes(raw[:kept], "little", signed=letter in "dis")
             if letter == "s":
-                value = read_string(self._machine, self._lane, number) if number else "(null)"
+                value = read_string(self._machine, self._lane, number, _BYTES) if number else "(null)"
             elif letter == "p":
                 value, letter = hex(number) if number else "(nil)", "s"
         specification = f"%{flags}{'-' * (width < 0)}{abs(width) or ''}{f'.{precision}' * (precision >= 0)}{letter}"

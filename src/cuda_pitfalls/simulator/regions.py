@@ -1,5 +1,6 @@
 """Builds the tables of regions: where each array and variable lies, and its race history."""
 
+import ctypes
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -18,14 +19,14 @@ from cuda_pitfalls.simulator.translate import reach
 from cuda_pitfalls.simulator.translate.ops import round_up
 from cuda_pitfalls.simulator.translate.program import Program
 from cuda_pitfalls.simulator.translate.reach import Use
-from cuda_pitfalls.simulator.translate.symbols import RESERVED_SHARED_BYTES, WHOLE, address_of
+from cuda_pitfalls.simulator.translate.symbols import RESERVED_SHARED_BYTES, SCRATCH, WHOLE, address_of
 
 HEAP_BYTES = 8 * 2**20  # CUDA's default
 WORKSPACE = 0  # the global region through which `grid.sync()` works; arrays follow it
 
 _HEAP_BACKING = 8 * HEAP_BYTES  # sizes are rounded up to powers of two, and never merged
 _SHARED_GRAIN = 128
-_VARIABLE_SLACK, _LOCAL_SLACK = 64 * 1024, 1024
+_CONSTANT_SLACK, _VARIABLE_SLACK, _LOCAL_SLACK = 2**40, 2**20, 1024  # roughly an H100's
 _ATOMIC_READS = 1 << codes.ATOMIC_READ | 1 << codes.BLOCK_ATOMIC_READ
 _DENSE_CLASSES = (codes.READ, codes.WRITE)
 
@@ -78,6 +79,15 @@ class DeviceMemory:
             if symbol in self._variable_bytes:
                 array.reshape(-1).view(np.uint8)[:] = self._variable_bytes[symbol][: array.nbytes]
         return found
+
+    def last_writes(self, buffer: Buffer, offsets: Array) -> Array:
+        """The stamp of the latest plain write to each of these bytes, or 0."""
+        region = self._array_table[self._indices[buffer]]
+        if not region.tracked >> codes.WRITE & 1:
+            return np.zeros_like(offsets)
+        plane = (ctypes.c_int64 * (region.plane_bytes // 8)).from_address(region.history[codes.WRITE] + History.stride)
+        stamps: Array = np.frombuffer(plane, np.int64)[offsets >> region.cell_shift]
+        return stamps
 
     def install(self, m: Machine, module: Module) -> None:
         install(m, codes.GLOBAL, self._array_table, len(self._indices) + 1)
@@ -156,9 +166,9 @@ class DeviceMemory:
             content[: len(given)] = np.frombuffer(given, np.uint8)
         region = self._variable_tables[module][index]
         region.start, region.size = address_of(codes.VARIABLE, index), variable.size
-        region.base, region.slack = address_in(content), _VARIABLE_SLACK
-        region.read_only = variable.space == "const"
-        _mark_padding(region, module.declared(variable.name).type, self._storage)
+        region.base, region.read_only = address_in(content), variable.space == "const"
+        region.slack_below = region.slack_above = _CONSTANT_SLACK if region.read_only else _VARIABLE_SLACK
+        _mark_padding(region, module.declared(variable).type, self._storage)
         self._track(region, use, is_dense=False)
 
     def _place_heap(self, use: Use) -> Heap:
@@ -200,7 +210,9 @@ class BlockMemory:
             region.base, region.size = offset, self.used_bytes if index == WHOLE else size
             region.mapped_from, region.mapped_to = -offset, self.shared_bytes - offset
             _mark_padding(region, area.type, self._storage)
-            use = program.reach.of(root, root in program.reach.stored)
+            region.slack_below = RESERVED_SHARED_BYTES
+            region.starts_set = area.name == SCRATCH
+            use = Use() if region.starts_set else program.reach.of(root, root in program.reach.stored)
             for access_class, needed in _plan_history(region, use, program.orders).items():
                 region.history[access_class] = self.history_bytes
                 self.history_bytes += needed
@@ -208,7 +220,7 @@ class BlockMemory:
         for index, area in enumerate(symbols.local):
             region = self._local[index]
             region.start, region.size = address_of(codes.LOCAL, index, area.offset), area.size
-            region.base, region.slack = area.offset, _LOCAL_SLACK
+            region.base, region.slack_below, region.slack_above = area.offset, _LOCAL_SLACK, _LOCAL_SLACK
             _mark_padding(region, area.type, self._storage)
 
     def install(self, m: Machine) -> None:

@@ -1,12 +1,13 @@
 """Runs a plan on the simulator."""
 
 import re
+from dataclasses import replace
 
 from cuda_pitfalls import progress
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.hardware import Card, Refusal
 from cuda_pitfalls.plan import Launch, Plan, ReadThrough
-from cuda_pitfalls.results import HOST_CRASH, MAX_OUTPUT_CHARACTERS, SIMULATOR, Finding, Outcome
+from cuda_pitfalls.results import HOST_CRASH, MAX_OUTPUT_CHARACTERS, SIMULATOR, Finding, Options, Outcome
 from cuda_pitfalls.simulator import launching, merged_accesses
 from cuda_pitfalls.simulator.findings import Findings, leaks
 from cuda_pitfalls.simulator.machine import codes
@@ -36,51 +37,63 @@ _FEATURES = {
 }
 
 
-def simulate(plan: Plan, card: Card, seed: int, patience: float = 1) -> Outcome:
-    outcome = Simulation(plan, card, seed, patience).run()
-    if outcome.error is None and merged_accesses.may_hide_misalignment(plan):
+def simulate(plan: Plan, options: Options) -> Outcome:
+    outcome = Simulation(plan, options).run()
+    if outcome.lasting_error is None and merged_accesses.may_hide_misalignment(plan):
         try:
-            optimised = Simulation(plan, card, seed, patience, optimised=True).run()
+            optimised = Simulation(plan, options, optimised=True).run()
         except CannotSimulateError as reason:
             outcome.notes.append(f"The alignment of vector accesses was only partly checked. {reason}")
         else:
             if misaligned := [each for each in optimised.findings if each.kind == "misaligned"]:
-                outcome.findings, outcome.error = misaligned + outcome.findings, optimised.error
+                # Its addresses mean nothing in the debug program, which the views replay.
+                outcome.findings[:0] = (replace(each, address=None) for each in misaligned)
+                outcome.lasting_error = optimised.lasting_error
     return outcome
 
 
 class Simulation:
-    def __init__(self, plan: Plan, card: Card, seed: int, patience: float = 1, optimised: bool = False) -> None:
-        _check_limits(plan, card)
-        self.plan, self.card, self._advance = plan, card, core.advance()
+    def __init__(self, plan: Plan, options: Options, optimised: bool = False) -> None:
+        self.plan, self._options, self._card = plan, options, options.card or Card()
+        _check_limits(plan, self._card)
+        self._advance = core.advance()
         self.programs = [translate(launch.kernel, optimised) for launch in plan.launches]
-        self.launcher = launching.Launcher(plan, self.programs, card, seed, patience)
+        self.launcher = launching.Launcher(plan, self.programs, self._card, options)
         self._findings = Findings()
-        self._printed: list[str] = []
-        self._characters_left = MAX_OUTPUT_CHARACTERS
+        self._printed = bytearray()
 
     def run(self) -> Outcome:
-        m, memory, errors = self.launcher.machine, self.launcher.memory, []
+        m, memory = self.launcher.machine, self.launcher.memory
+        outcome = Outcome(SIMULATOR, memory.arrays, {}, was_checked=True)
         with progress.line() as show:
             for number, program in enumerate(self.programs):
-                launch, symbols = self.plan.launches[number], program.symbols
-                if refusal := _crash(launch) or self.card.refusal(launch, symbols.static_shared_bytes - symbols.scratch_bytes):
-                    which = f"launch {number + 1}" if len(self.programs) > 1 else "the launch"
-                    self._findings.add(Finding("invalid-launch", None, f"{which} never ran: {refusal.reason}."))
-                    errors.append(refusal.error)
-                    if refusal.error == HOST_CRASH:
-                        break
-                elif error := self._launch(Names(self.plan, number, program), show):
-                    errors.append(error)
+                if not (refusal := self._refusal(number)):
+                    outcome.lasting_error = self._launch(Names(self.plan, number, program), show)
+                elif refusal.error == HOST_CRASH:
+                    outcome.lasting_error = refusal.error
+                else:
+                    outcome.refusals[number] = refusal.error
+                if outcome.lasting_error:
                     break
-            else:
-                for leak in leaks(memory.heap, self.plan, self.programs) if memory.heap else ():
-                    self._findings.add(leak)
+        if memory.heap and not outcome.lasting_error:
+            for leak in leaks(memory.heap, self.plan, self.programs):
+                self._findings.add(leak)
         if m.prints_dropped:
             self._findings.add(f"The output of {m.prints_dropped:,} more printf calls is not shown.")
-        findings, output = self._findings.finish(), "".join(self._printed)[:MAX_OUTPUT_CHARACTERS]
-        error = errors[0] if errors else None
-        return Outcome(SIMULATOR, memory.arrays, memory.variables(), error, output, findings, list(self._findings.notes))
+        outcome.findings, outcome.notes = self._findings.finish(), list(self._findings.notes)
+        outcome.output, outcome.variables = self._printed.decode(errors="replace"), memory.variables()
+        outcome.writers = self.launcher.last_writers if self._options.keeps_writers else None
+        return outcome
+
+    def _refusal(self, number: int) -> Refusal | None:
+        launch, symbols = self.plan.launches[number], self.programs[number].symbols
+        for name, mismatch in launch.mismatches:
+            self._findings.add(Finding("invalid-launch", None, mismatch, variable=name))
+        refusal = _crash(launch) or self._card.refusal(launch, symbols.static_shared_bytes - symbols.scratch_bytes)
+        if refusal:
+            which = f"launch {number + 1}" if len(self.programs) > 1 else "the launch"
+            self._findings.add(Finding("invalid-launch", None, f"{which} never ran: {refusal.reason}."))
+        return refusal
 
     def _launch(self, names: Names, show: progress.Listener) -> str | None:
         m = self.launcher.machine
@@ -100,17 +113,20 @@ class Simulation:
                 f"The launch passes the simulator's limits on synchronisation: {launching.MAX_NODES:,} fences "
                 f"and partial warp syncs, or {launching.MAX_RESIDENT_BYTES >> 20:,} MiB for blocks that wait for each other."
             )
-        for index in range(m.report_count):
-            self._findings.add(Wording(names, m, m.reports[index]).text())
+        reports = (m.reports[index] for index in range(m.report_count))
+        for report in sorted(reports, key=lambda each: (-each.rank, each.pc)):
+            self._findings.add(Wording(names, m, report).text())
         return _ERRORS.get(m.status)
 
     def _print(self, names: Names) -> None:
         m = self.launcher.machine
         for lane in lanes_in(m.stopped_lanes):
             call = Printing(m, lane)
-            self._printed.append(call.text)
-            self._characters_left -= len(call.text)
-            m.prints_left = m.prints_left - 1 if self._characters_left > 0 else 0
+            if m.prints_left and len(self._printed) + len(call.output) <= MAX_OUTPUT_CHARACTERS:
+                self._printed += call.output
+                m.prints_left -= 1
+            else:
+                m.prints_left, m.prints_dropped = 0, m.prints_dropped + 1
             if call.used_unset_value:
                 thread, place = names.thread(m.warp.first_thread + lane), names.op(m.stopped_pc).place
                 message = f"{thread} printed a value that was never set at {line_text(place)}."

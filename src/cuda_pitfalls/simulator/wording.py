@@ -14,7 +14,7 @@ from cuda_pitfalls.simulator.translate.ops import Op, Place
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
 _EFFECTS = {
     codes.BRANCH: "decided a branch",
-    codes.STORE: "was stored, or formed an address,",
+    codes.STORE: "reached memory",
     codes.LOAD: "formed an address",
     codes.ATOMIC: "went into an atomic",
 }
@@ -46,7 +46,7 @@ class Wording:
             other.place.line if other and other.place else None,
             self.names.thread(self.report.other_thread) if is_pair else None,
             place.file if place else "",
-            cell.pointer if cell else None,
+            self.report.where if cell else None,
         )
 
     def _access(self, cell: Cell | None) -> str:

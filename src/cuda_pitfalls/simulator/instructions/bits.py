@@ -21,6 +21,10 @@ def _low_bits(model: Lanes, count: Lanes) -> Lanes:
     return (count >= model.bits).select(-1, (model.like(1) << (count & model.bits - 1)) - 1)
 
 
+def _field_size(model: Lanes, size: Lanes) -> Lanes:
+    return size & 255 if model.bits == 32 else size.minimum(255)
+
+
 def _shift(a: Lanes, count: Lanes, to_left: bool) -> Lanes:
     """Unlike a CPU, a GPU does not take the count modulo the width."""
     limited = count.minimum(a.bits - 1).to(a.type)
@@ -130,7 +134,7 @@ def _nth_set_bit() -> Instruction:
 @instruction(r"bfe\.([su](?:32|64))")
 def _extract_field(t: str) -> Instruction:
     def compute(a: Lanes, position: Lanes, length: Lanes) -> Lanes:
-        position, length = position & 255, length & 255
+        position, length = _field_size(a, position), _field_size(a, length)
         mask = _low_bits(a.to(f"u{a.bits}"), length)
         field = _shift(a, position, False) & mask
         if a.kind == "u":
@@ -144,8 +148,9 @@ def _extract_field(t: str) -> Instruction:
 @instruction(r"bfi\.(b32|b64)")
 def _insert_field(t: str) -> Instruction:
     def compute(field: Lanes, into: Lanes, position: Lanes, length: Lanes) -> Lanes:
-        mask = _shift(_low_bits(into, length & 255), position & 255, True)
-        return into & ~mask | _shift(field, position & 255, True) & mask
+        position = _field_size(into, position)
+        mask = _shift(_low_bits(into, _field_size(into, length)), position, True)
+        return into & ~mask | _shift(field, position, True) & mask
 
     return Instruction([t], [t, t, "u32", "u32"], compute, moves=[0, 1], cost=2)
 

@@ -88,9 +88,11 @@ def _between_floats(rounding: str, to_whole: str, flags: str, result: str, t: st
     def compute(*inputs: Lanes) -> Lanes:
         if (result, t) == ("f32", "bf16") and not flags:
             return (inputs[0].widen() << 16).view("f32")
-        if (result, t) == ("f32", "f64") and not flags:
-            return one(inputs[0])  # keeps a NaN's payload
-        return form.store([one(a) for a in reversed(inputs)], rounding)
+        if source.flushes:
+            inputs = tuple(source.store([a]) for a in inputs)
+        stored = form.store([one(a) for a in reversed(inputs)], rounding)
+        narrows_double = t == "f64" and result != t and "sat" not in flags
+        return form.keeping_payload(stored, inputs[0]) if narrows_double else stored
 
     on_cpu = rounding if (result, t) == ("f32", "f64") else "rn"
     cost = 6 if source.is_short or form.is_short else 1

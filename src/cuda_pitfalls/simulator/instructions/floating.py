@@ -134,11 +134,11 @@ def _compare_to_predicate(condition: str, flushes: str, t: str) -> Instruction:
     )
 
 
-@instruction(rf"set\.{_CONDITION}(\.ftz)?\.([su]16|[su]32|f32|b?f16(?:x2)?)\.{FLOAT}")
+@instruction(rf"set\.{_CONDITION}(\.ftz)?\.([su]16|[su]32|b?f16(?:x2)?)\.{FLOAT}")
 def _compare_to_number(condition: str, flushes: str, result: str, t: str) -> Instruction:
     form = Format.named(t, bool(flushes))
     whole = "u16" if result.endswith("16") else "u32"
-    true = {"f32": 0x3F800000, "f16": 0x3C00, "bf16": 0x3F80}.get(result.removesuffix("x2"), -1)
+    true = {"f16": 0x3C00, "bf16": 0x3F80}.get(result.removesuffix("x2"), -1)
 
     def compute(a: Lanes, b: Lanes) -> Lanes:
         piece = whole if form.count == 1 else "u16"

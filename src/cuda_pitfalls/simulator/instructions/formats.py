@@ -47,6 +47,13 @@ class Format:
             return result
         return result.is_nan().select(0x7FFFFFFF, result.view("u32")).view("f32")
 
+    def keeping_payload(self, stored: Lanes, number: Lanes) -> Lanes:
+        """A NaN made from a float64 one keeps its sign and its top bits."""
+        size, places = (16 if self.is_short else 32), _MANTISSA_BITS[self.name]
+        bits, quiet_nan = number.view("u64"), (1 << size - 1) - (1 << places - 1)
+        nan = bits >> 63 << size - 1 | bits << 12 >> 64 - places | quiet_nan
+        return number.is_nan().select(nan.to(f"u{size}").view(stored.type), stored)
+
     def apply(self, function: Callable[..., Lanes], rounding: str = "rn") -> Callable[..., Lanes]:
         """`function`, on each number in the registers."""
         return lambda *registers: self.store(
@@ -65,7 +72,8 @@ class Format:
         exponent, mantissa = bits >> 10 & 31, bits & 1023
         significand = exponent.equals(0).select(mantissa, mantissa | 1024).to("s32").to("f64")
         size = (significand * _power_of_two(exponent.maximum(1) - 25)).view("s64")
-        size = exponent.equals(31).select(mantissa << 42 | 0x7FF << 52, size)
+        quiet = mantissa.differs(0).to("s64") << 9
+        size = exponent.equals(31).select((mantissa | quiet) << 42 | 0x7FF << 52, size)
         return (size | bits >> 15 << 63).view("f64")
 
     def _encode(self, number: Lanes, rounding: str) -> Lanes:

@@ -80,9 +80,10 @@ def _with_carry(name: str, part: str, sets_carry: str, t: str) -> Instruction:
 
     def compute(*inputs: Lanes) -> tuple[Lanes, ...]:
         terms = [_product(inputs[0], inputs[1], part), *inputs[2:]] if part else list(inputs)
-        total, *rest = (term.to(f"u{type_bits(t)}").widen() for term in terms)
-        for term in rest:
-            total = total - term if name.startswith("sub") else total + term
+        if name.startswith("sub"):  # the carry is set when nothing was borrowed
+            terms[1:2] = [~terms[1]] if takes_carry else [~terms[1], terms[1].like(1)]
+        first, *rest = (term.to(f"u{type_bits(t)}").widen() for term in terms)
+        total = sum(rest, first)
         carry = (total >> type_bits(t) & 1).to("u32")
         return (total.to(t), carry) if sets_carry else (total.to(t),)
 

@@ -5,17 +5,20 @@ from cuda_pitfalls.checks.reports import report
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.registers import read, write
 from cuda_pitfalls.simulator.machine.state import Machine, Region
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.jit import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import first_lane
 
 _SMALLEST_SHIFT = 4
 
 
-@inline
+@native
 def _charge(size: int) -> int:
-    """What an allocation takes of the heap's limit."""
-    return size + 31 & -16
+    """What an allocation takes of the heap's limit. A fit to how many an H100 gave out."""
+    units = 1
+    while 80 * units < size + 16:
+        units *= 2
+    return 92 * units if size <= 1024 else size
 
 
 @native

@@ -38,7 +38,7 @@ def _aim(m: Machine, address: int, alignment: int, lanes: int) -> int:
     start, base, size = region.start, region.base, region.size
     first, lane_stride, unset_plane = start, 0, 0
     if space == codes.SHARED:
-        base, unset_plane = base + m.block.shared, m.shared_bytes
+        base, unset_plane = base + m.block.shared, 0 if region.starts_set else m.shared_bytes
     elif space == codes.LOCAL:
         frame = address >> codes.FRAME_SHIFT & codes.FRAME_MASK
         first = start = start + (frame << codes.FRAME_SHIFT)
@@ -229,7 +229,8 @@ def _stray(m: Machine, row: Row, lane: int, is_known: bool) -> None:
             access.base += lane * access.lane_stride
             access.lane_stride = 0
         _move(m, row, 1 << lane)
-        trace.note_access(m)
+        if m.trace.capacity:
+            trace.note_access(m)
     elif row.outputs:
         write(m, row, 0, lane, 0)
 

@@ -37,8 +37,10 @@ class Region(Struct):
     base: int  # host address; for shared and local memory, an offset from the block's or thread's
     mapped_from: int  # a stray access between these two hits whatever lies there,
     mapped_to: int
-    slack: int  # one that is this much further hits nothing, and any other is an illegal address
+    slack_below: int  # one that is this much further hits nothing,
+    slack_above: int  # and any other is an illegal address
     read_only: int
+    starts_set: int
     data_bytes: U8  # per byte of an element: 0xFF, or 0 for padding
     element_size: int
     cell_shift: int  # races are tracked in cells as small as its narrowest access
@@ -174,6 +176,7 @@ class Report(Struct):
     pc: int
     other_pc: int
     tag: int
+    rank: int
     count: int
     thread: int
     other_thread: int
@@ -192,6 +195,7 @@ class Origin(Struct):
 
 class Event(Struct):
     kind: int
+    request: int  # the same for the lanes of one access
     launch: int
     pc: int
     thread: int
@@ -205,6 +209,9 @@ class Trace(Struct):
     events: Event
     capacity: int
     count: int
+    requests: int
+    per_warp: int  # keep one lane of each access: the one at a watched address, or the first
+    launch: int  # of the watched threads; -1 for every launch
     first_thread: int
     thread_count: int
     other_first_thread: int

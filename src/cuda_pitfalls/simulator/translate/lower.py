@@ -89,7 +89,7 @@ class _Lowering:
             e.frame.add(ptx.declaration(text))
         elif statement.opcode == ".shared":
             variable = ptx.declaration(text)
-            e.symbols.address(variable.name, variable)
+            e.symbols.address(variable.name, variable, e.function.name)
 
     def _label(self, name: str) -> int:
         return next(self.labels[key] for scope in self.e.enclosing_scopes() if (key := (scope, name)) in self.labels)

@@ -59,6 +59,8 @@ class _Rewriter:
                 op.ins, op.targets = negation.ins, op.targets[::-1]
             if (known := _literal(op.ins[0])) is not None:
                 op.kind, op.ins, op.targets = codes.JUMP, (), (op.targets[0 if known else 1],)
+        elif op.name == "cvt.u64.u32" and isinstance(op.ins[0], Fixed) and op.ins[0].source == ADDRESS:
+            op.name, op.ins = "mov.b64", (op.ins[0]._replace(bits=64),)  # it keeps its region
         elif op.kind == codes.COMPUTE and len(op.ins) == 2:
             if op.name in ("add.s64", "add.u64", "add.s32"):
                 self._simplify_sum(op)

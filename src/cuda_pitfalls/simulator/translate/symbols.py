@@ -12,6 +12,7 @@ from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate.ops import ADDRESS, FRAME, LITERAL, Fixed, Place, round_up
 
 RESERVED_SHARED_BYTES = 1024  # the driver's, below a block's own
+SCRATCH = "the shared memory of cooperative groups"  # not the learner's, and so not checked
 WHOLE = 0  # in the shared and local spaces, the region that covers all of the space
 
 
@@ -57,12 +58,12 @@ class Symbols:
                 return Place(self._own_files[file], line)
         return None
 
-    def address(self, name: str, declared_here: Variable | None = None) -> Fixed | None:
+    def address(self, name: str, declared_here: Variable | None = None, function: str = "") -> Fixed | None:
         """Of a variable outside the stack, or of a function."""
         if name not in self._addresses:
             variable = declared_here or self.ptx.variables.get(name)
             if variable and variable.space == "shared":
-                self._addresses[name] = self._add_shared(variable)
+                self._addresses[name] = self._add_shared(variable, function)
             elif variable:
                 index = _checked(list(self.ptx.variables).index(name))
                 self._addresses[name] = Fixed(ADDRESS, 64, address_of(codes.VARIABLE, index))
@@ -94,8 +95,8 @@ class Symbols:
         self.initial_pointers.add(pointer)
         return pointer
 
-    def _add_shared(self, variable: Variable) -> Fixed:
-        name, c_type = self.module.declared(variable.name)
+    def _add_shared(self, variable: Variable, function: str) -> Fixed:
+        name, c_type = self.module.declared(variable, function)
         offset = round_up(self.static_shared_bytes, variable.alignment)
         area = Area(name, c_type, variable.size, offset)
         if variable.size == 0:
@@ -113,7 +114,7 @@ class Symbols:
     def scratch_for_groups(self) -> Fixed:
         """Where cooperative groups keep what tiles of several warps share."""
         self.scratch_bytes = RESERVED_SHARED_BYTES // 2
-        variable = Variable("the driver's shared memory", "shared", "b8", self.scratch_bytes, 16, True, ())
+        variable = Variable(SCRATCH, "shared", "b8", self.scratch_bytes, 16, True, ())
         address = self.address(variable.name, variable)
         assert address is not None
         return address

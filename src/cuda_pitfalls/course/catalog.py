@@ -1,0 +1,28 @@
+"""Finds the lessons: each file in `lessons/` defines one `LESSON`."""
+
+import importlib
+import pkgutil
+
+from cuda_pitfalls import lessons
+from cuda_pitfalls.course.lesson import Lesson
+from cuda_pitfalls.errors import UsageError
+
+
+def names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(lessons.__path__)]
+
+
+def find(name: str) -> Lesson:
+    if name not in names():
+        known = ", ".join(lesson.name for lesson in every_lesson())
+        raise UsageError(f"There is no lesson named {name!r}. The lessons are: {known}.")
+    found: Lesson = importlib.import_module(f"{lessons.__name__}.{name}").LESSON
+    return found
+
+
+def every_lesson() -> list[Lesson]:
+    return sorted(map(find, names()), key=lambda lesson: lesson.number)
+
+
+def notebook_name(lesson: Lesson) -> str:
+    return f"{lesson.number:02}_{lesson.name}.ipynb"

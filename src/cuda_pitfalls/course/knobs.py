@@ -1,0 +1,49 @@
+"""The settings that a learner can change."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from cuda_pitfalls.errors import UsageError
+
+Setting: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Knob:
+    name: str
+    values: range | tuple[Any, ...]
+    default: Any
+
+    def checked(self, value: Any) -> Any:
+        if not isinstance(self.values, range):
+            if isinstance(value, str | numbers.Real) and value in self.values:
+                return self.values[self.values.index(value)]
+            allowed = "one of " + ", ".join(map(repr, self.values))
+        elif isinstance(value, numbers.Integral) and int(value) in self.values:
+            return int(value)
+        else:
+            steps = f" in steps of {self.values.step}" * (self.values.step > 1)
+            allowed = f"a whole number from {self.values[0]:,} to {self.values[-1]:,}{steps}"
+        raise UsageError(f"The knob `{self.name}` must be {allowed}, not {value!r:.60}.")
+
+
+def slider(name: str, low: int, high: int, default: int, step: int = 1) -> Knob:
+    return Knob(name, range(low, high + 1, step), default)
+
+
+def choice(name: str, *values: Any) -> Knob:
+    """The first is the default."""
+    return Knob(name, values, values[0])
+
+
+def complete(knobs: Sequence[Knob], given: Mapping[str, Any]) -> Setting:
+    names = [knob.name for knob in knobs]
+    if unknown := [name for name in given if name not in names]:
+        raise UsageError(f"There is no knob named {unknown[0]!r}. The knobs are: {', '.join(names) or 'none'}.")
+    return {knob.name: knob.checked(given.get(knob.name, knob.default)) for knob in knobs}
+
+
+def spelled(setting: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name}={value!r}" for name, value in setting.items())

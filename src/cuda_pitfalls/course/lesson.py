@@ -1,0 +1,53 @@
+"""What a lesson's file holds, besides its exercises."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cuda_pitfalls.course.exercise import Exercise
+from cuda_pitfalls.course.knobs import Setting
+
+
+class Option(NamedTuple):
+    text: str
+    answer: str
+    is_right: bool = False
+
+
+class Question(NamedTuple):
+    text: str
+    options: Sequence[Option]
+
+
+class Diagram(NamedTuple):
+    """Rows of boxes, and arrows between them.
+
+    A row is its label and its boxes, separated by "|". A box that begins with "*" is picked out,
+    one with "!" is at fault, one with "~" is faint, and an empty one is a gap. An arrow runs from
+    one (row, box) to another.
+    """
+
+    caption: str
+    rows: Sequence[tuple[str, str]]
+    arrows: Sequence[tuple[int, int, int, int]] = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lesson:
+    name: str
+    number: int
+    part: str
+    title: str
+    minutes: int
+    objective: str
+    symptoms: Sequence[str]  # what a programmer sees, for the index by symptom
+    concept: Diagram
+    question: Question
+    exercise: Exercise
+    failing: Setting  # where the starter shows its fault best
+    hints: tuple[str, str, str]  # the symptom, the line, the fix
+    reason: str  # why the solution is right
+    second: Exercise | None = None  # the same fault in another kernel
+    second_reason: str = ""
+    tool: str = "memcheck"  # the compute-sanitizer tool to try, with its options; or "ncu"
+    timed: Setting | None = None  # a size worth timing, in a lesson on speed

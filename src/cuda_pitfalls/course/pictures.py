@@ -1,0 +1,27 @@
+"""Input pictures, drawn from arithmetic. A seam shows in a picture, and hides in noise."""
+
+import functools
+
+import numpy as np
+
+from cuda_pitfalls.plan import Array
+
+
+@functools.lru_cache(maxsize=4)
+def hills(rows: int, cols: int) -> Array:
+    """A sun over striped hills, in whole numbers from 1 to 100. Its left and right edges join."""
+    y, x = np.meshgrid(np.arange(rows) / rows, np.arange(cols) / cols, indexing="ij")
+    sky = 25 + 35 * y
+    sky[np.hypot(x - 0.65, y - 0.25) < 0.13] = 100
+    ridge = 0.55 + 0.08 * np.sin(2 * np.pi * x) + 0.04 * np.sin(6 * np.pi * x + 1)
+    fields = np.where((y - ridge) * 14 % 2 < 1, 8, 75)
+    picture: Array = np.where(y < ridge, sky, fields).astype(np.int32)
+    picture.flags.writeable = False
+    return picture
+
+
+def drifting_hills(rng: np.random.Generator, count: int, rows: int, cols: int) -> Array:
+    """A stack of them, each shifted further, with a little grain. float32, and still whole numbers."""
+    grainy = (hills(rows, cols) + rng.integers(0, 4, (rows, cols))).astype(np.float32)
+    shifted = np.lib.stride_tricks.sliding_window_view(np.tile(grainy, 2), cols, axis=1)
+    return np.ascontiguousarray(shifted.transpose(1, 0, 2)[np.arange(count) * 5 % cols])

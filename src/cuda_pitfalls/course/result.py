@@ -1,0 +1,76 @@
+"""A run, beside what it should have computed."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from cuda_pitfalls.course.knobs import Setting
+from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.plan import Array, Buffer, Pointer
+from cuda_pitfalls.results import SIMULATOR, Run
+
+# Where threads may finish in any order, the reference is a function of what they produced.
+Reference: TypeAlias = Array | Sequence[Array] | Callable[..., Array | Sequence[Array]]
+
+RIGHT, LUCKY, WRONG = "right", "right by luck", "wrong"
+
+
+class Result:
+    """`output`, `expected` and `wrong` have the reference's shape. Several arrays are joined."""
+
+    def __init__(self, run: Run, buffers: list[Buffer], reference: Reference, knobs: Setting, tolerance: float) -> None:
+        self.run, self.buffers, self.knobs = run, buffers, knobs
+        self.findings, self.error, self.device, self.notes = run.findings, run.error, run.device, run.notes
+        arrays = [run.outcome.arrays[buffer] for buffer in buffers]
+        wanted = reference(*arrays) if callable(reference) else reference
+        self.parts = [np.atleast_1d(each) for each in (wanted if isinstance(wanted, tuple | list) else [wanted])]
+        if len(arrays) != len(self.parts) or any(a.size < b.size for a, b in zip(arrays, self.parts, strict=True)):
+            sizes = " and ".join(f"{part.size:,}" for part in self.parts)
+            raise UsageError(f"`launch` must return {len(self.parts)} array(s), of {sizes} elements.")
+        cells = [got.reshape(-1)[: part.size].reshape(part.shape) for got, part in zip(arrays, self.parts, strict=True)]
+        self.output, self.expected = (
+            each[0] if len(each) == 1 else np.concatenate(each, axis=None) for each in (cells, self.parts)
+        )
+        with np.errstate(all="ignore"):
+            if self.error:
+                self.wrong = np.ones(self.expected.shape, bool)
+            elif tolerance:
+                self.wrong = ~np.isclose(self.output, self.expected, tolerance, tolerance, equal_nan=True)
+            else:
+                self.wrong = self.output != self.expected
+
+    @functools.cached_property
+    def wrong_count(self) -> int:
+        return int(np.count_nonzero(self.wrong))
+
+    @property
+    def state(self) -> str:
+        return WRONG if self.wrong_count else LUCKY if self.findings else RIGHT
+
+    @property
+    def where(self) -> str:
+        return "the simulator" if self.device == SIMULATOR else self.device
+
+    def locate(self, cell: int) -> tuple[str, Pointer]:
+        """The name and the place of a cell, counted through the flattened output."""
+        for buffer, part in zip(self.buffers, self.parts, strict=True):
+            if 0 <= cell < part.size:
+                return f"{self.run.plan.name_of(buffer)}[{cell}]", Pointer(buffer, cell * buffer.content.itemsize)
+            cell -= part.size
+        raise UsageError(f"A cell's index must be from 0 to {self.wrong.size - 1:,}.")
+
+    def summary(self, hide_error: bool = False) -> str:
+        if self.error and not hide_error:
+            outcome = f"the launch ended with {self.error}, so no cell can be trusted"
+        elif self.wrong_count:
+            outcome = f"{self.wrong_count:,} of {self.wrong.size:,} cells {'is' if self.wrong_count == 1 else 'are'} wrong"
+        else:
+            outcome = f"all {self.wrong.size:,} cells are right" if self.wrong.size > 1 else "the one cell is right"
+        count = len(self.findings)
+        checks = f"{count} finding{'s' * (count != 1)}" if self.run.was_checked else "not checked"
+        return f"On {self.where}: {outcome}; {checks}."
+
+    def __repr__(self) -> str:
+        return "\n".join([self.summary(), *(f"- {each}" for each in self.findings), *(f"Note: {each}" for each in self.notes)])

@@ -1,0 +1,43 @@
+"""One version of an exercise, run at every setting of a grid, or many times at one."""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.course.knobs import Setting
+from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG
+from cuda_pitfalls.results import SIMULATOR, Options
+
+
+class Tally(NamedTuple):
+    setting: Setting
+    device: str
+    runs: int
+    wrong_runs: int
+    findings: int
+    error: str | None
+
+    @property
+    def state(self) -> str:
+        return WRONG if self.wrong_runs else LUCKY if self.findings else RIGHT
+
+
+def settings(exercise: Exercise) -> list[Setting]:
+    """The first knob changes fastest."""
+    names = list(exercise.sweep)[::-1]
+    grid = itertools.product(*(exercise.sweep[name] for name in names))
+    return [dict(reversed(list(zip(names, values, strict=True)))) for values in grid]
+
+
+def repeat(exercise: Exercise, version: Version, setting: Setting, options: Options, runs: int) -> Iterator[Tally]:
+    """The tally after each run. An error ends it early: that would only happen again."""
+    first = exercise.run(version, setting, options)
+    tally = Tally(setting, first.device, 1, bool(first.wrong_count), len(first.findings), first.error)
+    yield tally
+    options = replace(first.run.options, on="simulator" if first.device == SIMULATOR else "gpu", is_checked=False)
+    while tally.runs < runs and not tally.error:
+        result = exercise.run(version, setting, replace(options, seed=options.seed + tally.runs))
+        tally = tally._replace(runs=tally.runs + 1, wrong_runs=tally.wrong_runs + bool(result.wrong_count), error=result.error)
+        yield tally

@@ -1,0 +1,62 @@
+"""Whether a text is a true fix. The simulator alone judges, so a GPU never changes the answer."""
+
+from dataclasses import dataclass
+
+from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.course.result import Result
+from cuda_pitfalls.errors import CannotSimulateError, HostCodeError
+from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.results import Options
+
+_SMALL_CARD = Card("T4", 40, 1024, 16, 64 * 1024, 0)
+# Each setting is tried with these inputs and schedules. A fix must not depend on the card.
+_TRIES = ((0, Card()), (1, _SMALL_CARD), (2, Card()))
+_PATIENCE = 0.2  # the trials are small, and an endless loop must not keep the learner waiting
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    passed: bool
+    reason: str
+    knobs: knobs.Setting | None = None  # the smallest failing setting that was found
+    result: Result | None = None  # of that setting
+
+    def __repr__(self) -> str:
+        return f"{'Passed' if self.passed else 'Not yet'}. {self.reason}"
+
+
+def judge(exercise: Exercise, version: Version) -> Verdict:
+    for trial in exercise.trials:
+        setting = knobs.complete(exercise.knobs, trial)
+        at = f"With {knobs.spelled(setting)}, " if setting else ""
+        for seed, card in _TRIES:
+            try:
+                result = exercise.run(version, setting, Options("simulator", seed, _PATIENCE, card=card))
+            except HostCodeError as error:
+                return Verdict(False, f"{at}this happened. {error}", setting)
+            except CannotSimulateError as error:
+                return Verdict(False, f"It cannot be checked. {error}", setting)
+            if complaint := _complaint(exercise, version, result):
+                return Verdict(False, f"{at}on the simulator, {complaint}", setting, result)
+    count = len(exercise.trials)
+    return Verdict(
+        True,
+        f"Every cell was right and the checks found nothing, at {count} setting{'s' * (count != 1)} "
+        f"with {len(_TRIES)} inputs and schedules each, on the simulator.",
+    )
+
+
+def _complaint(exercise: Exercise, version: Version, result: Result) -> str | None:
+    found = f" {result.findings[0]}" if result.findings else ""
+    if result.error:
+        return f"the launch ended with {result.error}.{found}"
+    if result.wrong_count:
+        return f"{result.wrong_count:,} of {result.wrong.size:,} cells were wrong.{found}"
+    if found:
+        return f"the cells were right only by luck.{found}"
+    launches = result.run.plan.launches
+    used = {launch.buffer_named(each.name) for launch in launches for each in launch.kernel.parameters}
+    if not used.issuperset(result.buffers):
+        return "the result was never passed to a kernel."
+    return exercise.objection(exercise, version, result) if exercise.objection else None

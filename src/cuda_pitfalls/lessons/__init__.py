@@ -1,0 +1,1 @@
+"""One file per lesson: its knobs, inputs, reference, question and hints."""
