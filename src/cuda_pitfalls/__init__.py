@@ -1,5 +1,6 @@
 """CUDA Pitfalls: run a kernel on a GPU or a simulator, and learn what is wrong with it."""
 
+from cuda_pitfalls.course.export import export
 from cuda_pitfalls.errors import (
     ArgumentError,
     CannotSimulateError,
@@ -11,6 +12,8 @@ from cuda_pitfalls.errors import (
 )
 from cuda_pitfalls.host import Host
 from cuda_pitfalls.kernel import Kernel
+from cuda_pitfalls.lab.lesson_lab import lesson
+from cuda_pitfalls.lab.own_kernel import explore
 from cuda_pitfalls.results import Finding, Run
 
 __all__ = [
@@ -25,4 +28,7 @@ __all__ = [
     "Run",
     "SetupError",
     "UsageError",
+    "explore",
+    "export",
+    "lesson",
 ]

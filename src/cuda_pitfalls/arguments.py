@@ -66,6 +66,12 @@ def check_elements(array: Array, element: CType | None, what: str) -> None:
         )
 
 
+def as_seen(parameter: Parameter, raw: bytes) -> Any:
+    """The number that the kernel finds in these bytes; "" if the parameter is no number."""
+    wanted = _dtype_of(parameter.type)
+    return np.frombuffer(raw.ljust(8, b"\0"), wanted)[0] if wanted else ""
+
+
 def mismatch(parameter: Parameter, given: Array) -> str:
     """What goes wrong if `given` is passed unchecked, if anything does."""
     wanted = _dtype_of(parameter.type.target or parameter.type)
@@ -73,7 +79,7 @@ def mismatch(parameter: Parameter, given: Array) -> str:
         return ""
     if parameter.type.kind == "P":
         return f"{describe(parameter)} points to an array of {given.dtype}, whose bytes the kernel takes for {wanted}."
-    (seen,) = np.frombuffer(given.tobytes()[: wanted.itemsize].ljust(wanted.itemsize, b"\0"), wanted)
+    seen = as_seen(parameter, given.tobytes())
     if given.dtype.kind == wanted.kind == "i" and seen == given:
         return ""  # the low bytes of a small integer are that integer
     return f"{describe(parameter)} was passed the {given.dtype} {given}, whose bytes the kernel takes for the {wanted} {seen}."

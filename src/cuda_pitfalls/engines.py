@@ -5,6 +5,7 @@ import numbers
 import sys
 from dataclasses import replace
 
+from cuda_pitfalls import classroom
 from cuda_pitfalls.errors import CannotSimulateError, NoGpuError, UsageError
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hardware import Card
@@ -25,6 +26,7 @@ def _say_once(reason: str) -> None:
 def choose_gpu(on: str) -> pool.Gpu | None:
     if on not in ENGINES:
         raise UsageError(f"`on` must be 'auto', 'gpu' or 'simulator', not {on!r}.")
+    on = classroom.setting().engine if on == "auto" else on
     try:
         return None if on == "simulator" else pool.find_gpu()
     except NoGpuError as reason:

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 
 QUIET_SECONDS = 0.4
 
-Listener = Callable[[str], None]
+Listener = Callable[[str], object]
 
 
 def _print_in_place(text: str) -> None:
@@ -29,15 +29,16 @@ def sent_to(listener: Listener) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def line(after: float = QUIET_SECONDS) -> Iterator[Listener]:
-    """A function that shows its text once the wait has lasted `after` seconds."""
+def line(after: float = QUIET_SECONDS) -> Iterator[Callable[[str], bool]]:
+    """A function that shows its text now and then, from `after` seconds on, and says if it did."""
     due, shown = time.monotonic() + after, False
 
-    def show(text: str) -> None:
+    def show(text: str) -> bool:
         nonlocal due, shown
-        if time.monotonic() >= due:
+        if is_due := time.monotonic() >= due:
             due, shown = time.monotonic() + QUIET_SECONDS, True
             _listener.get()(text)
+        return is_due
 
     try:
         yield show

@@ -1,5 +1,6 @@
 """Finds the lessons: each file in `lessons/` defines one `LESSON`."""
 
+import functools
 import importlib
 import pkgutil
 
@@ -26,3 +27,9 @@ def every_lesson() -> list[Lesson]:
 
 def notebook_name(lesson: Lesson) -> str:
     return f"{lesson.number:02}_{lesson.name}.ipynb"
+
+
+@functools.cache
+def lessons_by_finding() -> dict[str, tuple[str, str]]:
+    """For each kind of finding, the title and the notebook of the lesson on it."""
+    return {kind: (each.title, notebook_name(each)) for each in every_lesson() for kind in each.explains}

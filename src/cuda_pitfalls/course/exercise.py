@@ -47,9 +47,10 @@ class Exercise:
     finding: Kind | None  # what the starter is refused for; None if only its values or its cost
     task: str = ""
     presets: Sequence[Setting] = ()
-    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # across, down, then any held fixed
     tolerance: float = 0
     hides_errors: bool = False  # its host code never asks for them
+    counts_traffic: bool = False
     may_hang: bool = False  # so only a cooperative launch of it goes to a GPU
     objection: Callable[["Exercise", Version, Result], str | None] | None = None  # a rule of its own
     starter: Version | None = None  # in place of the folder's

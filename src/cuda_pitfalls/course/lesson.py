@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cuda_pitfalls.course.exercise import Exercise
 from cuda_pitfalls.course.knobs import Setting
+from cuda_pitfalls.results import Kind
 
 
 class Option(NamedTuple):
@@ -47,7 +48,7 @@ class Lesson:
     failing: Setting  # where the starter shows its fault best
     hints: tuple[str, str, str]  # the symptom, the line, the fix
     reason: str  # why the solution is right
-    second: Exercise | None = None  # the same fault in another kernel
-    second_reason: str = ""
+    others: Sequence[tuple[Exercise, str]]  # kernels to debug unaided, each with its solution's reason
+    explains: Sequence[Kind] = ()  # the kinds of finding that link to this lesson
     tool: str = "memcheck"  # the compute-sanitizer tool to try, with its options; or "ncu"
-    timed: Setting | None = None  # a size worth timing, in a lesson on speed
+    timed: Exercise | None = None  # in a lesson on speed: the exercise at a size worth timing

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.errors import CannotSimulateError, HostCodeError
 from cuda_pitfalls.hardware import Card
@@ -19,7 +20,7 @@ _PATIENCE = 0.2  # the trials are small, and an endless loop must not keep the l
 class Verdict:
     passed: bool
     reason: str
-    knobs: knobs.Setting | None = None  # the smallest failing setting that was found
+    knobs: Setting | None = None  # the smallest failing setting that was found
     result: Result | None = None  # of that setting
 
     def __repr__(self) -> str:

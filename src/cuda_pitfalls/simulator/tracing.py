@@ -69,12 +69,12 @@ def by_thread(run: Run, thread: Thread) -> Events:
     return _replay(run, simulation)
 
 
-def by_blocks(run: Run, one: Thread, other: Thread, address: int | None) -> Events:
-    """The two threads' blocks, with one event per warp and access: the one at `address`, if any."""
+def by_blocks(run: Run, one: Thread, other: Thread, address: int | None, per_warp: bool) -> Events:
+    """The two threads' blocks. `per_warp` keeps one lane of each access: that at `address`, if any."""
     simulation = Simulation(run.plan, run.options)
     trace, span = simulation.launcher.machine.trace, warps_per_block(run.plan.launches[one.launch]) * codes.WARP_SIZE
     trace.first_thread, trace.other_first_thread = one.number // span * span, other.number // span * span
-    trace.launch, trace.thread_count, trace.per_warp = one.launch, span, True
+    trace.launch, trace.thread_count, trace.per_warp = one.launch, span, per_warp
     if address is not None:
         trace.first_address, trace.address_count = address, 1
     return _replay(run, simulation)

@@ -113,6 +113,7 @@ def access(e: Emitter, parameters: Parameters, name: str, words: list[str], oper
                 offset=start + i * width,
                 access=modifiers.access(kind != codes.LOAD, kind == codes.ATOMIC),
                 order=modifiers.order,
+                is_continuation=i > 0,
             )
     for text, value in zip(results, values, strict=False):
         e.write(text, e.compute("cvt.s16.s8", 16, value) if t == "s8" else value, t[0] == "s")

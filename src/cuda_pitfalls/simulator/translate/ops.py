@@ -50,6 +50,7 @@ class Op:
     offset: int = 0
     access: int = 0
     order: int = 0
+    is_continuation: bool = False  # a later element of a vector access
     loop: Place | None = None  # the loop to blame if this op is still running when time is up
 
     @property

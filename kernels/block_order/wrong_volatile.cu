@@ -1,0 +1,14 @@
+// Fills cells `first` to `end - 1` with a repeating pattern.
+// The first `distance` cells are set; each later one copies the cell `distance` before it.
+// With a distance of 0, cell 0 is set and all others copy it.
+extern "C" __global__ void repeat_pattern(volatile long long* cells, int first, int end, int distance) {
+    int i = first + blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= end) return;
+
+    __threadfence();
+    if (i == 0 || i < distance) {
+        cells[i] = 100 + i;
+    } else {
+        cells[i] = cells[distance == 0 ? 0 : i - distance];
+    }
+}

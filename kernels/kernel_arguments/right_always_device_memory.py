@@ -1,0 +1,10 @@
+import numpy as np
+
+
+def launch(cuda, add_then_reverse, fill, memory, blocks, threads):
+    values = np.full(blocks * threads, fill, np.int32)
+    a = cuda.to_device(values)
+    b = cuda.to_device(values)
+    table = [cuda.address_of(each) for each in (a, b)]
+    cuda.launch_cooperative(add_then_reverse, blocks, threads, table)
+    return b

@@ -1,0 +1,1 @@
+"""What a notebook calls: `lesson(name)`, and the widgets behind it."""

@@ -1,0 +1,93 @@
+"""The smaller widgets of a lesson: its question, its hints, its sweep and its verdict."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import ipywidgets as widgets
+
+from cuda_pitfalls.course import sweep
+from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.course.lesson import Question
+from cuda_pitfalls.course.recordings import RUNS, Recording
+from cuda_pitfalls.course.verdict import Verdict
+from cuda_pitfalls.lab.showing import Live, button, row
+from cuda_pitfalls.progress import line
+from cuda_pitfalls.results import SIMULATOR, Options
+from cuda_pitfalls.views import markup, report, sweep_map
+
+
+def ask(question: Question) -> Live:
+    live, answer = Live(), widgets.HTML()
+    labels = [(option.text.replace("`", ""), number) for number, option in enumerate(question.options)]
+    choices = widgets.RadioButtons(options=labels, value=None, layout={"width": "auto", "max_width": "900px"})
+
+    def reply(change: Any) -> None:
+        option = question.options[change["new"]]
+        text = f"{'Yes' if option.is_right else 'No'}. {option.answer}"
+        answer.value = markup.box(markup.paragraph(text, f"verdict {'right' if option.is_right else 'wrong'}"))
+
+    choices.observe(reply, "value")
+    asked = f"<p><b>{markup.prose(question.text)}</b></p>"
+    live.arrange(widgets.HTML(markup.box(asked)), choices, answer)
+    live.show()
+    texts = [option.text for option in question.options]
+    live.show_still(asked + markup.bullets(texts), "\n- ".join([question.text, *texts]))
+    return live
+
+
+def offer(pages: Mapping[str, Callable[[], str]]) -> Live:
+    """A button for each page. None is on the page, or in the saved notebook, until it is asked for."""
+    live, page = Live(), widgets.HTML()
+
+    def opening(content: Callable[[], str]) -> Callable[[], None]:
+        def open_page() -> None:
+            with live.working():
+                page.value = markup.box(content())
+
+        return open_page
+
+    live.arrange(row(*(button(label, opening(content)) for label, content in pages.items())), live.status, page)
+    live.show()
+    text = f"With a running kernel, there are buttons here: {', '.join(pages)}."
+    live.show_still(markup.paragraph(text, "faint"), text)
+    return live
+
+
+def show_sweep(
+    exercise: Exercise, version: Version, options: Options, recording: Recording | None, go_to: Callable[[dict[str, Any]], None]
+) -> Live:
+    live, picture, chart = Live(), widgets.HTML(), sweep_map.SweepMap(exercise.sweep)
+    settings, tallies = sweep.settings(exercise), list[sweep.Tally]()
+
+    def click(x: float, y: float) -> None:
+        with live.working():
+            if setting := chart.setting_at(x, y):
+                go_to(setting)
+
+    def draw(shown: Sequence[sweep.Tally], is_done: bool) -> str:
+        devices = " and ".join(dict.fromkeys("the simulator" if each.device == SIMULATOR else each.device for each in shown))
+        whose = "your version" if version.name == "yours" else "the starter"
+        html = chart.html(shown, f"One run of {whose} each, on {devices}" + f": {len(shown)} of {len(settings)}" * (not is_done))
+        if is_done and recording and version.name == "broken" and devices == "the simulator":
+            html += chart.html(recording.tallies, f"{recording.label}, with wrong runs out of {RUNS}", is_recording=True)
+        return html + sweep_map.LEGEND + markup.paragraph("Click a setting to move the lab's sliders there.", "faint")
+
+    live.arrange(picture, live.status, on_click=click)
+    live.show()
+    with live.working(), line() as is_due:
+        for setting in settings:
+            tallies += sweep.repeat(exercise, version, setting, options, runs=1)
+            if is_due(f"Setting {len(tallies)} of {len(settings)}"):
+                picture.value = markup.box(draw(tallies, is_done=False))
+    html = draw(tallies, is_done=len(tallies) == len(settings))
+    picture.value = markup.box(html)
+    live.show_still(html, "\n".join(f"{each.setting}: {each.state} on {each.device}" for each in tallies))
+    return live
+
+
+def show_refusal(verdict: Verdict, go_there: Callable[[], None]) -> Live:
+    live, html = Live(), report.verdict(verdict)
+    live.arrange(widgets.HTML(markup.box(html)), button("Put the sliders there", go_there))
+    live.show()
+    live.show_still(html, repr(verdict))
+    return live

@@ -1,0 +1,112 @@
+"""A workbench with a lesson's teaching around it."""
+
+import functools
+from collections.abc import Callable
+
+from cuda_pitfalls import engines
+from cuda_pitfalls.course import catalog, knobs, recordings, toolchain
+from cuda_pitfalls.course.lesson import Lesson
+from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.lab.workbench import Workbench
+
+_HINT_NAMES = ("Hint 1: the symptom", "Hint 2: the line", "Hint 3: the fix")
+
+
+def lesson(name: str, on: str = "auto") -> "Lab":
+    """The lab of a lesson. `on` is the engine that it uses unless a call names another."""
+    if on not in engines.ENGINES:
+        engines.choose_gpu(on)  # which says what is allowed
+    return Lab(catalog.find(name), on)
+
+
+class Lab(Workbench):
+    def __init__(self, taught: Lesson, on: str = "auto") -> None:
+        super().__init__(taught.exercise, on, taught.reason)
+        self.lesson = taught
+        self.others = [Workbench(exercise, on, reason) for exercise, reason in taught.others]
+
+    @property
+    def second(self) -> Workbench:
+        """The same fault in another kernel."""
+        return self.others[0]
+
+    def concept(self) -> None:
+        from cuda_pitfalls.lab import showing
+        from cuda_pitfalls.views import diagram
+
+        showing.show(diagram.html(self.lesson.concept), self.lesson.concept.caption)
+
+    def predict(self) -> None:
+        from cuda_pitfalls.lab import aids
+
+        aids.ask(self.lesson.question)
+
+    def sweep(self, version: str = "broken") -> None:
+        """A map of many settings; with no GPU, beside what one did."""
+        from cuda_pitfalls.lab import aids
+
+        chosen = self._version(version)
+        defaults = knobs.complete(self.exercise.knobs, {})
+        aids.show_sweep(
+            self.exercise,
+            chosen,
+            self._options(),
+            recordings.load(self.lesson),
+            lambda setting: self.panel.go_to(defaults | setting, chosen, self._options().seed),
+        )
+
+    def hint(self, number: int = 1) -> None:
+        from cuda_pitfalls.lab import showing
+
+        if number not in (1, 2, 3):
+            raise UsageError(f"The hints are numbered 1, 2 and 3, not {number!r}.")
+        showing.show(self._hint_page(number - 1), self.lesson.hints[number - 1])
+
+    def tools(self) -> None:
+        """The starter as a real program, under NVIDIA's tool for its fault: here, or as recorded."""
+        from cuda_pitfalls.lab import showing
+        from cuda_pitfalls.views import markup
+
+        if toolchain.is_installed(self.lesson.tool, self._on):
+            label, (version, exchanges) = "Run just now on this GPU", recordings.run_tools(self.lesson)
+        else:
+            recording = self._recording()
+            label, version, exchanges = recording.label, recording.tool_version, recording.exchanges
+        which = "the starter" if version == "broken" else "the solution (the starter might hang a GPU)"
+        setting = knobs.spelled(self.lesson.failing)
+        text = "\n".join(f"$ {command}\n{output}".rstrip() for command, output in exchanges)
+        showing.show(markup.paragraph(f"{label}: {which}, exported with {setting}.") + markup.verbatim(text), text)
+
+    def times(self) -> None:
+        """How long each version takes on a GPU, at a size worth timing: here, or as recorded."""
+        from cuda_pitfalls.lab import showing
+        from cuda_pitfalls.views import markup
+
+        if (timed := self.lesson.timed) is None:
+            raise UsageError("Only the lessons on speed have times.")
+        if gpu := engines.choose_gpu(self._on):
+            yours = [self._yours] if self._yours and not self.run(on="simulator").findings and not self.run(on="simulator").wrong_count else []
+            label, times = f"Timed just now on {gpu.card.name}", recordings.time_versions(self.lesson, *yours)
+        else:
+            label, times = self._recording().label, self._recording().milliseconds
+        names = {"broken": "the starter", "fixed": "the solution", "yours": "your version"}
+        rows = [(names[name], f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×") for name, time in times.items()]
+        heading = f"{label}, with {knobs.spelled(knobs.complete(timed.knobs, {}))}."
+        showing.show(markup.paragraph(heading) + markup.table(("version", "time", "speed"), rows), f"{heading} {rows}")
+
+    def _recording(self) -> recordings.Recording:
+        if recording := recordings.load(self.lesson):
+            return recording
+        raise UsageError(f"This lesson has no recording yet. With a GPU, `cuda-pitfalls record {self.lesson.name}` makes one.")
+
+    def _hint_page(self, index: int) -> str:
+        from cuda_pitfalls.views import markup
+
+        return markup.paragraph(self.lesson.hints[index], "verdict")
+
+    def _help_pages(self) -> dict[str, Callable[[], str]]:
+        hints = {name: functools.partial(self._hint_page, index) for index, name in enumerate(_HINT_NAMES)}
+        return {**hints, **super()._help_pages()}
+
+    def __repr__(self) -> str:
+        return f"<Lab {self.lesson.name}: {self.lesson.title}>"

@@ -1,0 +1,31 @@
+"""`%%fix lab`: the rest of the cell is the learner's version."""
+
+import sys
+from typing import Any, Protocol, runtime_checkable
+
+from cuda_pitfalls.errors import UsageError
+
+
+@runtime_checkable
+class Fixable(Protocol):
+    def use(self, source: str) -> None: ...
+
+
+def register() -> None:
+    ipython: Any = sys.modules.get("IPython")
+    if not (shell := ipython and ipython.get_ipython()):
+        return
+
+    def fix(line: str, cell: str) -> None:
+        """Make this cell the version that the lab runs and checks."""
+        name = line.strip() or "lab"
+        try:
+            lab = shell.ev(name)
+        except Exception:
+            lab = None
+        if not isinstance(lab, Fixable):
+            raise UsageError(f"`{name}` is not a lab. Run the notebook's first cell, then this one again.")
+        lab.use("\n" + cell)  # the magic's own line is line 1 of the cell
+        print(f"Compiled. The lab now runs your version, and {name}.check() judges it.")
+
+    shell.register_magic_function(fix, "cell")

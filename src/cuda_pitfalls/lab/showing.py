@@ -1,0 +1,106 @@
+"""Puts things in a cell's output, so that they also read well once the kernel is gone."""
+
+import contextlib
+import itertools
+import uuid
+from collections.abc import Callable, Iterator
+from importlib import resources
+from typing import Any
+
+import anywidget
+import ipywidgets as widgets
+import traitlets
+from IPython.core.getipython import get_ipython
+from IPython.display import display
+
+from cuda_pitfalls import progress
+from cuda_pitfalls.errors import PitfallsError
+from cuda_pitfalls.views import markup
+
+# Per cell: the execution that last showed widgets there, and those widgets.
+_shown: dict[str, tuple[str, list["Live"]]] = {}
+
+
+def show(html: str, text: str, kind: str = "") -> None:
+    display({"text/html": markup.STYLE + markup.box(html, kind), "text/plain": text}, raw=True)
+
+
+def button(label: str, action: Callable[[], object], tooltip: str = "") -> Any:
+    made = widgets.Button(description=label, tooltip=tooltip or label, layout={"width": "auto"})
+    made.on_click(lambda _: action())
+    return made
+
+
+def row(*children: Any) -> Any:
+    return widgets.HBox(children, layout={"flex_flow": "row wrap", "align_items": "center"})
+
+
+class Clicks(anywidget.AnyWidget):
+    """Reports clicks on the pictures inside elements of class `target`. All else works without it."""
+
+    _esm = resources.files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
+    target = traitlets.Unicode().tag(sync=True)
+
+
+class Live:
+    """A group of widgets. Its still copy is hidden for as long as the widgets are on the page."""
+
+    def __init__(self) -> None:
+        self.name = f"pitfalls-{uuid.uuid4().hex}"
+        self.status = widgets.HTML()
+        self.is_closed = False
+        self.widget = widgets.VBox()
+        self.widget.add_class("pitfalls-live").add_class(self.name)
+
+    def arrange(self, *children: Any, on_click: Callable[[float, float], None] | None = None) -> None:
+        style = widgets.HTML(f"{markup.STYLE}<style>.{self.name}-still {{ display: none }}</style>", layout={"display": "none"})
+        extras = [style]
+        if on_click:
+            self.clicks = Clicks(target=self.name)
+            self.clicks.layout.display = "none"
+            self.clicks.on_msg(lambda _, place, __: on_click(float(place["x"]), float(place["y"])))
+            extras.append(self.clicks)
+        self.widget.children = (*children, *extras)
+
+    def show(self) -> None:
+        _close_replaced(self)
+        display(self.widget)
+
+    def show_still(self, html: str, text: str) -> None:
+        show(html, text, f"{self.name}-still")
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        """Progress, and any error, go to `status`: a callback's output would otherwise be lost."""
+
+        def say(text: str) -> None:
+            self.status.value = markup.box(markup.paragraph(text, "faint"))
+
+        say("")
+        try:
+            with progress.sent_to(say):
+                yield
+        except KeyboardInterrupt:
+            say("Stopped.")
+        except Exception as error:
+            text = str(error) if isinstance(error, PitfallsError) else f"{type(error).__name__}: {error}"
+            self.status.value = markup.box(f'<div class="verdict wrong" role="alert">{markup.verbatim(text)}</div>')
+
+    def close(self) -> None:
+        self.is_closed, pending = True, [self.widget]
+        for widget in pending:
+            parts = (getattr(widget, name, None) for name in ("layout", "style"))
+            pending += filter(None, itertools.chain(getattr(widget, "children", ()), parts))
+            widget.close()
+
+
+def _close_replaced(live: Live) -> None:
+    """Running a cell again discards its output; close the widgets that are then shown nowhere."""
+    request = getattr(get_ipython(), "parent_header", None) or {}
+    if not (cell := request.get("metadata", {}).get("cellId")):
+        return
+    execution, (last_execution, earlier) = request["header"]["msg_id"], _shown.get(cell, ("", []))
+    _shown[cell] = execution, [*earlier, live] if execution == last_execution else [live]
+    for each in earlier:
+        if not any(each in lives for _, lives in _shown.values()):
+            each.close()

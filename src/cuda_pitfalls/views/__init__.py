@@ -1,0 +1,1 @@
+"""Pictures and HTML. A view reads a result, and runs nothing."""

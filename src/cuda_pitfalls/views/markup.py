@@ -1,0 +1,59 @@
+"""HTML from text. Whatever a learner or a compiler wrote passes through `escape` or `prose`."""
+
+import difflib
+import re
+from collections.abc import Collection, Iterable
+from html import escape
+from importlib import resources
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import CudaLexer, PythonLexer
+
+STYLE = f"<style>{resources.files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
+
+
+def prose(text: str) -> str:
+    """Plain text, in which backticks mark code."""
+    return re.sub(r"`([^`\n]+)`", r"<code>\1</code>", escape(text))
+
+
+def box(content: str, kind: str = "") -> str:
+    # The last two classes keep MathJax away from any dollar sign.
+    return f'<div class="pitfalls {kind} tex2jax_ignore mathjax_ignore">{content}</div>' if content else ""
+
+
+def paragraph(text: str, kind: str = "") -> str:
+    return f'<p class="{kind}">{prose(text)}</p>' if text else ""
+
+
+def bullets(items: Iterable[str]) -> str:
+    listed = "".join(f"<li>{prose(item)}</li>" for item in items)
+    return f"<ul>{listed}</ul>" if listed else ""
+
+
+def verbatim(text: str) -> str:
+    return f"<pre>{escape(text)}</pre>" if text else ""
+
+
+def table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """The cells of `rows` are HTML already."""
+    body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
+    return f"<table><tr>{''.join(f'<th>{escape(each)}</th>' for each in head)}</tr>{body}</table>"
+
+
+def listing(title: str, text: str, is_python: bool = False, marked: Collection[int | None] = ()) -> str:
+    lexer = (PythonLexer if is_python else CudaLexer)(stripnl=False)
+    lines = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True)).splitlines()
+    numbered = (
+        f'<span class="line{" blamed" * (number in marked)}"><i>{"▶" * (number in marked)}{number}</i>{line}</span>'
+        for number, line in enumerate(lines, 1)
+    )
+    return f'<div class="listing"><b>{escape(title)}</b><pre>{"".join(numbered)}</pre></div>'
+
+
+def difference(before: str, after: str) -> str:
+    lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]
+    kinds = {"+": "added", "-": "removed"}
+    shown = (f'<span class="line {kinds.get(line[0], "")}">{escape("..." if line[0] == "@" else line)}</span>' for line in lines)
+    return f'<div class="listing"><b>- the starter, + the solution</b><pre>{"".join(shown)}</pre></div>'
