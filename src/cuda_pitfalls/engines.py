@@ -2,10 +2,9 @@
 
 import functools
 import numbers
-import sys
 from dataclasses import replace
 
-from cuda_pitfalls import classroom
+from cuda_pitfalls import classroom, progress
 from cuda_pitfalls.errors import CannotSimulateError, NoGpuError, UsageError
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hardware import Card
@@ -20,7 +19,7 @@ _MAY_HANG = ("deadlock", "timeout", "barrier-divergence")
 
 @functools.cache
 def _say_once(reason: str) -> None:
-    print(f"Kernels run on the simulator, because {reason}.", file=sys.stderr)
+    progress.say(f"Kernels run on the simulator, because {reason}.")
 
 
 def choose_gpu(on: str) -> pool.Gpu | None:

@@ -63,6 +63,7 @@ class Host:
 
     def __init__(self, options: Options | None = None) -> None:
         self._options = options or Options()  # for the calls that need an answer at once
+        self._lasting_error: str | None = None
         self._buffers: list[Buffer] = []
         self._launches: list[Launch] = []
         self._variables: dict[Symbol, Array] = {}
@@ -159,13 +160,16 @@ class Host:
 
     def get_last_error(self) -> str | None:
         """`cudaGetLastError`: why the last refused launch was refused. Asking clears it."""
+        if self._lasting_error:
+            return self._lasting_error
         refusals = self.carry_out(self._options).outcome.refusals
         self._launches = [each for number, each in enumerate(self._launches) if number not in refusals]
         return next(reversed(refusals.values()), None)
 
     def synchronize(self) -> str | None:
         """`cudaDeviceSynchronize`: waits, and gives the error of a kernel that failed as it ran."""
-        return self.carry_out(self._options).outcome.lasting_error
+        self._lasting_error = self.carry_out(self._options).outcome.lasting_error
+        return self._lasting_error
 
     def resident_blocks(self, threads: int, shared_mem: int = 0) -> int:
         """How many such blocks the card runs at once, as CUDA's occupancy calls would tell."""

@@ -11,8 +11,13 @@ QUIET_SECONDS = 0.4
 Listener = Callable[[str], object]
 
 
+def say(text: str, end: str = "\n") -> None:
+    # A notebook paints standard error red, which looks like a failure.
+    print(text, end=end, file=sys.stdout if "ipykernel" in sys.modules else sys.stderr, flush=True)
+
+
 def _print_in_place(text: str) -> None:
-    print(f"\r{text:<79}", end="" if text else "\r", file=sys.stderr, flush=True)
+    say(f"\r{text:<79}", end="" if text else "\r")
 
 
 _listener: ContextVar[Listener] = ContextVar("listener", default=_print_in_place)

@@ -15,9 +15,16 @@ from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, graph_orde
 from cuda_pitfalls.checks.reports import ranked_report
 from cuda_pitfalls.checks.trace import note
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import History, Machine
+from cuda_pitfalls.simulator.machine.state import History, Machine, Report
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
-from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, ones
+from cuda_pitfalls.simulator.native.pointers import I64
+from cuda_pitfalls.simulator.native.primitives import count_lanes, first_lane, lanes_equal, lanes_in_step, ones
+
+
+@inline
+def _stamp(m: Machine) -> int:
+    """Of the access being made, for lane 0."""
+    return m.moment | m.warp.first_thread << m.thread_shift | m.access.pc
 
 
 @inline
@@ -76,6 +83,8 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
         ranked_report(m, codes.RACE, pc, access.pc, other, address, rank).other_thread = thread
     else:
         ranked_report(m, codes.RACE, access.pc, pc, thread, address, rank).other_thread = other
+    if not m.orders and other & -codes.WARP_SIZE != m.warp.first_thread and not m.trace.capacity and m.rows[pc].access <= codes.WRITE:
+        m.last_race = m.last_report
     if m.trace.thread_count == 1:
         note(m, codes.RACE_EVENT, access.pc, thread, address, other)
         note(m, codes.RACE_EVENT, pc, other, address, thread)
@@ -120,7 +129,12 @@ def _check(m: Machine, earlier: int, rule: int, lanes: int, part: int) -> None:
         lanes &= lanes - 1
         cell = (offsets[lane] >> shift) + part
         if latest[cell] >= floor:
+            m.last_race = Report(0)
             _check_cell(m, history, earlier, rule, cell, lane)
+            if m.last_race.address:  # it is the same race for each lane at this cell
+                alike = lanes & lanes_equal(offsets, offsets[lane])
+                m.last_race.count += count_lanes(alike)
+                lanes &= ~alike
 
 
 @native
@@ -145,7 +159,7 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
     history, floor = history_of(m, access_class), floor_of(m)
     offsets, shift, thread_shift = m.access.offsets, m.access.region.cell_shift, m.thread_shift
     latest = plane(m.access.region, history, LATEST)
-    stamp = m.moment | m.warp.first_thread << thread_shift | m.access.pc
+    stamp = _stamp(m)
     rule = m.conflicts[access_class * (codes.ACCESS_CLASSES + 1)]
     contested = lanes if rule == conflicts.ACROSS_BLOCKS else changed if rule else 0
     history.newest = m.moment
@@ -162,6 +176,23 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
             else:
                 keep_witness(m, history, cell, displaced, lane)
         latest[cell] = stamp + (lane << thread_shift)
+
+
+@native
+def _record_in_shared(m: Machine, access_class: int, lanes: int, part: int) -> None:
+    """`_record`, for the commonest case: with only barriers to order them, any two threads will do."""
+    region, history, floor = m.access.region, history_of(m, access_class), m.block.floor
+    offsets, shift, thread_shift = m.access.offsets, region.cell_shift, m.thread_shift
+    latest, others = plane(region, history, LATEST), plane(region, history, OTHER)
+    stamp, thread_bits = _stamp(m), m.tick - (1 << thread_shift)
+    history.newest = history.newest_other = m.moment
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        cell, mine = (offsets[lane] >> shift) + part, stamp + (lane << thread_shift)
+        displaced, latest[cell] = latest[cell], mine
+        is_other = (displaced >= floor) & ((displaced ^ mine) & thread_bits != 0)
+        I64(others.address + 8 * cell if is_other else m.scratch.address)[0] = displaced  # no branch to mispredict
 
 
 @native
@@ -206,4 +237,13 @@ def on_access(m: Machine, access_class: int, lanes: int) -> None:
                 _check(m, earlier, rule, contested, part)
                 if access_class == codes.WRITE and region.keeps_all and history.newest_other:
                     _drop_lists(m, earlier, changed, part)  # this write now stands for them
-        _record(m, access_class, lanes, changed, part)
+        if region.keeps_all or m.conflicts[access_class * (codes.ACCESS_CLASSES + 1)]:
+            _record(m, access_class, lanes, changed, part)
+            continue
+        # Of neighbouring lanes that share a cell, two are witnesses enough.
+        repeats = lanes_in_step(m.access.offsets, 0) & lanes >> 1
+        witnesses = lanes & ~(repeats & repeats >> 1)
+        if m.access.space == codes.SHARED and not m.syncs_warps:
+            _record_in_shared(m, access_class, witnesses, part)
+        else:
+            _record(m, access_class, witnesses, 0, part)

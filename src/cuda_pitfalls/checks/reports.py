@@ -14,7 +14,7 @@ def ranked_report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, ad
     tag = address >> codes.REGION_SHIFT
     if address >> codes.SPACE_SHIFT == codes.HEAP:
         tag = codes.HEAP
-    spare = m.reports[codes.MAX_REPORTS]
+    spare = m.last_report = m.reports[codes.MAX_REPORTS]
     index = m.report_count - 1
     while index >= 0:
         found = m.reports[index]
@@ -29,7 +29,7 @@ def ranked_report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, ad
         index = m.report_count
         m.report_count += 1
         m.reports[index].count = 0
-    found = m.reports[index]
+    found = m.last_report = m.reports[index]
     found.count += 1
     if found.count > 1 and (rank < found.rank or (rank == found.rank and thread >= found.thread)):
         return spare

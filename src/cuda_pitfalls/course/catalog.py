@@ -3,6 +3,7 @@
 import functools
 import importlib
 import pkgutil
+from pathlib import Path
 
 from cuda_pitfalls import lessons
 from cuda_pitfalls.course.lesson import Lesson
@@ -30,6 +31,7 @@ def notebook_name(lesson: Lesson) -> str:
 
 
 @functools.cache
-def lessons_by_finding() -> dict[str, tuple[str, str]]:
-    """For each kind of finding, the title and the notebook of the lesson on it."""
-    return {kind: (each.title, notebook_name(each)) for each in every_lesson() for kind in each.explains}
+def lessons_by_finding(but: Path) -> dict[str, tuple[str, str]]:
+    """For each kind of finding, the title and the notebook of the lesson on it, unless that is `but`'s."""
+    others = (each for each in every_lesson() if not but.is_relative_to(each.exercise.folder))
+    return {kind: (each.title, notebook_name(each)) for each in others for kind in each.explains}

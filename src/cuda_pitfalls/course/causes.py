@@ -1,10 +1,14 @@
 """Diagrams of why a run went wrong, made from that run's own layout and events."""
 
+import itertools
 from collections.abc import Iterator
+
+import numpy as np
 
 from cuda_pitfalls import arguments
 from cuda_pitfalls.compiler.module import Parameter
 from cuda_pitfalls.course.lesson import Diagram
+from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.plan import PAGE_BYTES, Argument, Launch, Pointer, ReadThrough
 from cuda_pitfalls.results import Finding, Run
 from cuda_pitfalls.simulator import tracing
@@ -99,6 +103,20 @@ def leak_map(run: Run, finding: Finding) -> Diagram:
         f"What line {finding.line} left on the heap. It outlives the launch.",
         [(f"heap, {HEAP_BYTES >> 20} MiB", "|".join([*boxes, "!full: new gives null" if is_full else "~still free"]))],
     )
+
+
+def coverage_map(result: Result) -> Diagram | None:
+    """Which block wrote which cells, if some wrong cell was written by none."""
+    writers = result.writers(np.arange(result.wrong.size))
+    if not (result.wrong.reshape(-1) & (writers < 0)).any():
+        return None
+    edges = [0, *(np.flatnonzero(np.diff(writers)) + 1).tolist(), len(writers)]
+    runs = list(itertools.pairwise(edges))[-_MOST_RUNS:]
+    skipped = "~...|" * (runs[0][0] > 0)
+    blocks = (f"*block {writers[first] & codes.ALL_LANES}" if writers[first] >= 0 else "!no block" for first, _ in runs)
+    cells = (f"{'!' * int(writers[first] < 0)}{first} to {end - 1}" for first, end in runs)
+    arrows = [(0, n + bool(skipped), 1, n + bool(skipped)) for n, (first, _) in enumerate(runs) if writers[first] >= 0]
+    return Diagram("Which block wrote which cells.", [("written by", skipped + "|".join(blocks)), ("cells", skipped + "|".join(cells))], arrows)
 
 
 def _argument_boxes(run: Run, launch: Launch, parameter: Parameter, argument: Argument) -> list[str]:

@@ -39,7 +39,7 @@ def judge(exercise: Exercise, version: Version) -> Verdict:
             except CannotSimulateError as error:
                 return Verdict(False, f"It cannot be checked. {error}", setting)
             if complaint := _complaint(exercise, version, result):
-                return Verdict(False, f"{at}on the simulator, {complaint}", setting, result)
+                return Verdict(False, f"{at}on a simulated {card.name}, {complaint}", setting, result)
     count = len(exercise.trials)
     return Verdict(
         True,

@@ -18,4 +18,6 @@ def cause(exercise: Exercise, result: Result) -> str:
         return timeline_view.html(timeline.of(run, first))
     if exercise.counts_traffic and not result.error:
         return traffic_view.lanes(traffic.count(run))
+    if not first and result.wrong_count and (boxes := causes.coverage_map(result)):
+        return diagram.html(boxes) + source
     return markup.paragraph(f"There is no picture of this: {first}" if first else "The checks found nothing to draw.")

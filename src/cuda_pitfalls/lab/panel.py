@@ -41,6 +41,7 @@ class Panel(Live):
         self.result: Result | None = None
         self._exercise, self._options = exercise, replace(options, keeps_writers=True)
         self._versions, self._maps, self._selected = {starter.name: starter}, Maps(), -1
+        self._story_lines: set[int | None] = set()
         self._lock, self._is_adjusting = threading.RLock(), False
         self.controls = {knob.name: _control(knob) for knob in exercise.knobs}
         self.version = widgets.Dropdown(description="run", layout={"width": "200px", "display": "none"}, style={"description_width": "30px"})
@@ -122,7 +123,7 @@ class Panel(Live):
         return {name: control.value for name, control in self.controls.items()}
 
     def _run(self) -> None:
-        self.result, self._selected = None, -1
+        self.result, self._selected, self._story_lines = None, -1, set()
         self.story.value = self.repeats.value = ""
         try:
             self.result = result = self._exercise.run(self._versions[self.version.value], self._setting(), self._options)
@@ -165,20 +166,20 @@ class Panel(Live):
         if (result := self.result) is None:
             return
         told, self._selected = story.tell(result, cell), cell
-        blamed = {deed.step.line for deed in told.deeds if deed.faults} or {told.write and told.write.line}
-        self.story.value = markup.box(report.story(told, result) + self._listing(blamed) * (told.write is not None))
+        self._story_lines = {deed.step.line for deed in told.deeds if deed.faults} or {told.write and told.write.line}
+        self.story.value = markup.box(report.story(told, result))
+        self._show_details()
         self._adjust(lambda: setattr(self.cell, "value", cell))
         self._draw(result)
 
-    def _listing(self, lines: set[int | None]) -> str:
-        source = self._versions[self.version.value].cuda
-        return markup.listing(source.file_name, source.text, marked=lines)
-
     def _show_details(self) -> None:
-        parts, result = [], self.result
+        parts, result, lines = [], self.result, set(self._story_lines)
+        if result and self.findings_toggle.value:
+            lines |= {line for each in result.findings if not each.file for line in (each.line, each.other_line)}
+            parts.append(report.findings(result, catalog.lessons_by_finding(but=self._exercise.folder)))
         if result and self.cause_toggle.value:
             parts.append(explaining.cause(self._exercise, result))
-        if result and self.findings_toggle.value:
-            lines = {line for each in result.findings if not each.file for line in (each.line, each.other_line)} - {None}
-            parts.append(report.findings(result, catalog.lessons_by_finding()) + self._listing(lines) * bool(lines))
+        if lines - {None}:
+            source = self._versions[self.version.value].cuda
+            parts.append(markup.listing(source.file_name, source.text, marked=lines))
         self.details.value = markup.box("".join(parts))

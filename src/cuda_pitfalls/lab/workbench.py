@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -108,7 +108,7 @@ class Workbench:
         starter, task = self._starter, self.exercise.task
         html = markup.paragraph(task) + markup.listing(starter.cuda.file_name, starter.cuda.text)
         if isinstance(starter.host, str):
-            html += markup.listing("the launch", starter.host, is_python=True)
+            html += markup.listing("the launch, in Python: cuda stands for cudaMalloc, cudaMemcpy and <<<...>>>", starter.host, is_python=True)
         showing.show(html, starter.cuda.text)
 
     def in_cuda_c(self) -> None:
@@ -124,7 +124,7 @@ class Workbench:
         from cuda_pitfalls.lab import explaining, showing
         from cuda_pitfalls.views import markup
 
-        result = self.run(version or self._starter.name, **knobs)
+        result = self.exercise.run(self._version(version or self._starter.name), knobs, replace(self._options(), keeps_writers=True))
         heading = markup.paragraph(f"With {_spelled(result)}. {result.summary()}" if result.knobs else result.summary())
         showing.show(heading + explaining.cause(self.exercise, result), repr(result))
 

@@ -81,6 +81,7 @@ class Launcher:
         block_memory.install(m)
         m.rows, m.entry, m.zero = Row(address_in(code.rows)), code.entry, code.zero
         m.register_bytes, m.orders, m.polls = code.register_bytes, program.orders, program.polls
+        m.syncs_warps = program.syncs_warps
         m.pinned, m.pinned_bytes = storage.keep(special.pinned_registers(launch.block)), special.PINNED_BYTES
         m.launch, m.block_count, m.threads_per_block = number, launch.block_count, launch.threads_per_block
         m.grid[0], m.grid[1], m.grid[2] = launch.grid

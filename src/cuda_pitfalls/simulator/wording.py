@@ -11,6 +11,8 @@ from cuda_pitfalls.simulator.regions import HEAP_BYTES
 from cuda_pitfalls.simulator.translate import calls, special
 from cuda_pitfalls.simulator.translate.ops import Op, Place
 
+SKIPPED_BARRIER = "Some threads left the kernel without reaching the barrier"
+
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
 _EFFECTS = {
     codes.BRANCH: "decided a branch",
@@ -148,7 +150,7 @@ class Wording:
         return self._finding("barrier-divergence", message, other=other)
 
     def skipped_barrier(self) -> str:
-        return f"Some threads left the kernel without reaching the barrier at {self.line}. They count as arrived, as on current GPUs."
+        return f"{SKIPPED_BARRIER} at {self.line}. They count as arrived, as on current GPUs."
 
     def mask_omits_caller(self) -> Finding:
         message = (

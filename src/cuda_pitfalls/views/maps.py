@@ -69,10 +69,12 @@ class Maps:
         if is_lost:
             panels[0][:] = _LOST
         has_grid = self._draw_lines(panels, cells, result)
+        for panel in panels:
+            panel[cells < 0] = _CLEAR
         if min(layout.cell_width, layout.cell_height) < 3 and not is_lost:  # or some would fall between pixels
             x, y = layout.centres(self._wrong[:: max(len(self._wrong) // 100_000, 1)])
             panels[2][y.astype(int), x.astype(int)] = _WRONG
-        self._paste(panels, cells)
+        self._paste(panels)
         self._write_numbers(result, (low, high), is_lost)
         self._draw_rings(selected)
         picture = finish(self._figure, f"Maps of the output, the reference and the wrong cells. {result.summary()}")
@@ -109,12 +111,12 @@ class Maps:
             panel[edges & has_grid & (panel != _WRONG)] = colour
         return has_grid
 
-    def _paste(self, panels: list[Array], cells: Array) -> None:
-        height, width = cells.shape
+    def _paste(self, panels: list[Array]) -> None:
+        height, width = panels[0].shape
         pixels = np.zeros((height + 2 * _MARGIN, WIDTH), np.uint32)
         for number, panel in enumerate(panels):
             left = number * _PANEL + self._left
-            pixels[_MARGIN:-_MARGIN, left : left + width] = _PALETTE[np.where((cells < 0) & (panel != _WRONG) | (cells < 0) & (self._layout.cell_width >= 3), _CLEAR, panel)]
+            pixels[_MARGIN:-_MARGIN, left : left + width] = _PALETTE[panel]
         self._figure.set_size_inches(WIDTH / 72, (len(pixels) + 0.01) / 72)
         self._image.set_data(pixels.view(np.uint8).reshape(*pixels.shape, 4))
 

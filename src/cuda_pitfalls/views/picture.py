@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-WIDTH = 900
+WIDTH = 840  # what a cell has in a window of 1,280 pixels
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, SKY, YELLOW, VERMILION, PINK = "#0072b2", "#a9d6f2", "#f0e442", "#d55e00", "#cc79a7"

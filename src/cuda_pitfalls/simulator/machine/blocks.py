@@ -5,13 +5,13 @@ from cuda_pitfalls.simulator.machine import codes, collectives
 from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.machine.registers import read, write
-from cuda_pitfalls.simulator.machine.sizes import block_head_bytes, register_file_bytes
+from cuda_pitfalls.simulator.machine.sizes import BLOCK_BYTES, block_head_bytes, register_file_bytes
 from cuda_pitfalls.simulator.machine.state import Block, Knowledge, Machine, Warp
 from cuda_pitfalls.simulator.native.jit import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import copy, fill, first_lane
 
-_BLOCK_BYTES, _KNOWLEDGE_BYTES = Block.stride, Knowledge.stride
+_KNOWLEDGE_BYTES = Knowledge.stride
 _block_head_bytes, _register_file_bytes = native(block_head_bytes), native(register_file_bytes)
 
 
@@ -19,7 +19,7 @@ _block_head_bytes, _register_file_bytes = native(block_head_bytes), native(regis
 def lay_out(m: Machine, address: int) -> Block:
     """Divide a slot of zeroed memory, as `sizes.slot_bytes` counts it."""
     block = Block(address)
-    block.warps = Warp(address + _BLOCK_BYTES)
+    block.warps = Warp(address + BLOCK_BYTES)
     block.shared = address + _block_head_bytes(m.warps_per_block)
     block.history = block.shared + 3 * m.shared_bytes
     address = block.history + m.history_bytes

@@ -10,8 +10,10 @@ from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import (
     add_to_lanes,
     call,
+    copy,
     count_lanes,
     first_lane,
+    lanes_in_step,
     lanes_within,
     ones,
     peek,
@@ -20,6 +22,7 @@ from cuda_pitfalls.simulator.native.primitives import (
 )
 
 _UNKNOWN = -1
+_ALL_BUT_LAST = ALL_LANES >> 1
 
 
 @inline
@@ -73,6 +76,18 @@ def _gather(m: Machine, to: int, lanes: int, width: int, has_unset_bits: bool) -
     access = m.access
     base, stride, plane, offsets = access.base, access.lane_stride, access.unset_plane, access.offsets
     lane_bytes, unset_bits = max(width, 2), 0
+    if lanes == ALL_LANES and stride == 0:
+        first = base + offsets[0]
+        if lanes_in_step(offsets, 0) == _ALL_BUT_LAST:
+            value = peek(first, width)
+            for lane in range(WARP_SIZE):
+                poke(to + lane * lane_bytes, lane_bytes, value)
+            return peek(first + plane, width) if has_unset_bits else 0
+        if width > 1 and lanes_in_step(offsets, width) == _ALL_BUT_LAST:
+            copy(to, first, WARP_SIZE * width)
+            for word in range(WARP_SIZE * width // 8 if has_unset_bits else 0):
+                unset_bits |= I64(first + plane)[word]
+            return unset_bits
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1
@@ -92,6 +107,8 @@ def _load(m: Machine, row: Row, lanes: int) -> int:
         return _gather(m, to, lanes, 4, True)
     if width == 4:
         return _gather(m, to, lanes, 4, False)
+    if width == 1:
+        return _gather(m, to, lanes, 1, m.access.unset_plane != 0)
     return _gather(m, to, lanes, width, m.access.unset_plane != 0)
 
 

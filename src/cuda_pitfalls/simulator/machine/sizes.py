@@ -3,11 +3,11 @@
 from cuda_pitfalls.simulator.machine.codes import SLOT_SHIFT, WARP_SIZE
 from cuda_pitfalls.simulator.machine.state import Block, Knowledge, Warp
 
-_BLOCK_BYTES, _WARP_BYTES = Block.stride, Warp.stride
+BLOCK_BYTES, _WARP_BYTES = Block.stride + 63 & -64, Warp.stride
 
 
 def block_head_bytes(warps: int) -> int:
-    return _BLOCK_BYTES + warps * _WARP_BYTES + 63 & -64
+    return BLOCK_BYTES + warps * _WARP_BYTES
 
 
 def register_file_bytes(register_bytes: int) -> int:

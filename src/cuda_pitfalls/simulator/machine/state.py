@@ -230,6 +230,7 @@ class Machine(Struct):
     pinned_bytes: int
     orders: int  # whether it has fences, acquire, release or partial warp syncs
     polls: int
+    syncs_warps: int
     # The launch.
     launch: int
     grid: Annotated[I64, 3]
@@ -299,6 +300,8 @@ class Machine(Struct):
     search_cursor: int
     reports: Report
     report_count: int
+    last_report: Report
+    last_race: Report  # if it holds for any lane of the warp
     origins: Origin
     origin_count: int
     origin_at: U8  # per pc

@@ -4,6 +4,8 @@ import ctypes
 import functools
 from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
 
+CACHE_LINE = 64
+
 
 class PointerClass(type):
     """Lets Numba recognise `Warp(address)` as a cast."""
@@ -50,10 +52,11 @@ class Field:
     """Eight bytes that hold an `int` or a pointer, or an `Annotated[I64, n]` laid out in place."""
 
     def __init__(self, offset: int, annotation: Any) -> None:
-        self.offset = offset
         self.in_place = get_origin(annotation) is Annotated
         self.type, count = get_args(annotation) if self.in_place else (annotation, 1)
         self.size: int = count * self.type.stride if self.in_place else 8
+        # A vector of lanes that straddles cache lines is slow to read back.
+        self.offset = offset + -offset % (CACHE_LINE if self.size >= 4 * CACHE_LINE else 8)
 
     def __get__(self, struct: "Struct", owner: type) -> Any:
         at = struct.address + self.offset
@@ -73,8 +76,8 @@ class Struct(Pointer):
     def __init_subclass__(cls) -> None:
         cls.fields, cls.stride = {}, 0
         for name, annotation in cls.__annotations__.items():
-            cls.fields[name] = Field(cls.stride, annotation)
-            cls.stride += cls.fields[name].size
+            field = cls.fields[name] = Field(cls.stride, annotation)
+            cls.stride = field.offset + field.size
             setattr(cls, name, cls.fields[name])
 
     def __getitem__(self, index: int) -> Self:

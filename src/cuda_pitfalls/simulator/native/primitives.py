@@ -41,6 +41,13 @@ def _lanes_within(builder: Any, values: Any, low: Any, count: Any, clear: Any) -
     return builder.zext(builder.bitcast(builder.and_(inside, aligned), _MASK), WORD)
 
 
+def _lanes_in_step(builder: Any, values: Any, step: Any) -> Any:
+    values = builder.load(cell(builder, values, _WARP_OF_WORDS), align=8)
+    following = builder.shuffle_vector(values, values, ir.VectorType(_MASK, 32)([*range(1, 32), 31]))
+    holds = builder.icmp_unsigned("==", builder.sub(following, values), _in_every_lane(builder, step))
+    return builder.and_(builder.zext(builder.bitcast(holds, _MASK), WORD), WORD(0x7FFFFFFF))
+
+
 def _set_lanes(builder: Any, values: Any, lanes: Any, value: Any) -> None:
     at = cell(builder, values, _WARP_OF_WORDS)
     chosen = builder.bitcast(builder.trunc(lanes, _MASK), ir.VectorType(_FLAG, 32))
@@ -67,6 +74,12 @@ def count_lanes(lanes: int) -> int:
 @primitive(_lanes_within)
 def lanes_within(values: I64, low: int, count: int, clear: int) -> int:
     """The lanes whose value is one of the `count` from `low` on, and has no bit of `clear`."""
+    raise NotImplementedError
+
+
+@primitive(_lanes_in_step)
+def lanes_in_step(values: I64, step: int) -> int:
+    """The lanes whose next lane's value is `step` more."""
     raise NotImplementedError
 
 

@@ -24,6 +24,7 @@ class Program:
     recurses: bool
     orders: bool
     polls: bool
+    syncs_warps: bool
 
 
 @functools.lru_cache(maxsize=64)
@@ -56,11 +57,15 @@ def translate(kernel: Entry, optimised: bool) -> Program:
     survey.stored.update(map(region_of, symbols.initial_pointers))
     stack_bytes = flat.frame_bytes + (calls.STACK_BYTES if recursive else 0)
     polls = any(op.kind == codes.POLL for op in code.ops)
-    return Program(kernel, symbols, code, survey, stack_bytes, bool(recursive), orders, polls)
+    return Program(kernel, symbols, code, survey, stack_bytes, bool(recursive), orders, polls, any(map(_syncs_warp, code.ops)))
+
+
+def _syncs_warp(op: Op) -> bool:
+    return op.kind == codes.COLLECTIVE and op.variant == codes.SYNC
 
 
 def _needs_order_graph(op: Op) -> bool:
-    if op.kind == codes.COLLECTIVE and op.variant == codes.SYNC:
+    if _syncs_warp(op):
         return op.ins != (number(codes.ALL_LANES, 32),)
     return bool(op.order & (codes.ACQUIRES | codes.RELEASES))
 

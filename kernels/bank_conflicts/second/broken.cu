@@ -1,0 +1,12 @@
+// Gives each value the product of its two neighbours' square and cube, within a ring of 32.
+extern "C" __global__ void neighbours(const float* values, float* out) {
+    __shared__ float powers[32][2];
+    int t = threadIdx.x;
+    int i = blockIdx.x * 32 + t;
+
+    float value = values[i];
+    powers[t][0] = value * value;
+    powers[t][1] = value * value * value;
+    __syncthreads();
+    out[i] = powers[(t + 31) % 32][0] * powers[(t + 1) % 32][1];
+}

@@ -1,0 +1,10 @@
+// Doubles n values, starting `offset` values into the input. Each thread does `stride` of them.
+extern "C" __global__ void twice(const float* values, float* out, int n, int stride, int offset) {
+    for (int k = 0; k < stride; k++) {
+        int i = (blockIdx.x * stride + k) * blockDim.x + threadIdx.x;
+        if (i < n) {
+            float value = values[offset + i];
+            out[i] = 2 * value;
+        }
+    }
+}

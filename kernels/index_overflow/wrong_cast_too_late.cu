@@ -1,0 +1,10 @@
+// A table has more rows than fit on the GPU, so it is read through a window of a few rows.
+// Copies the first columns of each row in the window. One block does one row.
+extern "C" __global__ void first_columns(const unsigned char* window, long long window_start,
+                                         unsigned first_row, unsigned width, int* out) {
+    unsigned row = first_row + blockIdx.x;
+    unsigned col = threadIdx.x;
+
+    long long position = (long long)(row * width) + col;  // in the whole table
+    out[blockIdx.x * blockDim.x + col] = window[position - window_start];
+}

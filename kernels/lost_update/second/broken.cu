@@ -1,0 +1,7 @@
+// Finds the brightest pixel's value.
+extern "C" __global__ void find_brightest(const unsigned char* pixels, int* brightest) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    if (pixels[i] > *brightest) {
+        *brightest = pixels[i];
+    }
+}

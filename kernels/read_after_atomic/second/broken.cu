@@ -1,0 +1,7 @@
+// Each block appends its item to a list, in any order.
+extern "C" __global__ void append(const int* items, int* length, int* list) {
+    if (threadIdx.x == 0) {
+        atomicAdd(length, 1);
+        list[*length - 1] = items[blockIdx.x];
+    }
+}
