@@ -1,5 +1,6 @@
 """CUDA Pitfalls: run a kernel on a GPU or a simulator, and learn what is wrong with it."""
 
+from cuda_pitfalls.cli.diagnosis import doctor
 from cuda_pitfalls.course.export import export
 from cuda_pitfalls.errors import (
     ArgumentError,
@@ -28,6 +29,7 @@ __all__ = [
     "Run",
     "SetupError",
     "UsageError",
+    "doctor",
     "explore",
     "export",
     "lesson",

@@ -42,7 +42,9 @@ def check_count(kernel: Entry, args: Any) -> None:
             "A single one is written (x,)."
         )
     if len(args) != (count := len(kernel.parameters)):
-        raise ArgumentError(f"{signature(kernel)} takes {count} argument{'s' * (count != 1)}, and got {len(args)}.")
+        raise ArgumentError(
+            f"{signature(kernel)} takes {count} argument{'s' * (count != 1)}, and got {len(args)}."
+        )
 
 
 def _dtype_of(c_type: CType) -> np.dtype[Any] | None:
@@ -78,11 +80,17 @@ def mismatch(parameter: Parameter, given: Array) -> str:
     if wanted is None or _fits(given.dtype, wanted):
         return ""
     if parameter.type.kind == "P":
-        return f"{describe(parameter)} points to an array of {given.dtype}, whose bytes the kernel takes for {wanted}."
+        return (
+            f"{describe(parameter)} points to an array of {given.dtype}, whose bytes the kernel"
+            f" takes for {wanted}."
+        )
     seen = as_seen(parameter, given.tobytes())
     if given.dtype.kind == wanted.kind == "i" and seen == given:
         return ""  # the low bytes of a small integer are that integer
-    return f"{describe(parameter)} was passed the {given.dtype} {given}, whose bytes the kernel takes for the {wanted} {seen}."
+    return (
+        f"{describe(parameter)} was passed the {given.dtype} {given}, whose bytes the kernel takes"
+        f" for the {wanted} {seen}."
+    )
 
 
 def check_storable(array: Array, what: str) -> None:
@@ -107,12 +115,19 @@ def value_bytes(parameter: Parameter, value: Any) -> bytes:
         if wanted and value.ndim:
             raise ArgumentError(f"{what} needs one number, and got an array.")
         if wanted and not _fits(value.dtype, wanted):
-            raise ArgumentError(f"{what} needs np.{wanted} or a Python number, and got np.{value.dtype}.")
+            raise ArgumentError(
+                f"{what} needs np.{wanted} or a Python number, and got np.{value.dtype}."
+            )
         if value.nbytes != parameter.size or value.dtype.hasobject:
-            raise ArgumentError(f"{what} is {parameter.size} bytes, and got {value.nbytes} bytes of {value.dtype}.")
+            raise ArgumentError(
+                f"{what} is {parameter.size} bytes, and got {value.nbytes} bytes of {value.dtype}."
+            )
         return value.tobytes()
     if wanted is None:
-        raise ArgumentError(f"{what} needs a NumPy structured scalar of {parameter.size} bytes, and got {type(value).__name__}.")
+        raise ArgumentError(
+            f"{what} needs a NumPy structured scalar of {parameter.size} bytes, and got"
+            f" {type(value).__name__}."
+        )
     if not isinstance(value, numbers.Real if wanted.kind == "f" else numbers.Integral):
         needed = "a number" if wanted.kind == "f" else "a whole number"
         raise ArgumentError(f"{what} needs {needed}, and got {value!r:.60}.")

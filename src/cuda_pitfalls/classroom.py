@@ -17,5 +17,8 @@ class Setting(NamedTuple):
 def setting() -> Setting:
     text = os.environ.get(VARIABLE) or "auto"
     if not (found := re.fullmatch(r"\s*(auto|gpu|simulator)\s*(?::\s*(\d{1,18})\s*)?", text)):
-        raise UsageError(f"{VARIABLE} must be auto, gpu or simulator, with a seed if you wish, as in simulator:7. It is {text!r}.")
+        raise UsageError(
+            f"{VARIABLE} must be auto, gpu or simulator, with a seed if you wish, as in"
+            f" simulator:7. It is {text!r}."
+        )
     return Setting(found[1], int(found[2] or 0))

@@ -30,7 +30,9 @@ def choose_gpu(on: str) -> pool.Gpu | None:
         return None if on == "simulator" else pool.find_gpu()
     except NoGpuError as reason:
         if on == "gpu":
-            raise NoGpuError(f"No GPU can be used, because {reason}. Use on='simulator' or on='auto'.") from None
+            raise NoGpuError(
+                f"No GPU can be used, because {reason}. Use on='simulator' or on='auto'."
+            ) from None
         _say_once(str(reason))
         return None
 
@@ -38,7 +40,9 @@ def choose_gpu(on: str) -> pool.Gpu | None:
 def settled(options: Options) -> Options:
     """With an engine and a card in place of "auto" and None."""
     if not (isinstance(options.patience, numbers.Real) and 0 < options.patience <= _MOST_PATIENCE):
-        raise UsageError(f"`patience` must be above 0 and at most {_MOST_PATIENCE:,}, not {options.patience!r}.")
+        raise UsageError(
+            f"`patience` must be above 0 and at most {_MOST_PATIENCE:,}, not {options.patience!r}."
+        )
     gpu = choose_gpu(options.on)
     card = options.card or (gpu.card if gpu else Card())
     return replace(options, on=options.on if gpu else "simulator", card=card)
@@ -58,7 +62,9 @@ def execute(plan: Plan, options: Options) -> Outcome:
         outcome.notes.append(f"This run was not checked. {reason}")
         return outcome
     if not options.force and any(finding.kind in _MAY_HANG for finding in simulated.findings):
-        simulated.notes.append("It was not sent to the GPU, where it might hang. force=True sends it.")
+        simulated.notes.append(
+            "It was not sent to the GPU, where it might hang. force=True sends it."
+        )
         return simulated
     try:
         outcome = gpu.run(plan, options)
@@ -68,4 +74,10 @@ def execute(plan: Plan, options: Options) -> Outcome:
         simulated.notes.append(f"This ran on the simulator, because {reason}.")
         return simulated
     notes = simulated.notes + outcome.notes
-    return replace(outcome, findings=simulated.findings, notes=notes, was_checked=True, writers=simulated.writers)
+    return replace(
+        outcome,
+        findings=simulated.findings,
+        notes=notes,
+        was_checked=True,
+        writers=simulated.writers,
+    )

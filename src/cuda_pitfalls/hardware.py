@@ -50,7 +50,10 @@ class Card:
 
 def _invalid_shape(launch: Launch, shared: int) -> str:
     threads = launch.threads_per_block
-    for what, shape, limits in (("grid", launch.grid, _MAX_GRID), ("block", launch.block, _MAX_BLOCK)):
+    for what, shape, limits in (
+        ("grid", launch.grid, _MAX_GRID),
+        ("block", launch.block, _MAX_BLOCK),
+    ):
         for axis, size, limit in zip("xyz", shape, limits, strict=True):
             if not 1 <= size <= limit:
                 return f"the {what}'s {axis} size is {size:,}, and must be from 1 to {limit:,}"
@@ -59,7 +62,12 @@ def _invalid_shape(launch: Launch, shared: int) -> str:
         return f"a block of {sizes} is {threads:,} threads, and the limit is {_MAX_THREADS:,}"
     bound = launch.kernel.module.ptx.functions[launch.kernel.symbol].max_threads
     if bound and threads > bound:
-        return f"a block has {threads:,} threads, and the kernel's __launch_bounds__ allows {bound:,}"
+        return (
+            f"a block has {threads:,} threads, and the kernel's __launch_bounds__ allows {bound:,}"
+        )
     if launch.shared_mem < 0 or shared > _MAX_SHARED_BYTES:
-        return f"a block asks for {shared:,} bytes of shared memory, and the limit is {_MAX_SHARED_BYTES:,}"
+        return (
+            f"a block asks for {shared:,} bytes of shared memory, and the limit is"
+            f" {_MAX_SHARED_BYTES:,}"
+        )
     return ""

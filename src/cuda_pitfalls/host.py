@@ -74,14 +74,26 @@ class Host:
         """`cudaMalloc` and `cudaMemcpy`; or, `pinned`, a copy in `cudaMallocHost` memory."""
         return self._allocate(np.array(array, order="C"), pinned)
 
-    def zeros(self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False) -> DeviceArray:
+    def zeros(
+        self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False
+    ) -> DeviceArray:
         """`cudaMalloc` and `cudaMemset`."""
-        sizes = [arguments.as_whole_number(size, "An array's size") for size in np.ravel(shape).tolist()]
-        if min(sizes, default=0) < 0 or np.prod(sizes, dtype=float) * np.dtype(dtype).itemsize > MAX_MALLOC_BYTES:
-            raise UsageError(f"An array must have from 0 bytes to {MAX_MALLOC_BYTES >> 30} GiB, and its size is {shape}.")
+        sizes = [
+            arguments.as_whole_number(size, "An array's size") for size in np.ravel(shape).tolist()
+        ]
+        if (
+            min(sizes, default=0) < 0
+            or np.prod(sizes, dtype=float) * np.dtype(dtype).itemsize > MAX_MALLOC_BYTES
+        ):
+            raise UsageError(
+                f"An array must have from 0 bytes to {MAX_MALLOC_BYTES >> 30} GiB, and its size is"
+                f" {shape}."
+            )
         return self._allocate(np.zeros(sizes, dtype), pinned)
 
-    def malloc(self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False) -> DeviceArray:
+    def malloc(
+        self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False
+    ) -> DeviceArray:
         """`cudaMalloc`, counted in elements. The memory is not zeroed."""
         array = self.zeros(shape, dtype, pinned)
         array.pointer.buffer.content.reshape(-1).view(np.uint8).fill(UNSET_BYTE)
@@ -95,15 +107,26 @@ class Host:
         variable = module.variable(name)
         element = module.declared(variable).type
         if not isinstance(array, np.ndarray | np.generic):
-            array = np.frombuffer(arguments.value_bytes(Parameter(name, element, 0, variable.size), array), f"{element.kind}{element.size}")[0]
+            array = np.frombuffer(
+                arguments.value_bytes(Parameter(name, element, 0, variable.size), array),
+                f"{element.kind}{element.size}",
+            )[0]
         arguments.check_storable(array, f"The variable `{name}`")
         arguments.check_elements(array, element, f"The variable `{name}`")
         if array.nbytes > variable.size:
-            raise ArgumentError(f"The variable `{name}` has {variable.size:,} bytes, and got {array.nbytes:,}.")
+            raise ArgumentError(
+                f"The variable `{name}` has {variable.size:,} bytes, and got {array.nbytes:,}."
+            )
         self._variables[module, variable.name] = np.array(array, order="C")
 
     def launch(
-        self, kernel: Launchable, grid: Any, block: Any, args: Sequence[Any], shared_mem: int = 0, cooperative: bool = False
+        self,
+        kernel: Launchable,
+        grid: Any,
+        block: Any,
+        args: Sequence[Any],
+        shared_mem: int = 0,
+        cooperative: bool = False,
     ) -> None:
         """`kernel<<<grid, block, shared_mem>>>(args...)`. A NumPy array gets an allocation."""
         entry = _entry_of(kernel)
@@ -112,7 +135,9 @@ class Host:
         self._add(entry, grid, block, bound, shared_mem, cooperative)
         self._last_args = args
 
-    def launch_raw(self, kernel: Launchable, grid: Any, block: Any, args: Sequence[Any], shared_mem: int = 0) -> None:
+    def launch_raw(
+        self, kernel: Launchable, grid: Any, block: Any, args: Sequence[Any], shared_mem: int = 0
+    ) -> None:
         """As `cupy.RawKernel` launches: nothing is checked or converted, and a Python number is 64 bits."""
         entry = _entry_of(kernel)
         arguments.check_count(entry, args)
@@ -134,7 +159,9 @@ class Host:
         self._launches[-1] = replace(self._launches[-1], mismatches=tuple(mismatches))
         self._last_args = args
 
-    def launch_cooperative(self, kernel: Launchable, grid: Any, block: Any, table: Sequence[Any], shared_mem: int = 0) -> None:
+    def launch_cooperative(
+        self, kernel: Launchable, grid: Any, block: Any, table: Sequence[Any], shared_mem: int = 0
+    ) -> None:
         """`cudaLaunchCooperativeKernel`. The driver reads each argument at its entry in `table`."""
         entry = _entry_of(kernel)
         arguments.check_count(entry, table)
@@ -143,8 +170,15 @@ class Host:
             if isinstance(item, Address):
                 bound.append(self._bind(parameter, item.value))
             elif isinstance(item, DeviceArray):
-                if not 0 <= item.pointer.offset <= item.pointer.buffer.content.nbytes - parameter.size:
-                    raise ArgumentError(f"The driver would read {arguments.describe(parameter)} from outside the array that its entry points to.")
+                if (
+                    not 0
+                    <= item.pointer.offset
+                    <= item.pointer.buffer.content.nbytes - parameter.size
+                ):
+                    raise ArgumentError(
+                        f"The driver would read {arguments.describe(parameter)} from outside the"
+                        " array that its entry points to."
+                    )
                 bound.append(ReadThrough(item.pointer))
             else:
                 raise ArgumentError(
@@ -163,7 +197,9 @@ class Host:
         if self._lasting_error:
             return self._lasting_error
         refusals = self.carry_out(self._options).outcome.refusals
-        self._launches = [each for number, each in enumerate(self._launches) if number not in refusals]
+        self._launches = [
+            each for number, each in enumerate(self._launches) if number not in refusals
+        ]
         return next(reversed(refusals.values()), None)
 
     def synchronize(self) -> str | None:
@@ -174,15 +210,21 @@ class Host:
     def resident_blocks(self, threads: int, shared_mem: int = 0) -> int:
         """How many such blocks the card runs at once, as CUDA's occupancy calls would tell."""
         card = engines.settled(self._options).card or Card()
-        return card.resident_blocks(max(arguments.as_whole_number(threads, "threads"), 1), shared_mem)
+        return card.resident_blocks(
+            max(arguments.as_whole_number(threads, "threads"), 1), shared_mem
+        )
 
     @property
     def plan(self) -> Plan:
         return Plan(tuple(self._buffers), tuple(self._launches), dict(self._variables))
 
-    def run(self, on: str = "auto", seed: int = 0, *, patience: float = 1, force: bool = False) -> Run:
+    def run(
+        self, on: str = "auto", seed: int = 0, *, patience: float = 1, force: bool = False
+    ) -> Run:
         """`patience` multiplies the time limits; `force` sends a launch that may hang to the GPU."""
-        return self.carry_out(Options(on, arguments.as_whole_number(seed, "The seed"), patience, force))
+        return self.carry_out(
+            Options(on, arguments.as_whole_number(seed, "The seed"), patience, force)
+        )
 
     def carry_out(self, options: Options) -> Run:
         plan, options = self.plan, engines.settled(options)
@@ -218,7 +260,15 @@ class Host:
         arguments.check_elements(value.pointer.buffer.content, parameter.type.target, what)
         return value.pointer
 
-    def _add(self, kernel: Entry, grid: Any, block: Any, args: tuple[Argument, ...], shared_mem: int, cooperative: bool) -> None:
+    def _add(
+        self,
+        kernel: Entry,
+        grid: Any,
+        block: Any,
+        args: tuple[Argument, ...],
+        shared_mem: int,
+        cooperative: bool,
+    ) -> None:
         if len(self._launches) == MAX_LAUNCHES:
             raise UsageError(f"Host code may launch at most {MAX_LAUNCHES:,} kernels.")
         shapes = arguments.as_shape(grid, "grid"), arguments.as_shape(block, "block")

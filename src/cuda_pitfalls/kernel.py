@@ -18,7 +18,9 @@ class Kernel:
     """The `__global__` function `name` in `source`, which is compiled at once."""
 
     def __init__(self, source: str | Source, name: str) -> None:
-        self.entry = find_kernel(source if isinstance(source, Source) else Source.from_text(source), name)
+        self.entry = find_kernel(
+            source if isinstance(source, Source) else Source.from_text(source), name
+        )
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], name: str) -> Self:

@@ -75,7 +75,10 @@ class Outcome:
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     was_checked: bool = False
-    refusals: dict[int, str] = field(default_factory=dict)  # by launch; such an error is not lasting
+    work: int = 0  # the simulator's instructions, weighted by cost
+    refusals: dict[int, str] = field(
+        default_factory=dict
+    )  # by launch; such an error is not lasting
     lasting_error: str | None = None
     writers: Writers | None = None
     milliseconds: float | None = None
@@ -110,9 +113,14 @@ class Run:
         self.plan, self.options, self.outcome = plan, options, outcome
         self.args = args  # of the last launch, as it left them
         self.error, self.findings, self.notes = outcome.error, outcome.findings, outcome.notes
-        self.output, self.device, self.was_checked = outcome.output, outcome.device, outcome.was_checked
+        self.output, self.device, self.was_checked = (
+            outcome.output,
+            outcome.device,
+            outcome.was_checked,
+        )
         self.variables = {
-            source_name(name).rpartition("::")[2]: array for (_, name), array in outcome.variables.items()
+            source_name(name).rpartition("::")[2]: array
+            for (_, name), array in outcome.variables.items()
         }
 
     def __repr__(self) -> str:

@@ -13,6 +13,9 @@ def command(module: str) -> list[str]:
 def environment() -> dict[str, str]:
     """It finds the same packages as this process, and has none of its Numba settings."""
     here = Path.cwd()
-    folders = [str(Path(__file__).parents[1]), *(each for each in sys.path if each and Path(each) != here)]
+    folders = [
+        str(Path(__file__).parents[1]),
+        *(each for each in sys.path if each and Path(each) != here),
+    ]
     kept = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
     return {**kept, "PYTHONPATH": os.pathsep.join(folders), "OPENBLAS_NUM_THREADS": "1"}

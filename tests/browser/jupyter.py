@@ -15,7 +15,12 @@ from pathlib import Path
 
 import nbformat
 
-FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
     "notebook-extension/tracker": {"windowingMode": "none"},
@@ -48,8 +53,19 @@ def server(folder, theme="JupyterLab Light"):
             path = Path(scratch, "settings", "@jupyterlab", f"{name}.jupyterlab-settings")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
-        homes = {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "spaces", "JUPYTER_RUNTIME_DIR": "run"}
-        options = [f"--port={port}", f"--IdentityProvider.token={token}", "--no-browser", "--allow-root", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+        homes = {
+            "JUPYTERLAB_SETTINGS_DIR": "settings",
+            "JUPYTERLAB_WORKSPACES_DIR": "spaces",
+            "JUPYTER_RUNTIME_DIR": "run",
+        }
+        options = [
+            f"--port={port}",
+            f"--IdentityProvider.token={token}",
+            "--no-browser",
+            "--allow-root",
+            "--expose-app-in-browser",
+            "--LabApp.extension_manager=readonly",
+        ]
         process = subprocess.Popen(
             [sys.executable, "-m", "jupyterlab", *options],
             cwd=folder,
@@ -77,7 +93,11 @@ def chromium():
 
 def write_notebook(path, *cells):
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in cells])
-    notebook.metadata.kernelspec = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook.metadata.kernelspec = {
+        "name": "python3",
+        "display_name": "Python 3",
+        "language": "python",
+    }
     nbformat.write(notebook, path)
 
 
@@ -89,18 +109,24 @@ class Notebook:
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.goto(url)
         self.page.wait_for_function(
-            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+            "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status ==="
+            " 'idle'"
         )
 
     def command(self, name):
-        self.page.evaluate("name => window.jupyterapp.commands.execute(name).then(() => null)", name)
+        self.page.evaluate(
+            "name => window.jupyterapp.commands.execute(name).then(() => null)", name
+        )
 
     def run_all(self):
         self.command("notebook:run-all-cells")
 
     def cell(self, start, nth=0):
         """The index of the code cell whose text begins so."""
-        texts = self.page.evaluate("window.jupyterapp.shell.currentWidget.content.widgets.map(c => c.model.sharedModel.getSource())")
+        texts = self.page.evaluate(
+            "window.jupyterapp.shell.currentWidget.content.widgets.map(c =>"
+            " c.model.sharedModel.getSource())"
+        )
         return [number for number, text in enumerate(texts) if text.startswith(start)][nth]
 
     def run(self, index, text=None):

@@ -22,7 +22,9 @@ def launch(name, on, seed=0):
     ints = np.array([rng.randint(-1000, 1000) for _ in range(SIZE)], np.int32)
     floats = np.array([rng.uniform(-4, 4) for _ in range(SIZE)], np.float32)
     args = ints, floats, np.zeros(SIZE, np.int32), np.zeros(SIZE, np.float32)
-    return Kernel.from_file(path, "run")(blocks, threads, args, cooperative="cooperative" in shape, on=on, seed=seed)
+    return Kernel.from_file(path, "run")(
+        blocks, threads, args, cooperative="cooperative" in shape, on=on, seed=seed
+    )
 
 
 def results(name, on, seed=0):

@@ -63,7 +63,9 @@ def expand(word):
     found = re.search(r"\{([^{}]*)\}", word)
     if not found:
         return [word]
-    return [each for choice in found[1].split(",") for each in expand(word.replace(found[0], choice, 1))]
+    return [
+        each for choice in found[1].split(",") for each in expand(word.replace(found[0], choice, 1))
+    ]
 
 
 def opcodes(family):
@@ -71,7 +73,22 @@ def opcodes(family):
 
 
 def _float_edges(name):
-    values = [0.0, -0.0, 1.0, -1.0, 0.5, 1.5, -2.5, 3.0, 0.1, 255.5, -32768.5, 65519.0, 2.0**31, -(2.0**63)]
+    values = [
+        0.0,
+        -0.0,
+        1.0,
+        -1.0,
+        0.5,
+        1.5,
+        -2.5,
+        3.0,
+        0.1,
+        255.5,
+        -32768.5,
+        65519.0,
+        2.0**31,
+        -(2.0**63),
+    ]
     dtype = {"f16": np.float16, "f64": np.float64}.get(name, np.float32)
     info = np.finfo(dtype)
     values += [np.inf, -np.inf, np.nan, info.max, info.tiny]
@@ -96,14 +113,39 @@ def _operands(opcode, position, name):
             value = rng.uniform(-1, 1) * 2 ** rng.randint(-3, 8)
             raw = np.array(value, {"f16": "f2", "f64": "f8"}.get(name, "f4"))
             return int(raw.view(f"u{raw.itemsize}")) >> 16 * (name == "bf16")
+
     else:
         top = 1 << bits - 1
-        edges = [0, 1, 2, 3, 7, 8, 15, 16, 31, 32, 33, 63, 64, 255, -1, -2, -7, top, top - 1, top + 1]
+        edges = [
+            0,
+            1,
+            2,
+            3,
+            7,
+            8,
+            15,
+            16,
+            31,
+            32,
+            33,
+            63,
+            64,
+            255,
+            -1,
+            -2,
+            -7,
+            top,
+            top - 1,
+            top + 1,
+        ]
 
         def draw():
             return rng.getrandbits(rng.choice([bits, bits, min(bits, 5), rng.randint(1, bits)]))
 
-    picks = [pair[position] if position < 2 else rng.choice(edges) for pair in itertools.product(edges, edges)]
+    picks = [
+        pair[position] if position < 2 else rng.choice(edges)
+        for pair in itertools.product(edges, edges)
+    ]
     if position == 0 and len(lookup(opcode).inputs) == 1:
         picks = edges
     return [each % (1 << bits) for each in (*picks, *(draw() for _ in range(CASES - len(picks))))]
@@ -129,11 +171,18 @@ def _statement(opcode):
             if bits == 1
             else [f".reg .b{bits} {name};", f"cvt.u{bits}.u64 {name}, %{n + 1};"]
         )
-    lines += [f".reg .{'pred' if t == 'pred' else f'b{type_bits(t)}'} {name};" for name, t in zip(outs, found.outputs, strict=True)]
+    lines += [
+        f".reg .{'pred' if t == 'pred' else f'b{type_bits(t)}'} {name};"
+        for name, t in zip(outs, found.outputs, strict=True)
+    ]
     name, _, rest = opcode.partition(".")
     if name in ("addc", "subc", "madc"):
         carry = ins.pop()
-        setter = f"sub.cc.u32 {carry}, 0, {carry};" if name == "subc" else f"add.cc.u32 {carry}, {carry}, -1;"
+        setter = (
+            f"sub.cc.u32 {carry}, 0, {carry};"
+            if name == "subc"
+            else f"add.cc.u32 {carry}, {carry}, -1;"
+        )
         lines += [f"and.b32 {carry}, {carry}, 1;", setter]
     if name == "lop3":
         ins[3] = "0x69"
@@ -142,7 +191,11 @@ def _statement(opcode):
     if name == "update":
         bits, flags = type_bits(found.outputs[0]), ".noftz" * ("f16" in rest)
         update, _, t = rest.partition(".")
-        lines += [f"st.b{bits} [%5], a0;", f"atom.{update}{flags}.{t} d0, [%5], a1;", f"ld.b{bits} d0, [%5];"]
+        lines += [
+            f"st.b{bits} [%5], a0;",
+            f"atom.{update}{flags}.{t} d0, [%5], a1;",
+            f"ld.b{bits} d0, [%5];",
+        ]
     elif name == "pack":
         lines.append(f"mov.b{type_bits(found.outputs[0])} d0, {{{', '.join(ins)}}};")
     elif name == "unpack":
@@ -152,7 +205,9 @@ def _statement(opcode):
     if ".cc" in opcode:
         lines.append("subc.u32 d1, 0, 0;" if name.startswith("sub") else "addc.u32 d1, 0, 0;")
     for name, t in zip(outs, found.outputs, strict=True):
-        widen = f"selp.u64 w, 1, 0, {name};" if t == "pred" else f"cvt.u64.u{type_bits(t)} w, {name};"
+        widen = (
+            f"selp.u64 w, 1, 0, {name};" if t == "pred" else f"cvt.u64.u{type_bits(t)} w, {name};"
+        )
         lines += [widen, "mad.lo.u64 %0, %0, 65537, w;"]
     return (
         f'asm volatile("{{ {" ".join(lines)} }}" : "=l"(r) : '
@@ -162,7 +217,8 @@ def _statement(opcode):
 
 def source(family):
     steps = "\n".join(
-        f"{_statement(opcode)} *out = r; out += {CASES}; in += 4 * {CASES};" for opcode in opcodes(family)
+        f"{_statement(opcode)} *out = r; out += {CASES}; in += 4 * {CASES};"
+        for opcode in opcodes(family)
     )
     return f"""__global__ void all(const unsigned long long* in, unsigned long long* out) {{
         int i = blockIdx.x * blockDim.x + threadIdx.x;

@@ -16,7 +16,10 @@ def on_barrier(m: Machine) -> None:
         if warp.alive != warp.present and exited < 0:
             exited = warp.first_thread + first_lane(warp.present & ~warp.alive)
         if warp.alive and pc < 0:
-            pc, thread = warp.pcs[first_lane(warp.alive)], warp.first_thread + first_lane(warp.alive)
+            pc, thread = (
+                warp.pcs[first_lane(warp.alive)],
+                warp.first_thread + first_lane(warp.alive),
+            )
         elsewhere = warp.alive & ~lanes_equal(warp.pcs, pc)
         if elsewhere and astray < 0:
             astray = warp.first_thread + first_lane(elsewhere)

@@ -31,7 +31,9 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
             if 0 <= offset < region.size and offset >= high:
                 kind, is_known = codes.STACK_OVERFLOW, False
         elif access.space == codes.HEAP:
-            allocation = m.heap.allocations[address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1]
+            allocation = m.heap.allocations[
+                address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1
+            ]
             freed_at, size = allocation.freed_at, allocation.size
             if freed_at:
                 kind = codes.USE_AFTER_FREE
@@ -42,6 +44,8 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
     if is_known and low <= offset <= high - access.width:
         access.offsets[lane] = offset
         return True
-    if not (is_known and low - region.slack_below <= offset <= high + region.slack_above - access.width):
+    if not (
+        is_known and low - region.slack_below <= offset <= high + region.slack_above - access.width
+    ):
         m.status = codes.ILLEGAL_ADDRESS
     return False

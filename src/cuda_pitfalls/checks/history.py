@@ -91,6 +91,7 @@ def keep_witness(m: Machine, history: History, cell: int, displaced: int, lane: 
         others[cell], history.newest_other = displaced, m.moment
         displaced, apart = other, other_apart
     if apart != ORDERED and region.keeps_all:
+        history.additions = m.witness_additions = m.witness_additions + 1
         _add_to_list(m, plane(region, history, REST), cell, displaced)
 
 

@@ -51,14 +51,14 @@ def _reach(m: Machine, edge: int) -> None:
 
 
 @native
-def graph_orders(m: Machine, stamp: int, lane: int) -> bool:
-    """Whether `lane` of this warp knows of a node that stands for the stamped access."""
-    root = m.warp.knowledge.known[lane]
+def unknown_lanes(m: Machine, stamp: int, lanes: int, lane: int) -> int:
+    """Those `lanes` of the stamp's warp whose access is in no node that `lane` of this warp knows."""
+    root = m.warp.knowledge.known[lane] if m.orders else 0
     if root == 0:
-        return False
+        return lanes
     thread = thread_of(m, stamp)
     index = m.newest_node[thread // (m.warps_per_block * WARP_SIZE)]
-    while index and m.nodes[index].moment > stamp:
+    while lanes and index and m.nodes[index].moment > stamp:
         node = m.nodes[index]
         same_warp = node.first_thread == thread & -WARP_SIZE
         if index <= root >> 32 and (same_warp or stamp < node.block_floor):
@@ -73,14 +73,11 @@ def graph_orders(m: Machine, stamp: int, lane: int) -> bool:
                 if swept.reached >> 32 == m.search:
                     _reach(m, swept.left)
                     _reach(m, swept.right)
-            if node.reached >> 32 == m.search and (
-                stamp < node.block_floor
-                or stamp < node.warp_floor
-                or node.reached >> thread % WARP_SIZE & 1
-            ):
-                return True
+            if node.reached >> 32 == m.search:
+                is_below_floor = stamp < node.block_floor or stamp < node.warp_floor
+                lanes &= 0 if is_below_floor else ~node.reached
         index = node.earlier_in_block
-    return False
+    return lanes
 
 
 @native

@@ -11,14 +11,21 @@ from cuda_pitfalls.checks.history import (
     keep_witness,
     plane,
 )
-from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, graph_orders, thread_of
+from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, thread_of, unknown_lanes
 from cuda_pitfalls.checks.reports import ranked_report
 from cuda_pitfalls.checks.trace import note
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import History, Machine, Report
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
-from cuda_pitfalls.simulator.native.primitives import count_lanes, first_lane, lanes_equal, lanes_in_step, ones
+from cuda_pitfalls.simulator.native.primitives import (
+    count_lanes,
+    first_lane,
+    lanes_equal,
+    lanes_in_step,
+    ones,
+    scramble,
+)
 
 
 @inline
@@ -34,7 +41,8 @@ def _pc_of(m: Machine, stamp: int) -> int:
 
 @native
 def _is_ordered(m: Machine, stamp: int, lane: int) -> bool:
-    return distance(m, stamp, lane) == ORDERED or (m.orders != 0 and graph_orders(m, stamp, lane))
+    its_lane = 1 << thread_of(m, stamp) % codes.WARP_SIZE
+    return distance(m, stamp, lane) == ORDERED or unknown_lanes(m, stamp, its_lane, lane) == 0
 
 
 @native
@@ -78,12 +86,19 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
         return False
     thread, other = m.warp.first_thread + lane, thread_of(m, stamp)
     address = access.start + (cell << access.region.cell_shift)
-    rank = 2 * distance(m, stamp, lane) + (m.rows[pc].kind == codes.LOAD or m.rows[access.pc].kind == codes.LOAD)
+    rank = 2 * distance(m, stamp, lane) + (
+        m.rows[pc].kind == codes.LOAD or m.rows[access.pc].kind == codes.LOAD
+    )
     if m.rows[pc].kind == codes.LOAD:  # the reader is named first, whichever came first
         ranked_report(m, codes.RACE, pc, access.pc, other, address, rank).other_thread = thread
     else:
         ranked_report(m, codes.RACE, access.pc, pc, thread, address, rank).other_thread = other
-    if not m.orders and other & -codes.WARP_SIZE != m.warp.first_thread and not m.trace.capacity and m.rows[pc].access <= codes.WRITE:
+    if (
+        not m.orders
+        and other & -codes.WARP_SIZE != m.warp.first_thread
+        and not m.trace.capacity
+        and m.rows[pc].access <= codes.WRITE
+    ):
         m.last_race = m.last_report
     if m.trace.thread_count == 1:
         note(m, codes.RACE_EVENT, access.pc, thread, address, other)
@@ -98,18 +113,37 @@ def _judge_others(m: Machine, earlier_class: int, rule: int, cell: int, lane: in
     if other < floor or _judge(m, other, earlier_class, rule, cell, lane):
         return
     index = plane(region, history, REST)[cell] if region.keeps_all else 0
+    if index == 0:
+        return
+    # A list that one thread has found all in order is so for its block, while nothing changes.
+    root = m.warp.knowledge.known[lane] if m.orders else 0
+    situation = (
+        scramble(scramble(scramble(index << 4 | rule) + history.additions) + root) + m.block.floor
+    )
+    memory = I64(m.lists_in_order.address + 8 * (scramble(situation) & codes.LISTS_REMEMBERED - 1))
+    if memory[0] == situation:
+        return
     while index:
         link = m.witnesses[index]
-        lanes, index = link.lanes, link.next
-        while lanes and link.stamp >= floor:
+        index = link.next
+        if link.stamp < floor or (
+            link.stamp < m.block.floor and distance(m, link.stamp, lane) == ORDERED
+        ):
+            continue
+        lanes = unknown_lanes(m, link.stamp, link.lanes, lane)
+        situation = 0 if lanes else situation
+        while lanes:
             stamp = link.stamp + (first_lane(lanes) << m.thread_shift)
             if _judge(m, stamp, earlier_class, rule, cell, lane):
                 return
             lanes &= lanes - 1
+    memory[0] = situation
 
 
 @inline
-def _check_cell(m: Machine, history: History, earlier: int, rule: int, cell: int, lane: int) -> None:
+def _check_cell(
+    m: Machine, history: History, earlier: int, rule: int, cell: int, lane: int
+) -> None:
     """The cell's latest access of class `earlier` is known to be above the floor."""
     region, floor = m.access.region, floor_of(m)
     latest = plane(region, history, LATEST)[cell]
@@ -151,6 +185,7 @@ def _overwrite(m: Machine, history: History, cell: int) -> None:
             lists = plane(region, history, REST)
             drop_list(m, plane(region, past, REST), cell)
             plane(region, past, REST)[cell], lists[cell] = lists[cell], 0
+            past.additions = history.additions
 
 
 @native
@@ -192,7 +227,9 @@ def _record_in_shared(m: Machine, access_class: int, lanes: int, part: int) -> N
         cell, mine = (offsets[lane] >> shift) + part, stamp + (lane << thread_shift)
         displaced, latest[cell] = latest[cell], mine
         is_other = (displaced >= floor) & ((displaced ^ mine) & thread_bits != 0)
-        I64(others.address + 8 * cell if is_other else m.scratch.address)[0] = displaced  # no branch to mispredict
+        I64(others.address + 8 * cell if is_other else m.scratch.address)[0] = (
+            displaced  # no branch to mispredict
+        )
 
 
 @native

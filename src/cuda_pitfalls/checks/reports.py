@@ -6,7 +6,9 @@ from cuda_pitfalls.simulator.native.jit import rare
 
 
 @rare
-def ranked_report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, address: int, rank: int) -> Report:
+def ranked_report(
+    m: Machine, kind: int, pc: int, other_pc: int, thread: int, address: int, rank: int
+) -> Report:
     """Count a fault. Returns the report to add details to: a spare, unless this is its example.
 
     The example is the lowest thread of the highest rank, which the schedule seldom changes.
@@ -18,10 +20,10 @@ def ranked_report(m: Machine, kind: int, pc: int, other_pc: int, thread: int, ad
     index = m.report_count - 1
     while index >= 0:
         found = m.reports[index]
-        if found.pc == pc and found.kind == kind and found.other_pc == other_pc:
-            # Wild pointers have any tag, and must not crowd out other faults.
-            if found.tag == tag or index > codes.MAX_REPORTS // 2:
-                break
+        # Wild pointers have any tag, and must not crowd out other faults.
+        is_same_place = found.tag == tag or index > codes.MAX_REPORTS // 2
+        if found.pc == pc and found.kind == kind and found.other_pc == other_pc and is_same_place:
+            break
         index -= 1
     if index < 0:
         if m.report_count == codes.MAX_REPORTS:

@@ -31,9 +31,15 @@ def note_access(m: Machine) -> None:
     access, trace, first = m.access, m.trace, m.warp.first_thread
     if access.space == codes.LOCAL:
         return
-    lanes = access.lanes & lanes_within(access.addresses, trace.first_address, trace.address_count, 0)
+    lanes = access.lanes & lanes_within(
+        access.addresses, trace.first_address, trace.address_count, 0
+    )
     if trace.thread_count == 1:
-        lanes |= access.lanes & (1 << trace.first_thread - first if 0 <= trace.first_thread - first < codes.WARP_SIZE else 0)
+        lanes |= access.lanes & (
+            1 << trace.first_thread - first
+            if 0 <= trace.first_thread - first < codes.WARP_SIZE
+            else 0
+        )
     elif _watches_thread(m, first) and not (lanes and trace.per_warp):
         lanes = access.lanes
     elif trace.per_warp and not _watches_thread(m, first):

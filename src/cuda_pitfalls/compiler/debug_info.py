@@ -14,6 +14,7 @@ _RECORDS = (0x02, 0x13, 0x17)
 _MEMBERS = (0x0D, 0x1C)
 _SIZE, _BIT_SIZE, _UPPER_BOUND, _ORIGIN, _COUNT = 0x0B, 0x0D, 0x2F, 0x31, 0x37
 _MEMBER_LOCATION, _ENCODING, _SPECIFICATION, _TYPE, _LINKAGE_NAME = 0x38, 0x3E, 0x47, 0x49, 0x2007
+_START, _CALL_FILE, _CALL_LINE = 0x11, 0x58, 0x59
 _NUMPY_KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
 _LARGEST_MAPPED_RECORD = 1 << 16
 
@@ -67,9 +68,22 @@ class DebugInfo:
 
     def types_named(self, name: str, function: str) -> Iterator[CType]:
         """Of every variable of that name; those in `function` first."""
-        for entry in (*_descendants(self._functions.get(function, Entry(0))), *self._entries.values()):
+        for entry in (
+            *_descendants(self._functions.get(function, Entry(0))),
+            *self._entries.values(),
+        ):
             if entry.texts.get(NAME) == name:
                 yield self._type_of(entry)
+
+    def inlined_calls(self, function: str) -> dict[str, list[tuple[int, int]]]:
+        """By the label at which inlined code begins: the (file, line) of its calls, innermost first."""
+        calls: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        for entry in _descendants(self._functions.get(function, Entry(0))):
+            if _CALL_LINE in entry.numbers and _START in entry.texts:
+                calls[entry.texts[_START]].insert(
+                    0, (entry.numbers[_CALL_FILE], entry.numbers[_CALL_LINE])
+                )
+        return calls
 
     def register_names(self, function: str) -> dict[str, str]:
         return {

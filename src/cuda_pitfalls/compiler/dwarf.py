@@ -129,6 +129,8 @@ def _read_attribute(
     elif form in _FIXED_FORMS:
         symbol, _, offset = info.symbols.get(info.position, "").partition("+")
         entry.numbers[attribute] = info.fixed(_FIXED_FORMS[form]) + int(offset or 0)
+        if symbol:
+            entry.texts[attribute] = symbol
         if symbol == ".debug_loc":
             entry.locations[attribute] = lists.location_list(int(offset or 0))
     else:

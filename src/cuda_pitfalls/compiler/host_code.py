@@ -42,7 +42,9 @@ def without_host_code(texts: Sequence[str]) -> list[str]:
     needed: set[str] = set()
     dropped = declarations
     while True:
-        kept = [d for d in dropped if d.is_device_code or d.words & device_macros or d.names & needed]
+        kept = [
+            d for d in dropped if d.is_device_code or d.words & device_macros or d.names & needed
+        ]
         words = {word for each in kept for word in each.words}
         words |= {word for name, body in macros if name in needed for word in _WORD.findall(body)}
         if not kept and words <= needed:
@@ -71,14 +73,17 @@ def _declarations(file: int, code: str) -> Iterator[_Declaration]:
                 continue
         depth += {"{": 1, "}": -1, ";": 0}[mark[0]]
         is_function = bool(re.search(r"\)[\s\w:<>*&-]*$", head)) and not re.match(
-            r"\s*(?:template\s*<[^{]*>\s*)?(?:typedef\s+)?(?:struct|class|union)\s+(?:__align__|alignas)", head
+            r"\s*(?:template\s*<[^{]*>\s*)?(?:typedef\s+)?(?:struct|class|union)\s+(?:__align__|alignas)",
+            head,
         )
         if depth == 0 and (mark[0] == ";" or is_function):
             text = code[start : mark.end()]
             first = start + len(text) - len(text.lstrip())
             words = frozenset(_WORD.findall(text))
             names = _declared_names(head if is_function else text, is_function)
-            yield _Declaration(file, first, mark.end(), names, words, bool(_DEVICE_SIGNS.search(text)))
+            yield _Declaration(
+                file, first, mark.end(), names, words, bool(_DEVICE_SIGNS.search(text))
+            )
             start = mark.end()
 
 

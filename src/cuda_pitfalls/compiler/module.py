@@ -83,13 +83,17 @@ class Module:
 
     def cubin(self, architecture: str) -> bytes:
         if architecture not in self._cubins:
-            self._cubins[architecture] = self._compile("CUBIN", f"-arch={architecture}", "-lineinfo")
+            self._cubins[architecture] = self._compile(
+                "CUBIN", f"-arch={architecture}", "-lineinfo"
+            )
         return self._cubins[architecture].code or b""
 
     def cubin_symbol(self, architecture: str, symbol: str) -> str:
         """The name of a kernel with internal linkage may differ from one compilation to the next."""
         self.cubin(architecture)
-        return dict(zip(self._instance_symbols, self._cubins[architecture].lowered_names, strict=True)).get(symbol, symbol)
+        return dict(
+            zip(self._instance_symbols, self._cubins[architecture].lowered_names, strict=True)
+        ).get(symbol, symbol)
 
     @functools.cached_property
     def uses_heap(self) -> bool:
@@ -138,7 +142,11 @@ class Module:
             return found
         name, info = source_name(variable.name), self.debug_info
         pointers = info.types_named(shared_types.PREFIX + name, function)
-        fitting = (each.target for each in pointers if each.target and each.target.total_size == variable.size)
+        fitting = (
+            each.target
+            for each in pointers
+            if each.target and each.target.total_size == variable.size
+        )
         return Declared(name, next(fitting, UNKNOWN))
 
     def _entry(self, function: Function) -> Entry:
@@ -219,7 +227,9 @@ def find_kernel(source: Source, name: str) -> Entry:
 @functools.cache
 def _own_digest() -> str:
     folder = nvrtc.STAND_IN_HEADERS
-    return cache.digest_of_files([*folder.parent.glob("*.py"), *filter(lambda p: p.is_file(), folder.rglob("*"))])
+    return cache.digest_of_files(
+        [*folder.parent.glob("*.py"), *filter(lambda p: p.is_file(), folder.rglob("*"))]
+    )
 
 
 def _as_ptx(output: nvrtc.Output) -> Ptx:
@@ -236,7 +246,7 @@ def _compile_error(log: str, file_name: str, is_program: bool) -> CompileError:
     lines = [line[:300] for line in text.replace(MAIN_FILE, file_name).splitlines() if line.strip()]
     if len(lines) > _MOST_LOG_LINES:
         lines[_MOST_LOG_LINES:] = [f"... and {len(lines) - _MOST_LOG_LINES:,} more lines"]
-    if "separate compilation" in log or "cudaLaunchDevice" in log:
+    if "device-side kernel launch" in log or "separate compilation" in log:
         lines.append("A kernel that launches another (dynamic parallelism) is not supported.")
     elif is_program:
         lines.append(

@@ -2,11 +2,10 @@
 
 import ctypes
 import functools
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from cuda import pathfinder
 
 from cuda_pitfalls.errors import SetupError
 
@@ -34,18 +33,30 @@ class Output:
 
 @functools.cache
 def library_path() -> Path:
+    if sys.platform != "linux":
+        raise SetupError(
+            "CUDA Pitfalls needs Linux, and NVRTC, NVIDIA's compiler, does not exist for macOS. "
+            "Next: open the notebooks on Binder or Colab, as the README says; on Windows, use WSL2."
+        )
+    from cuda import pathfinder
+
     try:
         return Path(str(pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path))
     except (pathfinder.DynamicLibNotFoundError, OSError) as error:
         raise SetupError(
-            "NVRTC, NVIDIA's compiler, was not found. On Linux, "
-            "`pip install nvidia-cuda-nvrtc-cu12` provides it. It does not exist for macOS."
+            "NVRTC, NVIDIA's compiler, was not found. Next: pip install nvidia-cuda-nvrtc-cu12"
         ) from error
 
 
 @functools.cache
 def _library() -> ctypes.CDLL:
     return ctypes.CDLL(str(library_path()))
+
+
+def version() -> tuple[int, int]:
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    _library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    return major.value, minor.value
 
 
 @functools.cache
@@ -59,10 +70,12 @@ def header_folders() -> tuple[Path, ...]:
     """The headers beside the library come first: any others may belong to another release."""
     folders: list[Path] = []
     beside = [path for pattern in _HEADER_FOLDERS for path in library_path().parent.glob(pattern)]
+    from cuda import pathfinder
+
     for mark, package in _HEADER_MARKS.items():
         if found := [path.resolve() for path in beside if (path / mark).exists()]:
             folders.append(found[0])
-        elif package != "nvcc" and (other := pathfinder.find_nvidia_header_directory(package)):
+        elif other := pathfinder.find_nvidia_header_directory(package):
             folders.append(Path(other))
     return (*dict.fromkeys(folders), STAND_IN_HEADERS)
 

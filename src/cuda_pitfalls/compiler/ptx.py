@@ -186,7 +186,9 @@ def source_name(symbol: str) -> str:
     """The qualified name in a mangled symbol: "_ZN3img4blurEPf" gives "img::blur"."""
     if symbol.startswith("_ZZ"):  # a function's own variable, whose name comes last
         endings = re.finditer(r"(?=E(\d{1,3})(\w+))", symbol)
-        names = [f[2][: int(f[1])] for f in endings if re.fullmatch(rf"\w{{{f[1]}}}(_\d|__\d+_)?", f[2])]
+        names = [
+            f[2][: int(f[1])] for f in endings if re.fullmatch(rf"\w{{{f[1]}}}(_\d|__\d+_)?", f[2])
+        ]
         return names[0] if names else symbol
     start = re.match(r"_Z(N?)L?", symbol)
     if not start:

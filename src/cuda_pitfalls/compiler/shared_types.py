@@ -7,7 +7,9 @@ from cuda_pitfalls.compiler.source import without_comments
 
 PREFIX = "pitfalls_type_of_"
 
-_DECLARATION = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*|\bextern\b[^;{}]*|(\b__shared__\b[^;{}#]*;)", re.MULTILINE)
+_DECLARATION = re.compile(
+    r"^[ \t]*#(?:\\\n|[^\n])*|\bextern\b[^;{}]*|(\b__shared__\b[^;{}#]*;)", re.MULTILINE
+)
 _BRACKETED = re.compile(r"\[[^][]*\]|\([^()]*\)|<[^<>]*>")
 
 

@@ -1,5 +1,6 @@
 """A learner's text and their own headers, as the compiler wants them."""
 
+import functools
 import posixpath
 import re
 from dataclasses import dataclass
@@ -21,7 +22,9 @@ class Source:
     headers: tuple[tuple[str, str], ...] = ()  # (name, text)
 
     @classmethod
-    def from_text(cls, text: str, file_name: str = "kernel.cu", folder: Path | None = None) -> "Source":
+    def from_text(
+        cls, text: str, file_name: str = "kernel.cu", folder: Path | None = None
+    ) -> "Source":
         """`folder` is where the text's own headers lie; by default, the working folder."""
         if not isinstance(text, str):
             raise UsageError(
@@ -31,6 +34,10 @@ class Source:
         headers: dict[str, str] = {}
         text = _gather_headers(_clean(text, file_name), folder or Path(), "", headers)
         return cls(text, file_name, tuple(headers.items()))
+
+    @functools.cached_property
+    def code_lines(self) -> list[str]:
+        return without_comments(self.text).split("\n")
 
     @classmethod
     def from_file(cls, path: Path) -> "Source":

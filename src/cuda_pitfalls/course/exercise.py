@@ -47,12 +47,16 @@ class Exercise:
     finding: Kind | None  # what the starter is refused for; None if only its values or its cost
     task: str = ""
     presets: Sequence[Setting] = ()
-    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # across, down, then any held fixed
+    sweep: Mapping[str, Sequence[Any]] = field(
+        default_factory=dict
+    )  # across, down, then any held fixed
     tolerance: float = 0
     hides_errors: bool = False  # its host code never asks for them
     counts_traffic: bool = False
     may_hang: bool = False  # so only a cooperative launch of it goes to a GPU
-    objection: Callable[["Exercise", Version, Result], str | None] | None = None  # a rule of its own
+    objection: Callable[["Exercise", Version, Result], str | None] | None = (
+        None  # a rule of its own
+    )
     starter: Version | None = None  # in place of the folder's
 
     @functools.cached_property
@@ -67,7 +71,9 @@ class Exercise:
 
     def version(self, name: str) -> Version:
         if name not in self.version_names():
-            raise UsageError(f"There is no version named {name!r}. There are: {', '.join(self.version_names())}.")
+            raise UsageError(
+                f"There is no version named {name!r}. There are: {', '.join(self.version_names())}."
+            )
         if self.starter:
             return self.starter
         python = self.folder / f"{name}.py"
@@ -80,13 +86,17 @@ class Exercise:
             raise UsageError(f"The source must be text, not {type(text).__name__}.")
         if self.is_about_host_code and ("__global__" not in text or "def launch" in text):
             return Version(name, text, Source.from_file(self.folder / "kernel.cu"), text)
-        return Version(name, text, Source.from_text(text, file_name, self.folder), self._starter_host)
+        return Version(
+            name, text, Source.from_text(text, file_name, self.folder), self._starter_host
+        )
 
     def compile(self, version: Version) -> None:
         """Raise now whatever is wrong with the text itself."""
         self.prepare(version, knobs.complete(self.knobs, {}), Options("simulator"))
 
-    def prepare(self, version: Version, setting: Setting, options: Options) -> tuple[Host, list[DeviceArray], Reference]:
+    def prepare(
+        self, version: Version, setting: Setting, options: Options
+    ) -> tuple[Host, list[DeviceArray], Reference]:
         """Run the host code, which only records what to do. The seed also picks the inputs."""
         wanted = inspect.signature(self.problem).parameters
         takes_all = any(each.kind == each.VAR_KEYWORD for each in wanted.values())
@@ -99,7 +109,9 @@ class Exercise:
         returned = host_code.call(_function(version.host), names, values)
         outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
         if not outputs or not all(isinstance(each, DeviceArray) for each in outputs):
-            raise UsageError("`launch` must return the device array, or arrays, that hold the result.")
+            raise UsageError(
+                "`launch` must return the device array, or arrays, that hold the result."
+            )
         return host, outputs, reference
 
     def run(self, version: Version, given: Mapping[str, Any], options: Options) -> Result:
@@ -111,7 +123,9 @@ class Exercise:
         run = host.carry_out(options)
         if is_kept_back:
             run.notes.append("A kernel that could hang a GPU runs on the simulator alone.")
-        return Result(run, [each.pointer.buffer for each in outputs], reference, setting, self.tolerance)
+        return Result(
+            run, [each.pointer.buffer for each in outputs], reference, setting, self.tolerance
+        )
 
     @functools.cached_property
     def _starter_host(self) -> str | Callable[..., Any]:

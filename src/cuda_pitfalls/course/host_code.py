@@ -17,7 +17,9 @@ def load(text: str) -> Callable[..., Any]:
         code = compile(text.removeprefix("\ufeff"), _FILE, "exec")
     except (SyntaxError, ValueError) as error:
         line = getattr(error, "lineno", None)
-        raise CompileError(f"The host code is not valid Python. Line {line}: {error.args[0]}.", line) from None
+        raise CompileError(
+            f"The host code is not valid Python. Line {line}: {error.args[0]}.", line
+        ) from None
     names: dict[str, Any] = {}
     _blaming_the_line(lambda: exec(code, names))
     if not callable(function := names.get("launch")):
@@ -44,8 +46,16 @@ def _blaming_the_line(action: Callable[[], Any]) -> Any:
     except (NoGpuError, SetupError):
         raise
     except (Exception, SystemExit) as error:
-        lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == _FILE]
+        lines = [
+            line
+            for frame, line in traceback.walk_tb(error.__traceback__)
+            if frame.f_code.co_filename == _FILE
+        ]
         if not lines:
             raise
-        what = str(error) if isinstance(error, PitfallsError) else f"{type(error).__name__}: {error}"
-        raise HostCodeError(f"The host code stopped at line {lines[-1]}. {what}", lines[-1]) from None
+        what = (
+            str(error) if isinstance(error, PitfallsError) else f"{type(error).__name__}: {error}"
+        )
+        raise HostCodeError(
+            f"The host code stopped at line {lines[-1]}. {what}", lines[-1]
+        ) from None

@@ -41,7 +41,9 @@ def choice(name: str, *values: Any) -> Knob:
 def complete(knobs: Sequence[Knob], given: Mapping[str, Any]) -> Setting:
     names = [knob.name for knob in knobs]
     if unknown := [name for name in given if name not in names]:
-        raise UsageError(f"There is no knob named {unknown[0]!r}. The knobs are: {', '.join(names) or 'none'}.")
+        raise UsageError(
+            f"There is no knob named {unknown[0]!r}. The knobs are: {', '.join(names) or 'none'}."
+        )
     return {knob.name: knob.checked(given.get(knob.name, knob.default)) for knob in knobs}
 
 

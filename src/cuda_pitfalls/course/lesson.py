@@ -48,7 +48,9 @@ class Lesson:
     failing: Setting  # where the starter shows its fault best
     hints: tuple[str, str, str]  # the symptom, the line, the fix
     reason: str  # why the solution is right
-    others: Sequence[tuple[Exercise, str]]  # kernels to debug unaided, each with its solution's reason
+    others: Sequence[
+        tuple[Exercise, str]
+    ]  # kernels to debug unaided, each with its solution's reason
     explains: Sequence[Kind] = ()  # the kinds of finding that link to this lesson
     tool: str = "memcheck"  # the compute-sanitizer tool to try, with its options; or "ncu"
     timed: Exercise | None = None  # in a lesson on speed: the exercise at a size worth timing

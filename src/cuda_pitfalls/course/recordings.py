@@ -60,7 +60,10 @@ def time_versions(lesson: Lesson, *others: Version) -> dict[str, float]:
         return {}
     exercise, options = lesson.timed, Options("gpu", is_checked=False, is_timed=True)
     versions = [exercise.version("broken"), exercise.version("fixed"), *others]
-    return {each.name: exercise.run(each, {}, options).run.outcome.milliseconds or 0.0 for each in versions}
+    return {
+        each.name: exercise.run(each, {}, options).run.outcome.milliseconds or 0.0
+        for each in versions
+    }
 
 
 def record(lesson: Lesson, folder: Path = FOLDER) -> Path:
@@ -68,7 +71,9 @@ def record(lesson: Lesson, folder: Path = FOLDER) -> Path:
     tallies = []
     for setting in sweep.settings(exercise):
         # What the simulator kept off the GPU is run only once, and recorded as such.
-        for tally in sweep.repeat(exercise, exercise.version("broken"), setting, Options("gpu"), RUNS):
+        for tally in sweep.repeat(
+            exercise, exercise.version("broken"), setting, Options("gpu"), RUNS
+        ):
             if tally.device == SIMULATOR:
                 break
         tallies.append(tally._asdict())

@@ -34,7 +34,12 @@ class Story:
 
 def tell(result: Result, cell: int) -> Story:
     name, pointer = result.locate(cell)
-    facts = name, str(result.output.flat[cell]), str(result.expected.flat[cell]), bool(result.wrong.flat[cell])
+    facts = (
+        name,
+        str(result.output.flat[cell]),
+        str(result.expected.flat[cell]),
+        bool(result.wrong.flat[cell]),
+    )
     touching = tracing.touching(result.run, pointer, pointer.buffer.content.itemsize)
     writes = touching.of_kind(codes.WRITE_EVENT, codes.ATOMIC_EVENT)
     if not len(writes):
@@ -42,7 +47,10 @@ def tell(result: Result, cell: int) -> Story:
     write = touching.step(writes[-1])
     events = tracing.by_thread(result.run, write.thread)
     leading = _leading_to(events, writes[-1])
-    marks = {kind: _by_site(events.of_kind(kind)) for kind in (codes.STRAY_EVENT, codes.RACE_EVENT, codes.UNSET_EVENT)}
+    marks = {
+        kind: _by_site(events.of_kind(kind))
+        for kind in (codes.STRAY_EVENT, codes.RACE_EVENT, codes.UNSET_EVENT)
+    }
     is_marked = np.array([any(_site(row) in sites for sites in marks.values()) for row in leading])
     # The faulty ones first, then the latest; the write itself always.
     wanted = np.lexsort((-np.arange(len(leading)), ~is_marked))
@@ -70,7 +78,9 @@ def _by_site(rows: Array) -> dict[tuple[int, int], Array]:
     return {_site(row): row for row in rows}
 
 
-def _faults(events: Events, row: Array, marks: dict[int, dict[tuple[int, int], Array]]) -> tuple[str, ...]:
+def _faults(
+    events: Events, row: Array, marks: dict[int, dict[tuple[int, int], Array]]
+) -> tuple[str, ...]:
     found = []
     if _site(row) in marks[codes.STRAY_EVENT]:
         found.append("out of bounds")

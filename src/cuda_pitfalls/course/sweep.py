@@ -31,13 +31,23 @@ def settings(exercise: Exercise) -> list[Setting]:
     return [dict(reversed(list(zip(names, values, strict=True)))) for values in grid]
 
 
-def repeat(exercise: Exercise, version: Version, setting: Setting, options: Options, runs: int) -> Iterator[Tally]:
+def repeat(
+    exercise: Exercise, version: Version, setting: Setting, options: Options, runs: int
+) -> Iterator[Tally]:
     """The tally after each run. An error ends it early: that would only happen again."""
     first = exercise.run(version, setting, options)
-    tally = Tally(setting, first.device, 1, bool(first.wrong_count), len(first.findings), first.error)
+    tally = Tally(
+        setting, first.device, 1, bool(first.wrong_count), len(first.findings), first.error
+    )
     yield tally
-    options = replace(first.run.options, on="simulator" if first.device == SIMULATOR else "gpu", is_checked=False)
+    options = replace(
+        first.run.options, on="simulator" if first.device == SIMULATOR else "gpu", is_checked=False
+    )
     while tally.runs < runs and not tally.error:
         result = exercise.run(version, setting, replace(options, seed=options.seed + tally.runs))
-        tally = tally._replace(runs=tally.runs + 1, wrong_runs=tally.wrong_runs + bool(result.wrong_count), error=result.error)
+        tally = tally._replace(
+            runs=tally.runs + 1,
+            wrong_runs=tally.wrong_runs + bool(result.wrong_count),
+            error=result.error,
+        )
         yield tally

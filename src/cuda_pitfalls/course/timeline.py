@@ -36,19 +36,36 @@ class Timeline:
 
 def of(run: Run, finding: Finding) -> Timeline:
     assert finding.thread is not None
-    sides = [(finding.thread, finding.line), (finding.other_thread or finding.thread, finding.other_line)]
+    sides = [
+        (finding.thread, finding.line),
+        (finding.other_thread or finding.thread, finding.other_line),
+    ]
     events = tracing.by_blocks(run, sides[0][0], sides[1][0], finding.address, per_warp=True)
     names, table = tracing.names_in(run, finding.thread.launch), events.table
     table = table[table["launch"] == finding.thread.launch]
     involved = [thread.number // codes.WARP_SIZE for thread, _ in sides]
     present = np.unique(table["thread"] // codes.WARP_SIZE).tolist()
-    warps = sorted(sorted({*present, *involved}, key=lambda warp: min(abs(warp - each) for each in involved))[:_MOST_WARPS])
-    table = table[np.isin(table["thread"] // codes.WARP_SIZE, warps) & (table["kind"] != codes.EXIT_EVENT)]
-    lines = np.array([op.place.line if op.place else 0 for op in names.program.code.ops])[table["pc"]]
+    warps = sorted(
+        sorted({*present, *involved}, key=lambda warp: min(abs(warp - each) for each in involved))[
+            :_MOST_WARPS
+        ]
+    )
+    table = table[
+        np.isin(table["thread"] // codes.WARP_SIZE, warps) & (table["kind"] != codes.EXIT_EVENT)
+    ]
+    lines = np.array([op.place.line if op.place else 0 for op in names.program.code.ops])[
+        table["pc"]
+    ]
 
     def moments(thread: Thread, line: int | None, kinds: tuple[int, ...]) -> Array:
-        is_it = (table["thread"] // codes.WARP_SIZE == thread.number // codes.WARP_SIZE) & (lines == line) & np.isin(table["kind"], kinds)
-        return np.flatnonzero(is_it & (table["where"] == finding.address) if finding.address else is_it)
+        is_it = (
+            (table["thread"] // codes.WARP_SIZE == thread.number // codes.WARP_SIZE)
+            & (lines == line)
+            & np.isin(table["kind"], kinds)
+        )
+        return np.flatnonzero(
+            is_it & (table["where"] == finding.address) if finding.address else is_it
+        )
 
     reads, writes = (codes.READ_EVENT,), (codes.WRITE_EVENT, codes.ATOMIC_EVENT)
     anything = (*reads, *writes, codes.BARRIER_EVENT)
@@ -61,16 +78,38 @@ def of(run: Run, finding: Finding) -> Timeline:
     marks = []
     for time, (thread, line) in zip(chosen, sides, strict=False):
         step = events.step(table[time])
-        verb = {codes.READ_EVENT: "reads", codes.WRITE_EVENT: "writes", codes.ATOMIC_EVENT: "updates"}.get(step.kind)
+        verb = {
+            codes.READ_EVENT: "reads",
+            codes.WRITE_EVENT: "writes",
+            codes.ATOMIC_EVENT: "updates",
+        }.get(step.kind)
         what = f"{verb} {step.cell}".replace("`", "") if verb else "waits"
-        marks.append(Mark(warps.index(thread.number // codes.WARP_SIZE), time - start, f"{str(thread).partition(' of ')[0]} {what}, line {line}"))
+        marks.append(
+            Mark(
+                warps.index(thread.number // codes.WARP_SIZE),
+                time - start,
+                f"{str(thread).partition(' of ')[0]} {what}, line {line}",
+            )
+        )
     shown, tracks = table[start:end], []
     for warp in warps:
-        own, is_barrier = shown["thread"] // codes.WARP_SIZE == warp, shown["kind"] == codes.BARRIER_EVENT
+        own, is_barrier = (
+            shown["thread"] // codes.WARP_SIZE == warp,
+            shown["kind"] == codes.BARRIER_EVENT,
+        )
         block = str(names.thread(warp * codes.WARP_SIZE)).partition(" of ")[2]
         number = warp % -(-names.launch.threads_per_block // codes.WARP_SIZE)
-        tracks.append(Track(f"{block}, warp {number}", np.flatnonzero(own & ~is_barrier), np.flatnonzero(own & is_barrier)))
-    caption = "One order in which these warps can run: this run's, on the simulator. Time goes to the right."
+        tracks.append(
+            Track(
+                f"{block}, warp {number}",
+                np.flatnonzero(own & ~is_barrier),
+                np.flatnonzero(own & is_barrier),
+            )
+        )
+    caption = (
+        "One order in which these warps can run: this run's, on the simulator. Time goes to the"
+        " right."
+    )
     return Timeline(caption, tracks, marks, max(end - start, 1))
 
 

@@ -35,8 +35,16 @@ class Exchange(NamedTuple):
 
 
 def commands(name: str, tool: str) -> list[list[str]]:
-    under = ["ncu", "--clock-control", "none", "--metrics", _METRICS] if tool == "ncu" else ["compute-sanitizer", "--tool", *tool.split()]
-    return [["nvcc", "-lineinfo", "-arch=native", f"{name}.cu", "-o", name], [f"./{name}"], [*under, f"./{name}"]]
+    under = (
+        ["ncu", "--clock-control", "none", "--metrics", _METRICS]
+        if tool == "ncu"
+        else ["compute-sanitizer", "--tool", *tool.split()]
+    )
+    return [
+        ["nvcc", "-lineinfo", "-arch=native", f"{name}.cu", "-o", name],
+        [f"./{name}"],
+        [*under, f"./{name}"],
+    ]
 
 
 def is_installed(tool: str, on: str) -> bool:
@@ -49,17 +57,30 @@ def try_out(result: Result, name: str, tool: str) -> list[Exchange]:
     assert result.device != SIMULATOR
     with tempfile.TemporaryDirectory() as folder:
         export(result, Path(folder, f"{name}.cu"))
-        return [Exchange(shlex.join(each), _output_of(each, folder)) for each in commands(name, tool)]
+        return [
+            Exchange(shlex.join(each), _output_of(each, folder)) for each in commands(name, tool)
+        ]
 
 
 def _output_of(command: Sequence[str], folder: str) -> str:
     try:
-        done = subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, timeout=_SECONDS, check=False)
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_SECONDS,
+            check=False,
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"{error}"
     text = done.stdout.decode(errors="replace").replace(f"{folder}/", "")
     # Where the host was in NVIDIA's libraries is of no use to a learner.
-    lines = [line for line in text.splitlines() if line.strip("= ") and not re.search(r"Host Frame|Saved host backtrace", line)]
+    lines = [
+        line
+        for line in text.splitlines()
+        if line.strip("= ") and not re.search(r"Host Frame|Saved host backtrace", line)
+    ]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES // 2 : -4] = [f"[{len(lines) - _MOST_LINES // 2 - 4:,} lines left out]"]
     return "\n".join([*lines, *(["Segmentation fault"] if done.returncode == -11 else [])])

@@ -37,8 +37,8 @@ class Traffic:
 
     def __str__(self) -> str:
         return (
-            f"line {self.line} {self.verb} `{self.variable}` with {self.cost / self.requests:.3g} {self.unit} "
-            f"per request, where {self.least / self.requests:.3g} would do"
+            f"line {self.line} {self.verb} `{self.variable}` with {self.cost / self.requests:.3g}"
+            f" {self.unit} per request, where {self.least / self.requests:.3g} would do"
         )
 
 
@@ -49,7 +49,9 @@ def count(run: Run) -> list[Traffic]:
 def _count(run: Run) -> Iterator[Traffic]:
     events = tracing.everything(run)
     if len(events.table) == tracing.CAPACITY:
-        raise CannotSimulateError(f"Accesses are counted for runs of up to {tracing.CAPACITY:,} of them.")
+        raise CannotSimulateError(
+            f"Accesses are counted for runs of up to {tracing.CAPACITY:,} of them."
+        )
     accesses = events.of_kind(codes.READ_EVENT, codes.WRITE_EVENT)
     sites = accesses["launch"] << 32 | accesses["pc"]
     for site in np.unique(sites).tolist():
@@ -57,19 +59,45 @@ def _count(run: Run) -> Iterator[Traffic]:
         op, cell = names.op(site & codes.ALL_LANES), names.cell(int(rows[0]["where"]))
         if op.is_continuation or not cell or cell.space not in (codes.GLOBAL, codes.SHARED):
             continue
-        requests, positions = np.unique(rows["request"], return_inverse=True)[1], rows["where"] & codes.ALL_LANES
-        lanes, width, is_shared = rows["thread"] % codes.WARP_SIZE, op.alignment, cell.space == codes.SHARED
+        requests, positions = (
+            np.unique(rows["request"], return_inverse=True)[1],
+            rows["where"] & codes.ALL_LANES,
+        )
+        lanes, width, is_shared = (
+            rows["thread"] % codes.WARP_SIZE,
+            op.alignment,
+            cell.space == codes.SHARED,
+        )
         distinct = np.bincount(np.unique(requests << 32 | positions) >> 32)
-        cost = _passes(requests, lanes, positions, width) if is_shared else len(np.unique(requests << 32 | positions // SECTOR_BYTES))
-        least = int((-(-distinct * width // (BANKS * BANK_BYTES if is_shared else SECTOR_BYTES))).sum())
+        cost = (
+            _passes(requests, lanes, positions, width)
+            if is_shared
+            else len(np.unique(requests << 32 | positions // SECTOR_BYTES))
+        )
+        least = int(
+            (-(-distinct * width // (BANKS * BANK_BYTES if is_shared else SECTOR_BYTES))).sum()
+        )
         verb, first = "reads" if op.kind == codes.LOAD else "writes", requests == 0
-        yield Traffic(op.place and op.place.line, cell.name, verb, is_shared, width, len(distinct), cost, least, lanes[first], positions[first])
+        yield Traffic(
+            op.place and op.place.line,
+            cell.name,
+            verb,
+            is_shared,
+            width,
+            len(distinct),
+            cost,
+            least,
+            lanes[first],
+            positions[first],
+        )
 
 
 def _passes(requests: Array, lanes: Array, positions: Array, width: int) -> int:
     """A request for 8 or 16 bytes a lane is served by halves or quarters of the warp."""
     parts = max(width // BANK_BYTES, 1)
-    words = np.unique((requests * parts + lanes * parts // codes.WARP_SIZE) << 32 | positions // BANK_BYTES)
+    words = np.unique(
+        (requests * parts + lanes * parts // codes.WARP_SIZE) << 32 | positions // BANK_BYTES
+    )
     per_bank = np.zeros((int(words[-1] >> 32) + 1, BANKS), int)
     np.add.at(per_bank, (words >> 32, words % BANKS), 1)
     return int(per_bank.max(axis=1).sum())

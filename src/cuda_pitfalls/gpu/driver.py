@@ -11,7 +11,10 @@ from cuda_pitfalls.gpu.messages import Step
 from cuda_pitfalls.plan import PAGE_BYTES
 
 _ON_DEVICE, _PINNED, _READ_WRITE = 1, 1, 3
-_RUNTIME_NAMES = {"CUDA_ERROR_LAUNCH_FAILED": "cudaErrorLaunchFailure", "CUDA_ERROR_OUT_OF_MEMORY": "cudaErrorMemoryAllocation"}
+_RUNTIME_NAMES = {
+    "CUDA_ERROR_LAUNCH_FAILED": "cudaErrorLaunchFailure",
+    "CUDA_ERROR_OUT_OF_MEMORY": "cudaErrorMemoryAllocation",
+}
 
 
 class DriverError(Exception):
@@ -31,12 +34,17 @@ def call(function: str, *arguments: Any) -> None:
         text = c_char_p()
         library().cuGetErrorName(code, byref(text))
         name = (text.value or b"CUDA_ERROR_UNKNOWN").decode()
-        raise DriverError(_RUNTIME_NAMES.get(name) or "cuda" + name.removeprefix("CUDA").title().replace("_", ""))
+        raise DriverError(
+            _RUNTIME_NAMES.get(name) or "cuda" + name.removeprefix("CUDA").title().replace("_", "")
+        )
 
 
 def launch(function: int, step: Step, table: Sequence[int]) -> None:
     # A size that does not fit is passed as the largest that does, which is refused in its turn.
-    sizes = (c_uint(size if 0 <= size < 2**32 else 2**32 - 1) for size in (*step.grid, *step.block, step.shared_bytes))
+    sizes = (
+        c_uint(size if 0 <= size < 2**32 else 2**32 - 1)
+        for size in (*step.grid, *step.block, step.shared_bytes)
+    )
     common = c_void_p(function), *sizes, None, (c_void_p * len(table))(*table)
     if step.cooperative:
         call("cuLaunchCooperativeKernel", *common)
@@ -55,12 +63,29 @@ class Arena:
         properties = (c_int * 8)(_PINNED, 0, _ON_DEVICE, 0)
         call("cuMemCreate", byref(handle), c_size_t(size), properties, c_uint64(0))
         span = c_size_t(size + 2 * self._GUARD)
-        call("cuMemAddressReserve", byref(reserved), span, c_size_t(PAGE_BYTES), c_uint64(0), c_uint64(0))
+        call(
+            "cuMemAddressReserve",
+            byref(reserved),
+            span,
+            c_size_t(PAGE_BYTES),
+            c_uint64(0),
+            c_uint64(0),
+        )
         self.start = reserved.value + self._GUARD
         call("cuMemMap", c_uint64(self.start), c_size_t(size), c_size_t(0), handle, c_uint64(0))
         call("cuMemRelease", handle)  # the mapping keeps it alive
-        call("cuMemSetAccess", c_uint64(self.start), c_size_t(size), (c_int * 3)(_ON_DEVICE, 0, _READ_WRITE), c_size_t(1))
+        call(
+            "cuMemSetAccess",
+            c_uint64(self.start),
+            c_size_t(size),
+            (c_int * 3)(_ON_DEVICE, 0, _READ_WRITE),
+            c_size_t(1),
+        )
 
     def free(self) -> None:
         call("cuMemUnmap", c_uint64(self.start), c_size_t(self.size))
-        call("cuMemAddressFree", c_uint64(self.start - self._GUARD), c_size_t(self.size + 2 * self._GUARD))
+        call(
+            "cuMemAddressFree",
+            c_uint64(self.start - self._GUARD),
+            c_size_t(self.size + 2 * self._GUARD),
+        )

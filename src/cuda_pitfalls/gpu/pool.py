@@ -30,12 +30,21 @@ class Gpu:
         self._release_when_idle()
 
     def run(self, plan: Plan, options: Options) -> Outcome:
-        modules = list(dict.fromkeys([*(each.kernel.module for each in plan.launches), *(module for module, _ in plan.variables)]))
+        modules = list(
+            dict.fromkeys(
+                [
+                    *(each.kernel.module for each in plan.launches),
+                    *(module for module, _ in plan.variables),
+                ]
+            )
+        )
         job = self._job(plan, modules, options.is_timed)
         with self._lock:
             worker, is_spent = self._ready_worker(), True
             try:
-                outcome, is_fatal = self._carry_out(worker, job, plan, modules, TIME_LIMIT_SECONDS * options.patience)
+                outcome, is_fatal = self._carry_out(
+                    worker, job, plan, modules, TIME_LIMIT_SECONDS * options.patience
+                )
                 # Nothing else gives a process a fresh heap.
                 is_spent = is_fatal or any(module.uses_heap for module in modules)
                 return outcome
@@ -51,17 +60,26 @@ class Gpu:
             while self.workers:
                 self.workers.pop().kill().wait()
 
-    def _carry_out(self, worker: Worker, job: Job, plan: Plan, modules: list[Module], seconds: float) -> tuple[Outcome, bool]:
+    def _carry_out(
+        self, worker: Worker, job: Job, plan: Plan, modules: list[Module], seconds: float
+    ) -> tuple[Outcome, bool]:
         lost = "The GPU's memory was lost with the error, so the arrays are as they were before."
         try:
             answer, arrays = worker.run(job, [buffer.content for buffer in plan.buffers], seconds)
         except TimeoutError:
             outcome = Outcome.unchanged(self.card.name, plan, "cudaErrorLaunchTimeout")
-            outcome.notes.append(f"The GPU was stopped after {seconds:g} s. If the kernel does end, raise `patience`.")
+            outcome.notes.append(
+                f"The GPU was stopped after {seconds:g} s. If the kernel does end, raise"
+                " `patience`."
+            )
             return outcome, True
         except (EOFError, OSError):
             status = worker.exit_status()
-            outcome = Outcome.unchanged(self.card.name, plan, signal.Signals(-status).name if status < 0 else "cudaErrorUnknown")
+            outcome = Outcome.unchanged(
+                self.card.name,
+                plan,
+                signal.Signals(-status).name if status < 0 else "cudaErrorUnknown",
+            )
             outcome.notes.append("The process that made the launch died. This one is unharmed.")
             return outcome, True
         if answer.trouble:
@@ -71,15 +89,23 @@ class Gpu:
             outcome.notes.append(lost)
         else:
             variables = {
-                (module, name): np.frombuffer(answer.variables[modules.index(module), name], given.dtype).reshape(given.shape).copy()
+                (module, name): (
+                    np.frombuffer(answer.variables[modules.index(module), name], given.dtype)
+                    .reshape(given.shape)
+                    .copy()
+                )
                 for (module, name), given in plan.variables.items()
             }
-            outcome = Outcome(self.card.name, dict(zip(plan.buffers, arrays, strict=True)), variables)
+            outcome = Outcome(
+                self.card.name, dict(zip(plan.buffers, arrays, strict=True)), variables
+            )
         outcome.refusals, outcome.milliseconds = answer.refusals, answer.milliseconds
         outcome.output = worker.output()
         if len(outcome.output) > MAX_OUTPUT_CHARACTERS:
             outcome.output = outcome.output[:MAX_OUTPUT_CHARACTERS]
-            outcome.notes.append(f"Only the first {MAX_OUTPUT_CHARACTERS:,} characters of the GPU's output are kept.")
+            outcome.notes.append(
+                f"Only the first {MAX_OUTPUT_CHARACTERS:,} characters of the GPU's output are kept."
+            )
         return outcome, answer.is_fatal
 
     def _job(self, plan: Plan, modules: list[Module], is_timed: bool) -> Job:
@@ -108,7 +134,10 @@ class Gpu:
             arena_bytes,
             [Slice(offsets[each], each.content.nbytes, each.is_pinned) for each in plan.buffers],
             [module.cubin(self.architecture) for module in modules],
-            {(modules.index(module), name): array.tobytes() for (module, name), array in plan.variables.items()},
+            {
+                (modules.index(module), name): array.tobytes()
+                for (module, name), array in plan.variables.items()
+            },
             steps,
             any(module.has_variables for module in modules),
             is_timed,

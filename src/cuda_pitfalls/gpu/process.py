@@ -58,7 +58,7 @@ class Worker:
         self._printed.truncate(0)
         self._connection.send(job)
         for array in arrays:
-            self._connection.send_bytes(array.reshape(-1).view(np.uint8))
+            self._connection.send_bytes(array.reshape(-1).view(np.uint8).data)
         self._wait(seconds, "Running on the GPU")
         answer: Answer = self._connection.recv()
         results = [] if answer.is_fatal else [np.empty_like(array) for array in arrays]

@@ -41,7 +41,9 @@ class Session:
         runtime = self._cupy.cuda.runtime
         facts, version = runtime.getDeviceProperties(0), runtime.driverGetVersion()
         if facts["major"] < 7:
-            raise RuntimeError("this GPU is older than Volta, on which the lessons' behaviour depends")
+            raise RuntimeError(
+                "this GPU is older than Volta, on which the lessons' behaviour depends"
+            )
         card = Card(
             facts["name"].decode(),
             facts["multiProcessorCount"],
@@ -50,25 +52,43 @@ class Session:
             facts["sharedMemPerMultiprocessor"],
             facts["reservedSharedMemPerBlock"],
         )
-        return Hello(card, f"sm_{facts['major']}{facts['minor']}", f"CUDA {version // 1000}.{version % 1000 // 10}")
+        return Hello(
+            card,
+            f"sm_{facts['major']}{facts['minor']}",
+            f"CUDA {version // 1000}.{version % 1000 // 10}",
+        )
 
     def run(self, job: Job, arrays: list[Array]) -> Answer:
         """Leaves the results in `arrays`."""
         cupy, runtime = self._cupy, self._cupy.cuda.runtime
         modules = [self._module(cubin, job.has_state) for cubin in job.cubins]
         start = self._arena(job.arena_bytes) if job.arena_bytes else 0
-        pinned = {n: cupy.cuda.alloc_pinned_memory(max(each.size, 1)) for n, each in enumerate(job.arrays) if each.is_pinned}
-        places = [pinned[n].ptr if n in pinned else start + each.offset for n, each in enumerate(job.arrays)]
+        pinned = {
+            n: cupy.cuda.alloc_pinned_memory(max(each.size, 1))
+            for n, each in enumerate(job.arrays)
+            if each.is_pinned
+        }
+        places = [
+            pinned[n].ptr if n in pinned else start + each.offset
+            for n, each in enumerate(job.arrays)
+        ]
         copies = list(zip(places, arrays, strict=True))
-        variables = {key: np.frombuffer(bytearray(content), np.uint8) for key, content in job.variables.items()}
+        variables = {
+            key: np.frombuffer(bytearray(content), np.uint8)
+            for key, content in job.variables.items()
+        }
         for (module, name), content in variables.items():
-            with contextlib.suppress(cupy.cuda.driver.CUDADriverError):  # unused, and optimised away
+            with contextlib.suppress(
+                cupy.cuda.driver.CUDADriverError
+            ):  # unused, and optimised away
                 copies.append((modules[module].get_global(name).ptr, content))
         for place, content in copies:
             runtime.memcpy(place, content.ctypes.data, content.nbytes, runtime.memcpyDefault)
         answer = Answer()
         launches = [
-            functools.partial(_launch, modules[step.module].get_function(step.symbol).kernel.ptr, step, places)
+            functools.partial(
+                _launch, modules[step.module].get_function(step.symbol).kernel.ptr, step, places
+            )
             for step in job.steps
         ]
         for number, launch in enumerate(launches):
@@ -80,13 +100,17 @@ class Session:
             driver.call("cuCtxSynchronize")
         except driver.DriverError as error:
             # A lasting error is also what each launch after it is refused with.
-            refusals = {number: name for number, name in answer.refusals.items() if name != str(error)}
+            refusals = {
+                number: name for number, name in answer.refusals.items() if name != str(error)
+            }
             return Answer(refusals, str(error))
         for place, content in copies:
             runtime.memcpy(content.ctypes.data, place, content.nbytes, runtime.memcpyDefault)
         answer.variables = {key: content.tobytes() for key, content in variables.items()}
         if job.is_timed and not answer.refusals:
-            answer.milliseconds = statistics.median(self._time(launches) for _ in range(_TIMED_RUNS))
+            answer.milliseconds = statistics.median(
+                self._time(launches) for _ in range(_TIMED_RUNS)
+            )
         return answer
 
     def _time(self, launches: Sequence[Callable[[], None]]) -> float:
@@ -114,7 +138,9 @@ class Session:
 
     def _arena(self, size: int) -> int:
         if size not in self._arenas:
-            while self._arenas and (len(self._arenas) >= _MOST_ARENAS or sum(self._arenas) > _MOST_KEPT_BYTES):
+            while self._arenas and (
+                len(self._arenas) >= _MOST_ARENAS or sum(self._arenas) > _MOST_KEPT_BYTES
+            ):
                 self._arenas.pop(next(iter(self._arenas))).free()
             self._arenas[size] = driver.Arena(size)
         self._cupy.cuda.runtime.memset(self._arenas[size].start, 0, size)
@@ -149,7 +175,9 @@ def serve(connection: Connection) -> None:
         session = Session()
         connection.send(session.hello())
     except Exception as error:  # CuPy fails in many ways when it does not fit the machine
-        connection.send(f"CuPy could not start ({type(error).__name__}: {' '.join(str(error).split())[:300]})")
+        connection.send(
+            f"CuPy could not start ({type(error).__name__}: {' '.join(str(error).split())[:300]})"
+        )
         return
     while True:
         job: Job = connection.recv()
@@ -165,7 +193,7 @@ def serve(connection: Connection) -> None:
         if answer.is_fatal:
             return
         for array in arrays:
-            connection.send_bytes(array)
+            connection.send_bytes(array.data)
 
 
 if __name__ == "__main__":

@@ -18,13 +18,19 @@ from cuda_pitfalls.views import markup, report, sweep_map
 
 def ask(question: Question) -> Live:
     live, answer = Live(), widgets.HTML()
-    labels = [(option.text.replace("`", ""), number) for number, option in enumerate(question.options)]
-    choices = widgets.RadioButtons(options=labels, value=None, layout={"width": "auto", "max_width": "900px"})
+    labels = [
+        (option.text.replace("`", ""), number) for number, option in enumerate(question.options)
+    ]
+    choices = widgets.RadioButtons(
+        options=labels, value=None, layout={"width": "auto", "max_width": "900px"}
+    )
 
     def reply(change: Any) -> None:
         option = question.options[change["new"]]
         text = f"{'Yes' if option.is_right else 'No'}. {option.answer}"
-        answer.value = markup.box(markup.paragraph(text, f"verdict {'right' if option.is_right else 'wrong'}"))
+        answer.value = markup.box(
+            markup.paragraph(text, f"verdict {'right' if option.is_right else 'wrong'}")
+        )
 
     choices.observe(reply, "value")
     asked = f"<p><b>{markup.prose(question.text)}</b></p>"
@@ -46,7 +52,11 @@ def offer(pages: Mapping[str, Callable[[], str]]) -> Live:
 
         return open_page
 
-    live.arrange(row(*(button(label, opening(content)) for label, content in pages.items())), live.status, page)
+    live.arrange(
+        row(*(button(label, opening(content)) for label, content in pages.items())),
+        live.status,
+        page,
+    )
     live.show()
     text = f"With a running kernel, there are buttons here: {', '.join(pages)}."
     live.show_still(markup.paragraph(text, "faint"), text)
@@ -54,7 +64,11 @@ def offer(pages: Mapping[str, Callable[[], str]]) -> Live:
 
 
 def show_sweep(
-    exercise: Exercise, version: Version, options: Options, recording: Recording | None, go_to: Callable[[dict[str, Any]], None]
+    exercise: Exercise,
+    version: Version,
+    options: Options,
+    recording: Recording | None,
+    go_to: Callable[[dict[str, Any]], None],
 ) -> Live:
     live, picture, chart = Live(), widgets.HTML(), sweep_map.SweepMap(exercise.sweep)
     settings, tallies = sweep.settings(exercise), list[sweep.Tally]()
@@ -65,12 +79,28 @@ def show_sweep(
                 go_to(setting)
 
     def draw(shown: Sequence[sweep.Tally], is_done: bool) -> str:
-        devices = " and ".join(dict.fromkeys("the simulator" if each.device == SIMULATOR else each.device for each in shown))
+        devices = " and ".join(
+            dict.fromkeys(
+                "the simulator" if each.device == SIMULATOR else each.device for each in shown
+            )
+        )
         whose = "your version" if version.name == "yours" else "the starter"
-        html = chart.html(shown, f"One run of {whose} each, on {devices}" + f": {len(shown)} of {len(settings)}" * (not is_done))
+        html = chart.html(
+            shown,
+            f"One run of {whose} each, on {devices}"
+            + f": {len(shown)} of {len(settings)}" * (not is_done),
+        )
         if is_done and recording and version.name == "broken" and devices == "the simulator":
-            html += chart.html(recording.tallies, f"{recording.label}, with wrong runs out of {RUNS}", is_recording=True)
-        return html + sweep_map.LEGEND + markup.paragraph("Click a setting to move the lab's sliders there.", "faint")
+            html += chart.html(
+                recording.tallies,
+                f"{recording.label}, with wrong runs out of {RUNS}",
+                is_recording=True,
+            )
+        return (
+            html
+            + sweep_map.LEGEND
+            + markup.paragraph("Click a setting to move the lab's sliders there.", "faint")
+        )
 
     live.arrange(picture, live.status, on_click=click)
     live.show()
@@ -81,7 +111,9 @@ def show_sweep(
                 picture.value = markup.box(draw(tallies, is_done=False))
     html = draw(tallies, is_done=len(tallies) == len(settings))
     picture.value = markup.box(html)
-    live.show_still(html, "\n".join(f"{each.setting}: {each.state} on {each.device}" for each in tallies))
+    live.show_still(
+        html, "\n".join(f"{each.setting}: {each.state} on {each.device}" for each in tallies)
+    )
     return live
 
 

@@ -11,7 +11,9 @@ from cuda_pitfalls.views import traffic as traffic_view
 
 def cause(exercise: Exercise, result: Result) -> str:
     run, first = result.run, next(iter(result.findings), None)
-    source = markup.paragraph("Drawn from the simulator's run of the same launch." * (result.device != SIMULATOR), "faint")
+    source = markup.paragraph(
+        "Drawn from the simulator's run of the same launch." * (result.device != SIMULATOR), "faint"
+    )
     if boxes := causes.diagram_for(run):
         return diagram.html(boxes) + source
     if first and first.thread and first.kind in timeline.KINDS:
@@ -20,4 +22,6 @@ def cause(exercise: Exercise, result: Result) -> str:
         return traffic_view.lanes(traffic.count(run))
     if not first and result.wrong_count and (boxes := causes.coverage_map(result)):
         return diagram.html(boxes) + source
-    return markup.paragraph(f"There is no picture of this: {first}" if first else "The checks found nothing to draw.")
+    return markup.paragraph(
+        f"There is no picture of this: {first}" if first else "The checks found nothing to draw."
+    )

@@ -68,14 +68,22 @@ class Lab(Workbench):
         from cuda_pitfalls.views import markup
 
         if toolchain.is_installed(self.lesson.tool, self._on):
-            label, (version, exchanges) = "Run just now on this GPU", recordings.run_tools(self.lesson)
+            label, (version, exchanges) = (
+                "Run just now on this GPU",
+                recordings.run_tools(self.lesson),
+            )
         else:
             recording = self._recording()
             label, version, exchanges = recording.label, recording.tool_version, recording.exchanges
-        which = "the starter" if version == "broken" else "the solution (the starter might hang a GPU)"
+        which = (
+            "the starter" if version == "broken" else "the solution (the starter might hang a GPU)"
+        )
         setting = knobs.spelled(self.lesson.failing)
         text = "\n".join(f"$ {command}\n{output}".rstrip() for command, output in exchanges)
-        showing.show(markup.paragraph(f"{label}: {which}, exported with {setting}.") + markup.verbatim(text), text)
+        showing.show(
+            markup.paragraph(f"{label}: {which}, exported with {setting}.") + markup.verbatim(text),
+            text,
+        )
 
     def times(self) -> None:
         """How long each version takes on a GPU, at a size worth timing: here, or as recorded."""
@@ -85,19 +93,37 @@ class Lab(Workbench):
         if (timed := self.lesson.timed) is None:
             raise UsageError("Only the lessons on speed have times.")
         if gpu := engines.choose_gpu(self._on):
-            yours = [self._yours] if self._yours and not self.run(on="simulator").findings and not self.run(on="simulator").wrong_count else []
-            label, times = f"Timed just now on {gpu.card.name}", recordings.time_versions(self.lesson, *yours)
+            yours = (
+                [self._yours]
+                if self._yours
+                and not self.run(on="simulator").findings
+                and not self.run(on="simulator").wrong_count
+                else []
+            )
+            label, times = (
+                f"Timed just now on {gpu.card.name}",
+                recordings.time_versions(self.lesson, *yours),
+            )
         else:
             label, times = self._recording().label, self._recording().milliseconds
         names = {"broken": "the starter", "fixed": "the solution", "yours": "your version"}
-        rows = [(names[name], f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×") for name, time in times.items()]
+        rows = [
+            (names[name], f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×")
+            for name, time in times.items()
+        ]
         heading = f"{label}, with {knobs.spelled(knobs.complete(timed.knobs, {}))}."
-        showing.show(markup.paragraph(heading) + markup.table(("version", "time", "speed"), rows), f"{heading} {rows}")
+        showing.show(
+            markup.paragraph(heading) + markup.table(("version", "time", "speed"), rows),
+            f"{heading} {rows}",
+        )
 
     def _recording(self) -> recordings.Recording:
         if recording := recordings.load(self.lesson):
             return recording
-        raise UsageError(f"This lesson has no recording yet. With a GPU, `cuda-pitfalls record {self.lesson.name}` makes one.")
+        raise UsageError(
+            "This lesson has no recording yet. With a GPU, `cuda-pitfalls record"
+            f" {self.lesson.name}` makes one."
+        )
 
     def _hint_page(self, index: int) -> str:
         from cuda_pitfalls.views import markup
@@ -105,7 +131,10 @@ class Lab(Workbench):
         return markup.paragraph(self.lesson.hints[index], "verdict")
 
     def _help_pages(self) -> dict[str, Callable[[], str]]:
-        hints = {name: functools.partial(self._hint_page, index) for index, name in enumerate(_HINT_NAMES)}
+        hints = {
+            name: functools.partial(self._hint_page, index)
+            for index, name in enumerate(_HINT_NAMES)
+        }
         return {**hints, **super()._help_pages()}
 
     def __repr__(self) -> str:

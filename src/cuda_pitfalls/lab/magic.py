@@ -24,7 +24,9 @@ def register() -> None:
         except Exception:
             lab = None
         if not isinstance(lab, Fixable):
-            raise UsageError(f"`{name}` is not a lab. Run the notebook's first cell, then this one again.")
+            raise UsageError(
+                f"`{name}` is not a lab. Run the notebook's first cell, then this one again."
+            )
         lab.use("\n" + cell)  # the magic's own line is line 1 of the cell
         print(f"Compiled. The lab now runs your version, and {name}.check() judges it.")
 

@@ -33,9 +33,20 @@ def explore(
     `inputs`, `rng`; for the other two, what `inputs` returned; for `launch`, `cuda` and the kernels.
     """
     for name, values in knobs.items():
-        if name in _RESERVED or not isinstance(values, range | tuple | list) or not values or getattr(values, "step", 1) < 0:
-            raise UsageError(f"The knob `{name}` must be a rising range or a list of choices, and not be named {', '.join(_RESERVED)}.")
-    dials = [Knob(name, values if isinstance(values, range) else tuple(values), values[0]) for name, values in knobs.items()]
+        if (
+            name in _RESERVED
+            or not isinstance(values, range | tuple | list)
+            or not values
+            or getattr(values, "step", 1) < 0
+        ):
+            raise UsageError(
+                f"The knob `{name}` must be a rising range or a list of choices, and not be named"
+                f" {', '.join(_RESERVED)}."
+            )
+    dials = [
+        Knob(name, values if isinstance(values, range) else tuple(values), values[0])
+        for name, values in knobs.items()
+    ]
 
     def problem(rng: np.random.Generator, **setting: Any) -> Problem:
         made = _call(inputs, {"rng": rng, **setting}) if inputs else {}
@@ -45,7 +56,10 @@ def explore(
 
     source = Source.from_file(Path(path))
     # The first, the last, and some between: a prime share of the way makes ragged sizes likely.
-    trials = [{knob.name: knob.values[(len(knob.values) - 1) * share // 97] for knob in dials} for share in (0, 7, 31, 59, 97)]
+    trials = [
+        {knob.name: knob.values[(len(knob.values) - 1) * share // 97] for knob in dials}
+        for share in (0, 7, 31, 59, 97)
+    ]
     exercise = Exercise(
         folder=Path(path).parent,
         knobs=dials,
@@ -61,6 +75,13 @@ def explore(
 
 def _call(function: Callable[..., Any], known: dict[str, Any]) -> Any:
     parameters = inspect.signature(function).parameters
-    if unknown := [name for name, each in parameters.items() if name not in known and each.default is each.empty]:
-        raise UsageError(f"`{getattr(function, '__name__', 'A function')}` asks for `{unknown[0]}`, and can only have: {', '.join(known)}.")
+    if unknown := [
+        name
+        for name, each in parameters.items()
+        if name not in known and each.default is each.empty
+    ]:
+        raise UsageError(
+            f"`{getattr(function, '__name__', 'A function')}` asks for `{unknown[0]}`, and can only"
+            f" have: {', '.join(known)}."
+        )
     return function(**{name: known[name] for name in parameters if name in known})

@@ -25,9 +25,15 @@ _VERSION_LABELS = {"broken": "the starter", "yours": "your version"}
 
 
 def _control(knob: Knob) -> Any:
-    common = {"description": knob.name, "value": knob.default, "style": {"description_width": "70px"}}
+    common = {
+        "description": knob.name,
+        "value": knob.default,
+        "style": {"description_width": "70px"},
+    }
     if isinstance(values := knob.values, range):
-        return widgets.IntSlider(min=values[0], max=values[-1], step=values.step, layout={"width": "420px"}, **common)
+        return widgets.IntSlider(
+            min=values[0], max=values[-1], step=values.step, layout={"width": "420px"}, **common
+        )
     return widgets.Dropdown(options=values, layout={"width": "240px"}, **common)
 
 
@@ -44,14 +50,26 @@ class Panel(Live):
         self._story_lines: set[int | None] = set()
         self._lock, self._is_adjusting = threading.RLock(), False
         self.controls = {knob.name: _control(knob) for knob in exercise.knobs}
-        self.version = widgets.Dropdown(description="run", layout={"width": "200px", "display": "none"}, style={"description_width": "30px"})
-        self.cell = widgets.BoundedIntText(description="cell", layout={"width": "150px"}, style={"description_width": "30px"})
-        self.findings_toggle, self.cause_toggle = _toggle("Show findings"), _toggle("Draw the cause")
+        self.version = widgets.Dropdown(
+            description="run",
+            layout={"width": "200px", "display": "none"},
+            style={"description_width": "30px"},
+        )
+        self.cell = widgets.BoundedIntText(
+            description="cell", layout={"width": "150px"}, style={"description_width": "30px"}
+        )
+        self.findings_toggle, self.cause_toggle = (
+            _toggle("Show findings"),
+            _toggle("Draw the cause"),
+        )
         self.picture, self.repeats, self.story, self.details = (widgets.HTML() for _ in range(4))
         self.buttons = {
             label: button(label, action)
             for label, action in (
-                *((knobs.spelled(preset).replace("'", ""), self._going_to(preset)) for preset in exercise.presets),
+                *(
+                    (knobs.spelled(preset).replace("'", ""), self._going_to(preset))
+                    for preset in exercise.presets
+                ),
                 ("Run again", self._guarded(self._run_again)),
                 (f"Run {REPEATS} times", self._guarded(self._repeat)),
                 ("Explain it", self._guarded(lambda: self._explain(self.cell.value))),
@@ -80,7 +98,9 @@ class Panel(Live):
     def refresh(self) -> None:
         self._guarded(self._run)()
 
-    def go_to(self, setting: Mapping[str, Any], version: Version | None = None, seed: int | None = None) -> None:
+    def go_to(
+        self, setting: Mapping[str, Any], version: Version | None = None, seed: int | None = None
+    ) -> None:
         def move() -> None:
             for name, value in setting.items():
                 self.controls[name].value = value
@@ -126,7 +146,9 @@ class Panel(Live):
         self.result, self._selected, self._story_lines = None, -1, set()
         self.story.value = self.repeats.value = ""
         try:
-            self.result = result = self._exercise.run(self._versions[self.version.value], self._setting(), self._options)
+            self.result = result = self._exercise.run(
+                self._versions[self.version.value], self._setting(), self._options
+            )
         except BaseException:
             self.picture.value = self.details.value = ""  # they are of another setting
             raise
@@ -137,16 +159,29 @@ class Panel(Live):
     def _draw(self, result: Result) -> None:
         hides = self._exercise.hides_errors
         label = _VERSION_LABELS.get(self.version.value, self.version.value)
-        maps = self._maps.html(result, self._selected if self._selected >= 0 else None, is_lost=bool(result.error) and not hides)
-        counts = traffic_view.table(traffic.count(result.run)) if self._exercise.counts_traffic and not result.error else ""
-        self.picture.value = markup.box(report.headline(result, label, hides) + counts + maps + report.printed(result))
+        maps = self._maps.html(
+            result,
+            self._selected if self._selected >= 0 else None,
+            is_lost=bool(result.error) and not hides,
+        )
+        counts = (
+            traffic_view.table(traffic.count(result.run))
+            if self._exercise.counts_traffic and not result.error
+            else ""
+        )
+        self.picture.value = markup.box(
+            report.headline(result, label, hides) + counts + maps + report.printed(result)
+        )
 
     def _run_again(self) -> None:
         self._options = replace(self._options, seed=self._options.seed + 1)
         self._run()
 
     def _repeat(self) -> None:
-        version, options = self._versions[self.version.value], replace(self._options, keeps_writers=False)
+        version, options = (
+            self._versions[self.version.value],
+            replace(self._options, keeps_writers=False),
+        )
         with progress.line() as show:
             for tally in sweep.repeat(self._exercise, version, self._setting(), options, REPEATS):
                 show(f"Run {tally.runs} of {REPEATS}: {tally.wrong_runs} wrong so far")
@@ -158,7 +193,9 @@ class Panel(Live):
 
     def _explain_next_wrong(self) -> None:
         if self.result and len(wrong := np.flatnonzero(self.result.wrong)):
-            self._explain(int(wrong[np.searchsorted(wrong, self._selected, side="right") % len(wrong)]))
+            self._explain(
+                int(wrong[np.searchsorted(wrong, self._selected, side="right") % len(wrong)])
+            )
         else:
             self.story.value = markup.box(markup.paragraph("No cell is wrong at this setting."))
 
@@ -166,7 +203,9 @@ class Panel(Live):
         if (result := self.result) is None:
             return
         told, self._selected = story.tell(result, cell), cell
-        self._story_lines = {deed.step.line for deed in told.deeds if deed.faults} or {told.write and told.write.line}
+        self._story_lines = {deed.step.line for deed in told.deeds if deed.faults} or {
+            told.write and told.write.line
+        }
         self.story.value = markup.box(report.story(told, result))
         self._show_details()
         self._adjust(lambda: setattr(self.cell, "value", cell))
@@ -175,8 +214,15 @@ class Panel(Live):
     def _show_details(self) -> None:
         parts, result, lines = [], self.result, set(self._story_lines)
         if result and self.findings_toggle.value:
-            lines |= {line for each in result.findings if not each.file for line in (each.line, each.other_line)}
-            parts.append(report.findings(result, catalog.lessons_by_finding(but=self._exercise.folder)))
+            lines |= {
+                line
+                for each in result.findings
+                if not each.file
+                for line in (each.line, each.other_line)
+            }
+            parts.append(
+                report.findings(result, catalog.lessons_by_finding(but=self._exercise.folder))
+            )
         if result and self.cause_toggle.value:
             parts.append(explaining.cause(self._exercise, result))
         if lines - {None}:

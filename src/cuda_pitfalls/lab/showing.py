@@ -35,7 +35,7 @@ def row(*children: Any) -> Any:
     return widgets.HBox(children, layout={"flex_flow": "row wrap", "align_items": "center"})
 
 
-class Clicks(anywidget.AnyWidget):
+class Clicks(anywidget.AnyWidget):  # type: ignore[misc]
     """Reports clicks on the pictures inside elements of class `target`. All else works without it."""
 
     _esm = resources.files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
@@ -52,8 +52,13 @@ class Live:
         self.widget = widgets.VBox()
         self.widget.add_class("pitfalls-live").add_class(self.name)
 
-    def arrange(self, *children: Any, on_click: Callable[[float, float], None] | None = None) -> None:
-        style = widgets.HTML(f"{markup.STYLE}<style>.{self.name}-still {{ display: none }}</style>", layout={"display": "none"})
+    def arrange(
+        self, *children: Any, on_click: Callable[[float, float], None] | None = None
+    ) -> None:
+        style = widgets.HTML(
+            f"{markup.STYLE}<style>.{self.name}-still {{ display: none }}</style>",
+            layout={"display": "none"},
+        )
         extras = [style]
         if on_click:
             self.clicks = Clicks(target=self.name)
@@ -83,8 +88,14 @@ class Live:
         except KeyboardInterrupt:
             say("Stopped.")
         except Exception as error:
-            text = str(error) if isinstance(error, PitfallsError) else f"{type(error).__name__}: {error}"
-            self.status.value = markup.box(f'<div class="verdict wrong" role="alert">{markup.verbatim(text)}</div>')
+            text = (
+                str(error)
+                if isinstance(error, PitfallsError)
+                else f"{type(error).__name__}: {error}"
+            )
+            self.status.value = markup.box(
+                f'<div class="verdict wrong" role="alert">{markup.verbatim(text)}</div>'
+            )
 
     def close(self) -> None:
         self.is_closed, pending = True, [self.widget]

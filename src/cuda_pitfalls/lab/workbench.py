@@ -62,7 +62,13 @@ class Workbench:
     def source(self, version: str = "broken") -> str:
         return self._version(version).text
 
-    def run(self, version: str | None = None, on: str | None = None, seed: int | None = None, **knobs: Any) -> Result:
+    def run(
+        self,
+        version: str | None = None,
+        on: str | None = None,
+        seed: int | None = None,
+        **knobs: Any,
+    ) -> Result:
         """By default the learner's version if there is one, and otherwise the starter."""
         return self.exercise.run(self._version(version), knobs, self._options(on, seed))
 
@@ -78,12 +84,19 @@ class Workbench:
     def check(self, source: str | None = None) -> Verdict:
         """Whether `source`, or else the learner's version, is a true fix."""
         if source is None and self._failed_to_compile:
-            return ShownVerdict(False, "The cell that you last ran did not compile, so there is nothing new to check.")
+            return ShownVerdict(
+                False,
+                "The cell that you last ran did not compile, so there is nothing new to check.",
+            )
         version = self._version(None) if source is None else self.exercise.version_from(source)
         verdict = judge(self.exercise, version)
 
         def go_there() -> None:
-            self.panel.go_to(verdict.knobs or {}, version, verdict.result and verdict.result.run.options.seed)
+            self.panel.go_to(
+                verdict.knobs or {},
+                version,
+                verdict.result.run.options.seed if verdict.result else None,
+            )
 
         return ShownVerdict(verdict.passed, verdict.reason, verdict.knobs, verdict.result, go_there)
 
@@ -96,7 +109,9 @@ class Workbench:
         if setting:
             panel.go_to(setting)
         panel.show()
-        summary = panel.result.summary(self.exercise.hides_errors) if panel.result else "The run failed."
+        summary = (
+            panel.result.summary(self.exercise.hides_errors) if panel.result else "The run failed."
+        )
         at = markup.paragraph(_spelled(panel.result), "faint")
         panel.show_still(at + panel.picture.value + panel.status.value, summary)
 
@@ -108,7 +123,11 @@ class Workbench:
         starter, task = self._starter, self.exercise.task
         html = markup.paragraph(task) + markup.listing(starter.cuda.file_name, starter.cuda.text)
         if isinstance(starter.host, str):
-            html += markup.listing("the launch, in Python: cuda stands for cudaMalloc, cudaMemcpy and <<<...>>>", starter.host, is_python=True)
+            html += markup.listing(
+                "the launch, in Python: cuda stands for cudaMalloc, cudaMemcpy and <<<...>>>",
+                starter.host,
+                is_python=True,
+            )
         showing.show(html, starter.cuda.text)
 
     def in_cuda_c(self) -> None:
@@ -124,8 +143,14 @@ class Workbench:
         from cuda_pitfalls.lab import explaining, showing
         from cuda_pitfalls.views import markup
 
-        result = self.exercise.run(self._version(version or self._starter.name), knobs, replace(self._options(), keeps_writers=True))
-        heading = markup.paragraph(f"With {_spelled(result)}. {result.summary()}" if result.knobs else result.summary())
+        result = self.exercise.run(
+            self._version(version or self._starter.name),
+            knobs,
+            replace(self._options(), keeps_writers=True),
+        )
+        heading = markup.paragraph(
+            f"With {_spelled(result)}. {result.summary()}" if result.knobs else result.summary()
+        )
         showing.show(heading + explaining.cause(self.exercise, result), repr(result))
 
     def solution(self) -> None:
@@ -146,11 +171,21 @@ class Workbench:
 
         self._yours, self._failed_to_compile = None, False
         if self._panel and not self._panel.is_closed:
-            self._panel.go_to(knobs.complete(self.exercise.knobs, {}), self._starter, self._options().seed)
-        note = markup.paragraph("The lab runs the starter again. Here is its text, to copy under your `%%fix` line.")
+            self._panel.go_to(
+                knobs.complete(self.exercise.knobs, {}), self._starter, self._options().seed
+            )
+        note = markup.paragraph(
+            "The lab runs the starter again. Here is its text, to copy under your `%%fix` line."
+        )
         showing.show(note + markup.verbatim(self._starter.text), self._starter.text)
 
-    def export(self, path: str | os.PathLike[str], version: str | None = None, overwrite: bool = False, **knobs: Any) -> Path:
+    def export(
+        self,
+        path: str | os.PathLike[str],
+        version: str | None = None,
+        overwrite: bool = False,
+        **knobs: Any,
+    ) -> Path:
         """Write a run as a CUDA C++ program for nvcc."""
         return export(self.run(version, "simulator", **knobs), path, overwrite)
 
@@ -160,8 +195,13 @@ class Workbench:
     def _solution_page(self) -> str:
         from cuda_pitfalls.views import markup
 
-        html = markup.paragraph(self._reason) + markup.difference(self.source("broken"), self.source("fixed"))
-        if self.exercise.is_about_host_code and (in_c := self.exercise.folder / "fixed.cu").exists():
+        html = markup.paragraph(self._reason) + markup.difference(
+            self.source("broken"), self.source("fixed")
+        )
+        if (
+            self.exercise.is_about_host_code
+            and (in_c := self.exercise.folder / "fixed.cu").exists()
+        ):
             html += markup.listing("the solution in CUDA C", read_text(in_c))
         return html
 
@@ -171,7 +211,9 @@ class Workbench:
 
     def _version(self, name: str | None) -> Version:
         if name == "yours" and self._yours is None:
-            raise UsageError("There is no version of yours yet. Run the cell that begins with %%fix.")
+            raise UsageError(
+                "There is no version of yours yet. Run the cell that begins with %%fix."
+            )
         if name is None or name == "yours":
             return self._yours or self._starter
         return self.exercise.version(name)
@@ -181,7 +223,11 @@ class Workbench:
         return {name: setting[name] for name in given}
 
     def _options(self, on: str | None = None, seed: int | None = None) -> Options:
-        seed = classroom.setting().seed if seed is None else arguments.as_whole_number(seed, "The seed")
+        seed = (
+            classroom.setting().seed
+            if seed is None
+            else arguments.as_whole_number(seed, "The seed")
+        )
         return Options(on or self._on, seed)
 
 

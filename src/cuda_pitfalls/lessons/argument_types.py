@@ -1,12 +1,12 @@
 """Python's 64-bit numbers and arrays are passed where the kernel takes 32."""
 
-
 import numpy as np
 
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
+
 
 def scaled(rng: np.random.Generator, factor: float, dtype: str) -> Problem:
     values = (np.arange(32) + rng.integers(1, 9)).astype(dtype)
@@ -37,26 +37,44 @@ LESSON = Lesson(
     objective="Match each argument of a raw launch to the kernel's C type.",
     symptoms=("A float argument arrives as 0 or as nonsense", "Every second value is wrong"),
     concept=Diagram(
-        "The same number has other bytes as a float32 and as a float64. The lowest byte comes first.",
+        "The same number has other bytes as a float32 and as a float64. The lowest byte comes"
+        " first.",
         [("2.0 as float32", "*00|*00|*00|*40"), ("2.0 as float64", "00|00|00|00|00|00|00|40")],
     ),
     question=Question(
-        "You pass the Python float `2.0` to a `cupy.RawKernel` whose parameter is `float factor`. What is `factor`?",
+        "You pass the Python float `2.0` to a `cupy.RawKernel` whose parameter is `float factor`."
+        " What is `factor`?",
         (
-            Option("2.0: CuPy converts it", "CuPy does not read the kernel's signature. It passes a Python float as 8 bytes."),
+            Option(
+                "2.0: CuPy converts it",
+                "CuPy does not read the kernel's signature. It passes a Python float as 8 bytes.",
+            ),
             Option("There is a `TypeError`", "Nothing compares the arguments with the parameters."),
-            Option("About 2.0, with less precision", "That would be a conversion. Here, bytes are copied and nothing is converted."),
-            Option("The first 4 of its 8 bytes, read as a float", "For 2.0 those are all zero.", is_right=True),
+            Option(
+                "About 2.0, with less precision",
+                "That would be a conversion. Here, bytes are copied and nothing is converted.",
+            ),
+            Option(
+                "The first 4 of its 8 bytes, read as a float",
+                "For 2.0 those are all zero.",
+                is_right=True,
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"factor": 2.0},
     hints=(
-        "A Python float has 8 bytes, and a C `float` has 4. NumPy's arrays are float64 unless you say otherwise.",
+        (
+            "A Python float has 8 bytes, and a C `float` has 4. NumPy's arrays are float64 unless"
+            " you say otherwise."
+        ),
         "Two arguments can be of the wrong type: `factor`, and the array in `on_device`.",
         "Pass `np.float32(factor)`, and copy `values.astype(np.float32)` to the device.",
     ),
-    reason="Each argument now has the bytes that its parameter expects. A small Python `int` happens to survive, since its first 4 bytes are the same number; `np.int32` says what is meant.",
+    reason=(
+        "Each argument now has the bytes that its parameter expects. A small Python `int` happens"
+        " to survive, since its first 4 bytes are the same number; `np.int32` says what is meant."
+    ),
     others=[
         (
             Exercise(

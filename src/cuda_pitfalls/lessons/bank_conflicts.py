@@ -10,6 +10,7 @@ from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
+
 def transposed(rng: np.random.Generator, rows: int, cols: int) -> Problem:
     matrix = pictures.drifting_hills(rng, 1, rows, cols)[0]
     return Problem({"matrix": matrix}, matrix.T)
@@ -38,28 +39,60 @@ LESSON = Lesson(
     title="I moved it into shared memory, and it is still slow",
     minutes=15,
     objective="Count bank conflicts, and remove them by padding a tile's rows.",
-    symptoms=("Right, but far below the memory's bandwidth", "Slow at sizes that are powers of two"),
+    symptoms=(
+        "Right, but far below the memory's bandwidth",
+        "Slow at sizes that are powers of two",
+    ),
     concept=Diagram(
         "Words of 4 bytes are dealt out to 32 banks in turn.",
-        [("", "*bank 0|*bank 1|*bank 2|~...|*bank 31"), ("words", "0|1|2|~...|31"), ("", "32|33|34|~...|63"), ("", "64|65|66|~...|95")],
+        [
+            ("", "*bank 0|*bank 1|*bank 2|~...|*bank 31"),
+            ("words", "0|1|2|~...|31"),
+            ("", "32|33|34|~...|63"),
+            ("", "64|65|66|~...|95"),
+        ],
     ),
     question=Question(
-        "`tile` is 32 × 32 floats in shared memory. A warp reads one column of it. How many passes does that take?",
+        "`tile` is 32 × 32 floats in shared memory. A warp reads one column of it. How many passes"
+        " does that take?",
         (
-            Option("1: shared memory needs no coalescing", "It has no sectors, but it does have banks, and a column lies in one."),
-            Option("4, as for 128 bytes of global memory", "Sectors belong to global memory. Here the count goes by banks."),
-            Option("32, since the addresses are far apart", "The number is right, and the reason is not. Distance is free here: words 33 apart take 1 pass."),
-            Option("32, since all the words are in one bank", "They are 32 words apart, and there are 32 banks.", is_right=True),
+            Option(
+                "1: shared memory needs no coalescing",
+                "It has no sectors, but it does have banks, and a column lies in one.",
+            ),
+            Option(
+                "4, as for 128 bytes of global memory",
+                "Sectors belong to global memory. Here the count goes by banks.",
+            ),
+            Option(
+                "32, since the addresses are far apart",
+                "The number is right, and the reason is not. Distance is free here: words 33 apart"
+                " take 1 pass.",
+            ),
+            Option(
+                "32, since all the words are in one bank",
+                "They are 32 words apart, and there are 32 banks.",
+                is_right=True,
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"rows": 32},
     hints=(
-        "Writing a row is cheap, and reading a column is dear. In which bank is `tile[x][0]`, for each `x`?",
-        "Leave the accesses as they are, and change the declaration of `tile` so that each row starts in another bank.",
+        (
+            "Writing a row is cheap, and reading a column is dear. In which bank is `tile[x][0]`,"
+            " for each `x`?"
+        ),
+        (
+            "Leave the accesses as they are, and change the declaration of `tile` so that each row"
+            " starts in another bank."
+        ),
         "Declare `tile[TILE][TILE + 1]`.",
     ),
-    reason="With rows of 33 words, each row starts one bank further on, so a column covers all 32 banks. The spare word at the end of each row is never used.",
+    reason=(
+        "With rows of 33 words, each row starts one bank further on, so a column covers all 32"
+        " banks. The spare word at the end of each row is never used."
+    ),
     others=[
         (
             Exercise(
@@ -71,7 +104,10 @@ LESSON = Lesson(
                 objection=EXERCISE.objection,
                 trials=[{"blocks": 1}, {"blocks": 9}],
             ),
-            "With pairs side by side, lanes are 2 words apart and use only half the banks. With one array for each power, they are 1 word apart.",
+            (
+                "With pairs side by side, lanes are 2 words apart and use only half the banks. With one"
+                " array for each power, they are 1 word apart."
+            ),
         )
     ],
     tool="ncu",

@@ -1,12 +1,12 @@
 """Blocks read what earlier blocks of the same launch are meant to have written."""
 
-
 import numpy as np
 
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
+
 
 def pattern(_: np.random.Generator, blocks: int, threads: int, gap: int) -> Problem:
     period = np.arange(100, 100 + min(gap * threads or 1, blocks * threads), dtype=np.int64)
@@ -29,7 +29,15 @@ EXERCISE = Exercise(
     sweep={"gap": (0, 1, 16, 128, 264, 528, 1024), "blocks": (1, 256, 2048), "threads": (512,)},
     trials=[
         {"blocks": blocks, "threads": threads, "gap": gap}
-        for blocks, threads, gap in ((1, 1, 0), (1, 2, 0), (2, 1, 1), (3, 33, 0), (3, 33, 5), (11, 50, 3), (700, 32, 600))
+        for blocks, threads, gap in (
+            (1, 1, 0),
+            (1, 2, 0),
+            (2, 1, 1),
+            (3, 33, 0),
+            (3, 33, 5),
+            (11, 50, 3),
+            (700, 32, 600),
+        )
     ],
 )
 
@@ -39,10 +47,18 @@ LESSON = Lesson(
     part="Across blocks",
     title="Block 100 cannot see what block 0 wrote",
     minutes=20,
-    objective="Treat the blocks of a launch as unordered, and order dependent steps with separate launches.",
-    symptoms=("Differs on every run", "Works with one block", "Some cells keep their starting value"),
+    objective=(
+        "Treat the blocks of a launch as unordered, and order dependent steps with separate"
+        " launches."
+    ),
+    symptoms=(
+        "Differs on every run",
+        "Works with one block",
+        "Some cells keep their starting value",
+    ),
     concept=Diagram(
-        "Each multiprocessor holds a few blocks at a time. Which block goes where, and when it starts, is the GPU's choice.",
+        "Each multiprocessor holds a few blocks at a time. Which block goes where, and when it"
+        " starts, is the GPU's choice.",
         [
             ("multiprocessor 0", "*block 5|*block 1|~later: block 9"),
             ("multiprocessor 1", "*block 2|*block 7|~later: block 6"),
@@ -50,22 +66,49 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "Each block reads a cell that the block `gap` places before it writes. How large must `gap` be to be safe?",
+        "Each block reads a cell that the block `gap` places before it writes. How large must `gap`"
+        " be to be safe?",
         (
-            Option("1: blocks run one after another", "Hundreds of blocks run at the same time, and they need not start in order."),
-            Option("As many blocks as the GPU holds at once", "That often passes, and is still a race: nothing stops an early block from being slow, or the next card from being larger."),
-            Option("Any gap, if a `__threadfence()` follows the write", "A fence orders one thread's own accesses. It makes no other thread wait."),
-            Option("No gap is safe", "CUDA promises no order among the blocks of one launch.", is_right=True),
+            Option(
+                "1: blocks run one after another",
+                "Hundreds of blocks run at the same time, and they need not start in order.",
+            ),
+            Option(
+                "As many blocks as the GPU holds at once",
+                "That often passes, and is still a race: nothing stops an early block from being"
+                " slow, or the next card from being larger.",
+            ),
+            Option(
+                "Any gap, if a `__threadfence()` follows the write",
+                "A fence orders one thread's own accesses. It makes no other thread wait.",
+            ),
+            Option(
+                "No gap is safe",
+                "CUDA promises no order among the blocks of one launch.",
+                is_right=True,
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"blocks": 256, "threads": 512, "gap": 16},
     hints=(
-        "No line of the kernel can make one block wait for another. What does CUDA finish completely before it starts the next?",
-        "The kernel takes `first` and `end`, so the host can launch it on part of the array. Which cells depend only on cells that are already done?",
-        "Launch in a loop, `distance` cells at a time: `first` = 0, `distance`, `2 * distance` and so on. With a gap of 0, launch cell 0 alone, and then the rest.",
+        (
+            "No line of the kernel can make one block wait for another. What does CUDA finish"
+            " completely before it starts the next?"
+        ),
+        (
+            "The kernel takes `first` and `end`, so the host can launch it on part of the array."
+            " Which cells depend only on cells that are already done?"
+        ),
+        (
+            "Launch in a loop, `distance` cells at a time: `first` = 0, `distance`, `2 * distance`"
+            " and so on. With a gap of 0, launch cell 0 alone, and then the rest."
+        ),
     ),
-    reason="One launch finishes before the next begins. No thread now reads a cell that its own launch writes, so the order of the blocks no longer matters.",
+    reason=(
+        "One launch finishes before the next begins. No thread now reads a cell that its own launch"
+        " writes, so the order of the blocks no longer matters."
+    ),
     others=[
         (
             Exercise(
@@ -75,7 +118,10 @@ LESSON = Lesson(
                 finding="race",
                 trials=[{"blocks": 1}, {"blocks": 2, "threads": 1}, {"blocks": 70, "threads": 45}],
             ),
-            "The lowest value is known only when every block has finished looking, and `__syncthreads()` waits for one block. Find in one launch, and subtract in the next.",
+            (
+                "The lowest value is known only when every block has finished looking, and"
+                " `__syncthreads()` waits for one block. Find in one launch, and subtract in the next."
+            ),
         )
     ],
 )

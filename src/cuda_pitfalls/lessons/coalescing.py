@@ -10,6 +10,7 @@ from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
+
 def doubled(rng: np.random.Generator, n: int, offset: int) -> Problem:
     values = np.arange(n + offset, dtype=np.float32) % 4096 + int(rng.integers(1, 9))
     return Problem({"values": values}, 2 * values[offset:])
@@ -28,7 +29,12 @@ EXERCISE = Exercise(
     counts_traffic=True,
     objection=rules.moves_memory_well(slack=1.3),
     sweep={"stride": (1, 2, 4, 8, 16, 32), "offset": (0, 1)},
-    trials=[{"stride": 1, "n": 1000}, {"stride": 2, "n": 1000}, {"stride": 7, "offset": 3, "n": 1000}, {"stride": 32}],
+    trials=[
+        {"stride": 1, "n": 1000},
+        {"stride": 2, "n": 1000},
+        {"stride": 7, "offset": 3, "n": 1000},
+        {"stride": 32},
+    ],
 )
 
 LESSON = Lesson(
@@ -37,30 +43,54 @@ LESSON = Lesson(
     part="Speed",
     title="Giving each thread more work made it slower",
     minutes=15,
-    objective="Count sectors per request, and make neighbouring threads touch neighbouring addresses.",
+    objective=(
+        "Count sectors per request, and make neighbouring threads touch neighbouring addresses."
+    ),
     symptoms=("Right, but far below the memory's bandwidth",),
     concept=Diagram(
         "32 lanes read 32 neighbouring floats: one request, of 4 sectors, with no byte wasted.",
-        [("one warp", "lanes 0 to 7|lanes 8 to 15|lanes 16 to 23|lanes 24 to 31"), ("memory", "*bytes 0 to 31|*bytes 32 to 63|*bytes 64 to 95|*bytes 96 to 127")],
+        [
+            ("one warp", "lanes 0 to 7|lanes 8 to 15|lanes 16 to 23|lanes 24 to 31"),
+            ("memory", "*bytes 0 to 31|*bytes 32 to 63|*bytes 64 to 95|*bytes 96 to 127"),
+        ],
         [(0, box, 1, box) for box in range(4)],
     ),
     question=Question(
-        "Each thread works through its own 8 neighbouring floats. How many sectors does one of the warp's reads touch?",
+        "Each thread works through its own 8 neighbouring floats. How many sectors does one of the"
+        " warp's reads touch?",
         (
-            Option("1: the thread's 8 floats fill one sector", "That is how a CPU core would gain. Here one request serves 32 lanes at one moment, not one thread over time."),
+            Option(
+                "1: the thread's 8 floats fill one sector",
+                "That is how a CPU core would gain. Here one request serves 32 lanes at one moment,"
+                " not one thread over time.",
+            ),
             Option("4, as always for 32 floats", "Only if those 32 floats are neighbours."),
-            Option("32: one for each lane", "The lanes are 32 bytes apart, so each is in a sector of its own.", is_right=True),
-            Option("256: one for each float", "One request fetches one float for each lane. The loop makes 8 requests."),
+            Option(
+                "32: one for each lane",
+                "The lanes are 32 bytes apart, so each is in a sector of its own.",
+                is_right=True,
+            ),
+            Option(
+                "256: one for each float",
+                "One request fetches one float for each lane. The loop makes 8 requests.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"stride": 8},
     hints=(
         "In one round of the loop, how far apart are the values of lanes 0 and 1?",
-        "Only the line that computes `i` needs to change. `thread` should move `i` by 1, and `k` by a lot.",
+        (
+            "Only the line that computes `i` needs to change. `thread` should move `i` by 1, and"
+            " `k` by a lot."
+        ),
         "Use `int i = k * gridDim.x * blockDim.x + thread;`.",
     ),
-    reason="In each round, neighbouring threads now take neighbouring values, so a request needs 4 sectors at any stride. The work per thread is the same. This is the usual grid-stride loop.",
+    reason=(
+        "In each round, neighbouring threads now take neighbouring values, so a request needs 4"
+        " sectors at any stride. The work per thread is the same. This is the usual grid-stride"
+        " loop."
+    ),
     others=[
         (
             Exercise(
@@ -72,7 +102,10 @@ LESSON = Lesson(
                 objection=EXERCISE.objection,
                 trials=[{"size": 32}, {"size": 96}],
             ),
-            "A warp's lanes differ in `threadIdx.x`, so that must choose the column, whose neighbours lie side by side in memory.",
+            (
+                "A warp's lanes differ in `threadIdx.x`, so that must choose the column, whose"
+                " neighbours lie side by side in memory."
+            ),
         )
     ],
     tool="ncu",

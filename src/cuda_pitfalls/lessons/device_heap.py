@@ -9,6 +9,7 @@ from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
+
 def per_block_counts(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
     values = rng.integers(0, 8, (blocks, threads), dtype=np.int32)
     return Problem({"values": values}, (values[:, :, None] == np.arange(8)).sum(axis=1))
@@ -26,7 +27,11 @@ EXERCISE = Exercise(
     finding="leak",
     presets=[{"threads": 128, "blocks": 256}],
     sweep={"launches": (1, 2, 3, 4), "threads": (1, 32, 128), "blocks": (256,)},
-    trials=[{"threads": 1, "blocks": 1}, {"threads": 2, "blocks": 1}, {"threads": 45, "blocks": 7, "launches": 2}],
+    trials=[
+        {"threads": 1, "blocks": 1},
+        {"threads": 2, "blocks": 1},
+        {"threads": 45, "blocks": 7, "launches": 2},
+    ],
 )
 
 LESSON = Lesson(
@@ -35,8 +40,14 @@ LESSON = Lesson(
     part="Memory",
     title="It gives wrong counts, and crashes on the third launch",
     minutes=15,
-    objective="Know that `new` in a kernel is per thread, outlives the launch, and draws on a small heap.",
-    symptoms=("Fails only after several launches", "`cudaErrorIllegalAddress`", "Only one thread's work shows in the result"),
+    objective=(
+        "Know that `new` in a kernel is per thread, outlives the launch, and draws on a small heap."
+    ),
+    symptoms=(
+        "Fails only after several launches",
+        "`cudaErrorIllegalAddress`",
+        "Only one thread's work shows in the result",
+    ),
     concept=Diagram(
         "Where a kernel can keep an array.",
         [
@@ -49,20 +60,42 @@ LESSON = Lesson(
     question=Question(
         "A block of 32 threads runs `int* bins = new int[8];`. How many arrays are there?",
         (
-            Option("One, for the block", "Only `__shared__` is per block. Every thread runs every statement."),
-            Option("One, for the whole launch", "That would be an allocation by the host, passed in as an argument."),
-            Option("32, until the kernel ends", "There are 32, but the end of a kernel frees nothing on the heap."),
-            Option("32, until each is deleted", "Each thread made its own, and they outlive the launch.", is_right=True),
+            Option(
+                "One, for the block",
+                "Only `__shared__` is per block. Every thread runs every statement.",
+            ),
+            Option(
+                "One, for the whole launch",
+                "That would be an allocation by the host, passed in as an argument.",
+            ),
+            Option(
+                "32, until the kernel ends",
+                "There are 32, but the end of a kernel frees nothing on the heap.",
+            ),
+            Option(
+                "32, until each is deleted",
+                "Each thread made its own, and they outlive the launch.",
+                is_right=True,
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"threads": 2, "blocks": 4},
     hints=(
         "Each block's counts add up to 1, whatever its size. Whose `bins` does thread 0 copy out?",
-        "The line with `new` runs in every thread. What kind of memory has one copy for each block?",
-        "Declare `__shared__ int bins[BINS];`, and let the threads share the work of zeroing it before the first barrier.",
+        (
+            "The line with `new` runs in every thread. What kind of memory has one copy for each"
+            " block?"
+        ),
+        (
+            "Declare `__shared__ int bins[BINS];`, and let the threads share the work of zeroing it"
+            " before the first barrier."
+        ),
     ),
-    reason="A shared array is one for the block, and is gone when the block ends. Nothing is allocated, so nothing can leak or run out.",
+    reason=(
+        "A shared array is one for the block, and is gone when the block ends. Nothing is"
+        " allocated, so nothing can leak or run out."
+    ),
     others=[
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=medians),

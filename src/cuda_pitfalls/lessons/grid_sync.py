@@ -11,8 +11,11 @@ from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 
+
 def counting(rng: np.random.Generator, blocks: int, threads: int) -> Array:
-    return np.arange(blocks * threads, dtype=np.int32).reshape(blocks, threads) + int(rng.integers(1, 9))
+    return np.arange(blocks * threads, dtype=np.int32).reshape(blocks, threads) + int(
+        rng.integers(1, 9)
+    )
 
 
 def doubled_in_reverse(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
@@ -43,32 +46,72 @@ LESSON = Lesson(
     title="My grid-wide barrier hangs when the grid grows",
     minutes=15,
     objective="Wait for other blocks only in a cooperative launch, sized from the card.",
-    symptoms=("The kernel hangs", "`cudaErrorCooperativeLaunchTooLarge`", "Works on a large GPU, and not on a small one"),
+    symptoms=(
+        "The kernel hangs",
+        "`cudaErrorCooperativeLaunchTooLarge`",
+        "Works on a large GPU, and not on a small one",
+    ),
     concept=Diagram(
         "A card with room for 4 blocks, and a grid of 6. A block keeps its place until it ends.",
         [("resident", "*block 0|*block 1|*block 2|*block 3"), ("not started", "~block 4|~block 5")],
     ),
     question=Question(
-        "A GPU has room for 4 blocks, and you launch 6. The first 4 spin until all 6 have arrived. What happens?",
+        "A GPU has room for 4 blocks, and you launch 6. The first 4 spin until all 6 have arrived."
+        " What happens?",
         (
-            Option("The GPU swaps waiting blocks out, and the other 2 run", "An operating system does that for threads. A GPU does not do it for the blocks of a launch."),
-            Option("The launch is refused", "An ordinary launch may have far more blocks than fit. CUDA cannot know that yours wait for each other."),
-            Option("It never ends", "The 4 wait for the 2, and the 2 wait for room.", is_right=True),
-            Option("The loop times out, and the results are wrong", "There is no time-out, unless the card also drives a display."),
+            Option(
+                "The GPU swaps waiting blocks out, and the other 2 run",
+                "An operating system does that for threads. A GPU does not do it for the blocks of"
+                " a launch.",
+            ),
+            Option(
+                "The launch is refused",
+                "An ordinary launch may have far more blocks than fit. CUDA cannot know that yours"
+                " wait for each other.",
+            ),
+            Option(
+                "It never ends", "The 4 wait for the 2, and the 2 wait for room.", is_right=True
+            ),
+            Option(
+                "The loop times out, and the results are wrong",
+                "There is no time-out, unless the card also drives a display.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"blocks": 529},
     hints=(
-        "The barrier works only if every block is resident. Which kind of launch promises that, and what does it do when it cannot?",
-        "Launch `with_grid_sync` through `cuda.launch_cooperative`, with a table of addresses as in lesson 8. The kernel loops, so it does not need all the blocks.",
-        "First `blocks = min(blocks, cuda.resident_blocks(threads))`. Then `cuda.launch_cooperative(with_grid_sync, blocks, threads, table)`, with `cuda.address_of` of each argument in the table.",
+        (
+            "The barrier works only if every block is resident. Which kind of launch promises that,"
+            " and what does it do when it cannot?"
+        ),
+        (
+            "Launch `with_grid_sync` through `cuda.launch_cooperative`, with a table of addresses"
+            " as in lesson 8. The kernel loops, so it does not need all the blocks."
+        ),
+        (
+            "First `blocks = min(blocks, cuda.resident_blocks(threads))`. Then"
+            " `cuda.launch_cooperative(with_grid_sync, blocks, threads, table)`, with"
+            " `cuda.address_of` of each argument in the table."
+        ),
     ),
-    reason="A cooperative launch runs all its blocks at once, or is refused. Asking the card how many fit keeps it from being refused, on any GPU, and the kernel's loops cover the rest of the data.",
+    reason=(
+        "A cooperative launch runs all its blocks at once, or is refused. Asking the card how many"
+        " fit keeps it from being refused, on any GPU, and the kernel's loops cover the rest of the"
+        " data."
+    ),
     others=[
         (
-            replace(EXERCISE, folder=EXERCISE.folder / "second", problem=shifted, finding="invalid-launch"),
-            "A cooperative launch that is too large is refused, which is better than a hang. Limit the grid to what the card holds.",
+            replace(
+                EXERCISE,
+                folder=EXERCISE.folder / "second",
+                problem=shifted,
+                finding="invalid-launch",
+            ),
+            (
+                "A cooperative launch that is too large is refused, which is better than a hang. Limit"
+                " the grid to what the card holds."
+            ),
         )
     ],
     explains=("deadlock",),

@@ -1,6 +1,5 @@
 """A 32-bit product overflows before it is widened."""
 
-
 import numpy as np
 
 from cuda_pitfalls.course.exercise import Exercise, Problem
@@ -38,18 +37,39 @@ LESSON = Lesson(
     title="It works on every test, and crashes on the full data set",
     minutes=10,
     objective="Widen an operand before a product that may pass 32 bits.",
-    symptoms=("`cudaErrorIllegalAddress` on large inputs only", "A large result comes out small or negative"),
+    symptoms=(
+        "`cudaErrorIllegalAddress` on large inputs only",
+        "A large result comes out small or negative",
+    ),
     concept=Diagram(
         "The largest value of each type.",
-        [("int", "32 bits|2,147,483,647"), ("unsigned", "32 bits|4,294,967,295"), ("long long", "*64 bits|*9,223,372,036,854,775,807")],
+        [
+            ("int", "32 bits|2,147,483,647"),
+            ("unsigned", "32 bits|4,294,967,295"),
+            ("long long", "*64 bits|*9,223,372,036,854,775,807"),
+        ],
     ),
     question=Question(
-        "`row` and `width` are `unsigned`. In `long long position = row * width;`, how wide is the multiplication?",
+        "`row` and `width` are `unsigned`. In `long long position = row * width;`, how wide is the"
+        " multiplication?",
         (
-            Option("64 bits, since the result goes into a `long long`", "C chooses the width from the operands alone. Where the result goes plays no part."),
-            Option("64 bits, since the GPU has 64-bit addresses", "Pointers have 64 bits. `int` and `unsigned` still have 32."),
-            Option("32 bits, and the result is widened afterwards", "By then, the top bits are gone.", is_right=True),
-            Option("As wide as the product needs", "That is Python. C drops what does not fit, without a word."),
+            Option(
+                "64 bits, since the result goes into a `long long`",
+                "C chooses the width from the operands alone. Where the result goes plays no part.",
+            ),
+            Option(
+                "64 bits, since the GPU has 64-bit addresses",
+                "Pointers have 64 bits. `int` and `unsigned` still have 32.",
+            ),
+            Option(
+                "32 bits, and the result is widened afterwards",
+                "By then, the top bits are gone.",
+                is_right=True,
+            ),
+            Option(
+                "As wide as the product needs",
+                "That is Python. C drops what does not fit, without a word.",
+            ),
         ),
     ),
     exercise=EXERCISE,
@@ -59,7 +79,10 @@ LESSON = Lesson(
         "In the line that computes `position`, what type does `row * width` have?",
         "Widen one operand first: `(long long)row * width + col`.",
     ),
-    reason="With one 64-bit operand, the multiplication is done in 64 bits. A cast around the product comes too late.",
+    reason=(
+        "With one 64-bit operand, the multiplication is done in 64 bits. A cast around the product"
+        " comes too late."
+    ),
     others=[
         (
             Exercise(
@@ -69,7 +92,10 @@ LESSON = Lesson(
                 finding=None,
                 trials=[{"largest": side} for side in (100, 23_171, 60_000)],
             ),
-            "The product was computed as an `int`. Starting it with `4LL` makes each step 64 bits. No check fires here, since the number never becomes an address.",
+            (
+                "The product was computed as an `int`. Starting it with `4LL` makes each step 64 bits."
+                " No check fires here, since the number never becomes an address."
+            ),
         )
     ],
 )

@@ -1,12 +1,12 @@
 """The argument table of a cooperative launch holds pointers, not their addresses."""
 
-
 import numpy as np
 
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
+
 
 def reversed_sums(_: np.random.Generator, fill: int, blocks: int, threads: int) -> Problem:
     indices = np.arange(blocks * threads, dtype=np.int32)
@@ -40,29 +40,65 @@ LESSON = Lesson(
     title="The error changes with the numbers in my array",
     minutes=15,
     objective="Build the argument table of a cooperative launch, and read a bad address as data.",
-    symptoms=("`cudaErrorMisalignedAddress`", "`cudaErrorIllegalAddress`", "The host program dies of a segmentation fault in the launch call"),
+    symptoms=(
+        "`cudaErrorMisalignedAddress`",
+        "`cudaErrorIllegalAddress`",
+        "The host program dies of a segmentation fault in the launch call",
+    ),
     concept=Diagram(
-        "For an `int n`, the table holds `&n`. The driver goes to that address and copies 4 bytes into the kernel's parameter.",
-        [("", "~the table|~host memory|~the kernel"), ("one argument", "&n|*the variable n: 7|int n = 7")],
+        "For an `int n`, the table holds `&n`. The driver goes to that address and copies 4 bytes"
+        " into the kernel's parameter.",
+        [
+            ("", "~the table|~host memory|~the kernel"),
+            ("one argument", "&n|*the variable n: 7|int n = 7"),
+        ],
         [(1, 0, 1, 1), (1, 1, 1, 2)],
     ),
     question=Question(
-        "`a` is a pointer to an array of 10s, and the table's entry is `a`. What does the kernel get for its parameter `int* a`?",
+        "`a` is a pointer to an array of 10s, and the table's entry is `a`. What does the kernel"
+        " get for its parameter `int* a`?",
         (
-            Option("The pointer `a`", "The driver treats every entry alike, pointer or not: it goes to that address and copies what is there."),
-            Option("A copy of the whole array", "The driver copies only as many bytes as the parameter has, and a pointer has 8."),
-            Option("The array's first 8 bytes, taken as a pointer", "Two `int`s of 10 become the address 0x0000000A0000000A.", is_right=True),
-            Option("Nothing: it does not compile", "Every entry is a `void*`, and any pointer converts to that without a word from the compiler."),
+            Option(
+                "The pointer `a`",
+                "The driver treats every entry alike, pointer or not: it goes to that address and"
+                " copies what is there.",
+            ),
+            Option(
+                "A copy of the whole array",
+                "The driver copies only as many bytes as the parameter has, and a pointer has 8.",
+            ),
+            Option(
+                "The array's first 8 bytes, taken as a pointer",
+                "Two `int`s of 10 become the address 0x0000000A0000000A.",
+                is_right=True,
+            ),
+            Option(
+                "Nothing: it does not compile",
+                "Every entry is a `void*`, and any pointer converts to that without a word from the"
+                " compiler.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"fill": 10},
     hints=(
-        "Compare the address in the finding with `fill`, written in hexadecimal. How did the array's contents become a pointer?",
-        "Look at the line that builds `table`. The driver reads each argument *at* the address that the table gives.",
-        "Each entry must be the address of the argument: `[cuda.address_of(a), cuda.address_of(b)]`, or `{&a, &b}` in C.",
+        (
+            "Compare the address in the finding with `fill`, written in hexadecimal. How did the"
+            " array's contents become a pointer?"
+        ),
+        (
+            "Look at the line that builds `table`. The driver reads each argument *at* the address"
+            " that the table gives."
+        ),
+        (
+            "Each entry must be the address of the argument: `[cuda.address_of(a),"
+            " cuda.address_of(b)]`, or `{&a, &b}` in C."
+        ),
     ),
-    reason="The arguments are the pointers `a` and `b`, so the table holds their addresses. The driver no longer touches the arrays, which can be plain device memory.",
+    reason=(
+        "The arguments are the pointers `a` and `b`, so the table holds their addresses. The driver"
+        " no longer touches the arrays, which can be plain device memory."
+    ),
     others=[
         (
             Exercise(
@@ -72,7 +108,10 @@ LESSON = Lesson(
                 finding="out-of-bounds",
                 trials=[{"blocks": 1, "threads": 2}, {"steps": 41, "blocks": 7, "threads": 33}],
             ),
-            "`target` stood in the table without `address_of`. The array holds zeros, so the kernel got a null pointer.",
+            (
+                "`target` stood in the table without `address_of`. The array holds zeros, so the kernel"
+                " got a null pointer."
+            ),
         )
     ],
 )

@@ -9,6 +9,7 @@ from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
+
 def histogram(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
     pixels = rng.normal(128, 50, blocks * threads).clip(0, 255).astype(np.uint8)
     return Problem({"pixels": pixels}, np.bincount(pixels // 32, minlength=8))
@@ -25,7 +26,10 @@ EXERCISE = Exercise(
     problem=histogram,
     finding="race",
     sweep={"threads": (1, 2, 4, 8, 32, 256), "blocks": (1, 4, 64)},
-    trials=[{"threads": threads, "blocks": blocks} for threads, blocks in ((1, 1), (9, 1), (1, 9), (70, 13))],
+    trials=[
+        {"threads": threads, "blocks": blocks}
+        for threads, blocks in ((1, 1), (9, 1), (1, 9), (70, 13))
+    ],
 )
 
 LESSON = Lesson(
@@ -37,31 +41,52 @@ LESSON = Lesson(
     objective="See `+=` as three steps, and use an atomic where threads share a counter.",
     symptoms=("A sum or a count is far too small", "Differs on every run"),
     concept=Diagram(
-        "One statement, three steps. The adding happens in the thread's own register, not in memory.",
+        "One statement, three steps. The adding happens in the thread's own register, not in"
+        " memory.",
         [("count += 1", "*read count|add 1|*write count")],
         [(0, 0, 0, 1), (0, 1, 0, 2)],
     ),
     question=Question(
-        "32 threads each run `count += 1` at the same moment, and `count` starts at 0. What is it afterwards?",
+        "32 threads each run `count += 1` at the same moment, and `count` starts at 0. What is it"
+        " afterwards?",
         (
-            Option("32: each statement is carried out whole", "A statement is not a unit. All 32 threads can read 0 before any of them writes."),
-            Option("31 or so: a collision is rare", "On a CPU it might be. A GPU runs threads in step on purpose, so collisions are the rule."),
+            Option(
+                "32: each statement is carried out whole",
+                "A statement is not a unit. All 32 threads can read 0 before any of them writes.",
+            ),
+            Option(
+                "31 or so: a collision is rare",
+                "On a CPU it might be. A GPU runs threads in step on purpose, so collisions are the"
+                " rule.",
+            ),
             Option("Most likely 1", "All read 0, all compute 1, and all write 1.", is_right=True),
-            Option("The launch fails, since they write to one address", "The GPU raises no error. One of the writes wins."),
+            Option(
+                "The launch fails, since they write to one address",
+                "The GPU raises no error. One of the writes wins.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"threads": 32, "blocks": 4},
     hints=(
-        "The counts are too small, never too large. What happens when two threads read a bin before either has written it?",
+        (
+            "The counts are too small, never too large. What happens when two threads read a bin"
+            " before either has written it?"
+        ),
         "The finding names one line twice, once for its read and once for its write.",
         "Use `atomicAdd(&bins[bin], 1);`.",
     ),
-    reason="An atomic reads, changes and writes as one step that no other thread can split. `volatile` and barriers leave the three steps apart.",
+    reason=(
+        "An atomic reads, changes and writes as one step that no other thread can split. `volatile`"
+        " and barriers leave the three steps apart."
+    ),
     others=[
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=brightest),
-            "Testing and then storing is also a read and a write with a gap between them, in which a brighter pixel can be overwritten. `atomicMax` does both at once.",
+            (
+                "Testing and then storing is also a read and a write with a gap between them, in which"
+                " a brighter pixel can be overwritten. `atomicMax` does both at once."
+            ),
         )
     ],
 )

@@ -1,12 +1,12 @@
 """`float4` loads from rows whose width is no multiple of four."""
 
-
 import numpy as np
 
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
+
 
 def sums(rng: np.random.Generator, rows: int, width: int) -> Problem:
     matrix = rng.integers(1, 10, (rows, width)).astype(np.float32)
@@ -26,7 +26,10 @@ EXERCISE = Exercise(
     problem=sums,
     finding="misaligned",
     sweep={"width": (3, 4, 5, 6, 7, 8, 16, 18), "rows": (1, 16)},
-    trials=[{"width": width, "rows": rows} for width, rows in ((1, 1), (5, 2), (6, 3), (8, 5), (103, 37))],
+    trials=[
+        {"width": width, "rows": rows}
+        for width, rows in ((1, 1), (5, 2), (6, 3), (8, 5), (103, 37))
+    ],
 )
 
 LESSON = Lesson(
@@ -39,25 +42,57 @@ LESSON = Lesson(
     symptoms=("`cudaErrorMisalignedAddress`", "Works only when the width is a multiple of 4"),
     concept=Diagram(
         "A float4 is four floats, fetched by one instruction.",
-        [("as float", "[0]|[1]|[2]|[3]|[4]|[5]|[6]|[7]"), ("as float4", "*x|*y|*z|*w|x|y|z|w"), ("byte", "~0|~4|~8|~12|~16|~20|~24|~28")],
+        [
+            ("as float", "[0]|[1]|[2]|[3]|[4]|[5]|[6]|[7]"),
+            ("as float4", "*x|*y|*z|*w|x|y|z|w"),
+            ("byte", "~0|~4|~8|~12|~16|~20|~24|~28"),
+        ],
     ),
     question=Question(
-        "A matrix has rows of 5 floats. The kernel reads four with a `float4`, and the fifth on its own. What happens?",
+        "A matrix has rows of 5 floats. The kernel reads four with a `float4`, and the fifth on its"
+        " own. What happens?",
         (
-            Option("It works: the leftover float is handled", "The end of each row is handled. The start of the next one is the trouble."),
-            Option("It works, but more slowly", "That is how an x86 CPU treats a misaligned load. A GPU does not split it for you."),
-            Option("Row 0 works, and row 1 ends the launch with an error", "Row 1 starts at byte 20, which is no multiple of 16.", is_right=True),
-            Option("The compiler falls back to single floats", "The cast is your promise that the address is aligned, and the compiler believes it."),
+            Option(
+                "It works: the leftover float is handled",
+                "The end of each row is handled. The start of the next one is the trouble.",
+            ),
+            Option(
+                "It works, but more slowly",
+                "That is how an x86 CPU treats a misaligned load. A GPU does not split it for you.",
+            ),
+            Option(
+                "Row 0 works, and row 1 ends the launch with an error",
+                "Row 1 starts at byte 20, which is no multiple of 16.",
+                is_right=True,
+            ),
+            Option(
+                "The compiler falls back to single floats",
+                "The cast is your promise that the address is aligned, and the compiler"
+                " believes it.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"width": 5},
     hints=(
-        "One row always works. At which byte does the second row start, and at which bytes may a `float4` start?",
-        "The cast to `const float4*` needs `row + c` to be a multiple of 16 bytes. The loop after it deals with a row's end; nothing deals with its start.",
-        "Before the `float4` loop, add single floats for as long as `c < width && (size_t)(row + c) % 16 != 0`.",
+        (
+            "One row always works. At which byte does the second row start, and at which bytes may"
+            " a `float4` start?"
+        ),
+        (
+            "The cast to `const float4*` needs `row + c` to be a multiple of 16 bytes. The loop"
+            " after it deals with a row's end; nothing deals with its start."
+        ),
+        (
+            "Before the `float4` loop, add single floats for as long as `c < width && (size_t)(row"
+            " + c) % 16 != 0`."
+        ),
     ),
-    reason="Single floats are taken until the address is a multiple of 16, so each `float4` is aligned. The other common cure is to pad each row to a multiple of four floats, as `cudaMallocPitch` does.",
+    reason=(
+        "Single floats are taken until the address is a multiple of 16, so each `float4` is"
+        " aligned. The other common cure is to pad each row to a multiple of four floats, as"
+        " `cudaMallocPitch` does."
+    ),
     others=[
         (
             Exercise(
@@ -67,7 +102,10 @@ LESSON = Lesson(
                 finding="misaligned",
                 trials=[{"tag": tag} for tag in (0, 1, 2, 7)],
             ),
-            "An `int` must start at a multiple of 4 bytes. `memcpy` promises nothing about alignment, so the compiler copies in pieces that are safe.",
+            (
+                "An `int` must start at a multiple of 4 bytes. `memcpy` promises nothing about"
+                " alignment, so the compiler copies in pieces that are safe."
+            ),
         )
     ],
     explains=("misaligned",),

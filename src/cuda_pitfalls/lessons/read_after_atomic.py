@@ -10,6 +10,7 @@ from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.course.result import AnyOrder
 
+
 def reserved(rng: np.random.Generator, blocks: int) -> Problem:
     needs = rng.integers(1, 10, blocks, dtype=np.int32)
     return Problem({"needs": needs}, (needs.sum(keepdims=True), needs.sum(keepdims=True)))
@@ -35,34 +36,65 @@ LESSON = Lesson(
     part="Across blocks",
     title="The counter is atomic, and its total is still too low now and then",
     minutes=10,
-    objective="Use the value that an atomic returns, and never read its counter back while others update it.",
+    objective=(
+        "Use the value that an atomic returns, and never read its counter back while others"
+        " update it."
+    ),
     symptoms=("Wrong in a few runs of many", "A sum or a count is slightly too small"),
     concept=Diagram(
-        "An atomic is one step. The statements after it are more steps, and other blocks can come between any two.",
+        "An atomic is one step. The statements after it are more steps, and other blocks can come"
+        " between any two.",
         [("one block", "*atomicAdd|read cursor|write total")],
         [(0, 0, 0, 1), (0, 1, 0, 2)],
     ),
     question=Question(
         "Every block runs `*total = *cursor;` after its `atomicAdd`. What does `total` end up as?",
         (
-            Option("The final cursor, since the last block to add also writes last", "The last to add need not be the last to write. A slower block can overwrite it with an older value."),
-            Option("Whatever the last block to write had read, which may be out of date", "Its read and its write are separate steps.", is_right=True),
-            Option("What the block with the highest number read", "Block numbers say nothing about order."),
-            Option("The final cursor, since atomics protect the variable", "An atomic protects its own update only. It is not a lock."),
+            Option(
+                "The final cursor, since the last block to add also writes last",
+                "The last to add need not be the last to write. A slower block can overwrite it"
+                " with an older value.",
+            ),
+            Option(
+                "Whatever the last block to write had read, which may be out of date",
+                "Its read and its write are separate steps.",
+                is_right=True,
+            ),
+            Option(
+                "What the block with the highest number read",
+                "Block numbers say nothing about order.",
+            ),
+            Option(
+                "The final cursor, since atomics protect the variable",
+                "An atomic protects its own update only. It is not a lock.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"blocks": 128},
     hints=(
-        "`cursor` is always right, and `total` is sometimes lower. So an older value was written after a newer one.",
-        "`*total = *cursor;` has two races: its read against other blocks' atomics, and its write against their writes. Each block already knows where its own room ends.",
+        (
+            "`cursor` is always right, and `total` is sometimes lower. So an older value was"
+            " written after a newer one."
+        ),
+        (
+            "`*total = *cursor;` has two races: its read against other blocks' atomics, and its"
+            " write against their writes. Each block already knows where its own room ends."
+        ),
         "The total is the furthest end of all: `atomicMax(total, start + need);`.",
     ),
-    reason="`start + need` comes from what the atomic returned, so the cursor is never read back. `atomicMax` keeps the largest, in whatever order the blocks come. The host could also just read `cursor` after the launch.",
+    reason=(
+        "`start + need` comes from what the atomic returned, so the cursor is never read back."
+        " `atomicMax` keeps the largest, in whatever order the blocks come. The host could also"
+        " just read `cursor` after the launch."
+    ),
     others=[
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=appended),
-            "By the time `*length` is read, other blocks may have added to it, so two items get one place. The value that `atomicAdd` returns is the block's own.",
+            (
+                "By the time `*length` is read, other blocks may have added to it, so two items get one"
+                " place. The value that `atomicAdd` returns is the block's own."
+            ),
         )
     ],
     tool="racecheck",

@@ -1,12 +1,12 @@
 """A tree scan pads its shared indices in all places but one."""
 
-
 import numpy as np
 
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
+
 
 def sums_before(rng: np.random.Generator, n: int) -> Problem:
     values = rng.integers(1, 10, n, dtype=np.int32)
@@ -28,30 +28,54 @@ LESSON = Lesson(
     part="Within a block",
     title="My scan is right for 32 values, and shifted for more",
     minutes=15,
-    objective="Apply an index mapping at every access, and give a tree a length that is a power of two.",
-    symptoms=("Works up to 32 threads", "Results are shifted, by more and more", "Works only when the size is a power of two"),
+    objective=(
+        "Apply an index mapping at every access, and give a tree a length that is a power of two."
+    ),
+    symptoms=(
+        "Works up to 32 threads",
+        "Results are shifted, by more and more",
+        "Works only when the size is a power of two",
+    ),
     concept=Diagram(
-        "PAD leaves one cell unused after every 32, so a value's place in the array is not its index.",
+        "PAD leaves one cell unused after every 32, so a value's place in the array is not its"
+        " index.",
         [("value", "0|1|~...|31|*32|*33"), ("place in tree", "0|1|~...|31|~32: spare|*33|*34")],
         [(0, 0, 1, 0), (0, 1, 1, 1), (0, 3, 1, 3), (0, 4, 1, 5), (0, 5, 1, 6)],
     ),
     question=Question(
-        "The kernel passes its tests with 8, 16 and 32 values. What do those tests say about its use of `PAD`?",
+        "The kernel passes its tests with 8, 16 and 32 values. What do those tests say about its"
+        " use of `PAD`?",
         (
             Option("It is right: three sizes agree", "All three are below the first spare cell."),
-            Option("Nothing, since `PAD(i)` equals `i` below 32", "A forgotten `PAD` changes nothing there. A test must be large enough to use the feature.", is_right=True),
-            Option("It does not matter: padding affects only speed", "Padding moves the data. Every access must agree on where it is."),
-            Option("It is right, or there would be an error", "A forgotten `PAD` gives an index that is inside the array, so nothing objects."),
+            Option(
+                "Nothing, since `PAD(i)` equals `i` below 32",
+                "A forgotten `PAD` changes nothing there. A test must be large enough to use the"
+                " feature.",
+                is_right=True,
+            ),
+            Option(
+                "It does not matter: padding affects only speed",
+                "Padding moves the data. Every access must agree on where it is.",
+            ),
+            Option(
+                "It is right, or there would be an error",
+                "A forgotten `PAD` gives an index that is inside the array, so nothing objects.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"n": 64},
     hints=(
-        "From cell 33 on, the output is the reference moved one place along. So the sums are right, and are fetched from the wrong place.",
+        (
+            "From cell 33 on, the output is the reference moved one place along. So the sums are"
+            " right, and are fetched from the wrong place."
+        ),
         "Go through each use of `tree[...]`. One differs from all the others.",
         "The last line must be `out[t] = tree[PAD(t)];`.",
     ),
-    reason="Value `t` lives at `PAD(t)`, in every access. `out` is not padded, so its index stays `t`.",
+    reason=(
+        "Value `t` lives at `PAD(t)`, in every access. `out` is not padded, so its index stays `t`."
+    ),
     others=[
         (
             Exercise(
@@ -61,7 +85,10 @@ LESSON = Lesson(
                 finding=None,
                 trials=[{"n": n} for n in (1, 2, 3, 6, 100, 1024)],
             ),
-            "The tree works only on a power of two. The spare threads already fill it up with zeros, so its loops and its root must go by `blockDim.x`, not by `n`.",
+            (
+                "The tree works only on a power of two. The spare threads already fill it up with"
+                " zeros, so its loops and its root must go by `blockDim.x`, not by `n`."
+            ),
         )
     ],
 )

@@ -9,6 +9,7 @@ from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
+
 def reversed_pieces(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
     values = (np.arange(threads) + rng.integers(1, 9, (blocks, 1))).astype(np.float32)
     return Problem({"values": values}, values[:, ::-1])
@@ -25,7 +26,10 @@ EXERCISE = Exercise(
     problem=reversed_pieces,
     finding="out-of-bounds",
     sweep={"threads": (1, 16, 31, 32, 33, 34, 64, 1024)},
-    trials=[{"threads": threads, "blocks": blocks} for threads, blocks in ((1, 1), (33, 1), (257, 3), (1024, 2))],
+    trials=[
+        {"threads": threads, "blocks": blocks}
+        for threads, blocks in ((1, 1), (33, 1), (257, 3), (1024, 2))
+    ],
 )
 
 LESSON = Lesson(
@@ -49,22 +53,37 @@ LESSON = Lesson(
         (
             Option("128", "The launch counts bytes. It does not know the array's type."),
             Option("32", "128 bytes, at 4 to a float.", is_right=True),
-            Option("One for each thread", "Nothing ties the size to the block, unless your host code does."),
-            Option("As many as the kernel uses", "The compiler cannot know that, and the array does not grow."),
+            Option(
+                "One for each thread",
+                "Nothing ties the size to the block, unless your host code does.",
+            ),
+            Option(
+                "As many as the kernel uses",
+                "The compiler cannot know that, and the array does not grow.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"threads": 33},
     hints=(
         "The finding says how many elements `tile` has. Where does that number come from?",
-        "Look at `shared_mem` in the launch. How many bytes does a block of `threads` threads need?",
+        (
+            "Look at `shared_mem` in the launch. How many bytes does a block of `threads` threads"
+            " need?"
+        ),
         "Pass `shared_mem=4 * threads`: one float of 4 bytes for each thread.",
     ),
-    reason="Each thread stores one float, so a block needs `threads * sizeof(float)` bytes. The size now follows the block.",
+    reason=(
+        "Each thread stores one float, so a block needs `threads * sizeof(float)` bytes. The size"
+        " now follows the block."
+    ),
     others=[
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=mirrored),
-            "The kernel cuts two arrays from its one dynamic allocation, so the launch must ask for the bytes of both.",
+            (
+                "The kernel cuts two arrays from its one dynamic allocation, so the launch must ask for"
+                " the bytes of both."
+            ),
         )
     ],
 )

@@ -1,6 +1,5 @@
 """A launch past the limits that nobody checked."""
 
-from dataclasses import replace
 import contextlib
 
 import numpy as np
@@ -37,7 +36,9 @@ def lets_no_failure_pass(exercise: Exercise, version: Version, result: Result) -
         failing = version._replace(cuda=Source.from_file(exercise.folder / "probes" / f"{name}.cu"))
         with contextlib.suppress(HostCodeError):
             if exercise.run(failing, result.knobs, result.run.options).error:
-                return f"the cells were right. But with another kernel, which {what} went unreported."
+                return (
+                    f"the cells are right. But with another kernel, which {what} went unreported."
+                )
     return None
 
 
@@ -58,10 +59,17 @@ LESSON = Lesson(
     part="Launching",
     title="My kernel does nothing, and there is no error",
     minutes=15,
-    objective="Check for both kinds of error: a refused launch, and a kernel that fails as it runs.",
-    symptoms=("The output is untouched, and there is no error", "`cudaErrorInvalidValue` or `cudaErrorInvalidConfiguration`", "An error appears at a later, innocent call"),
+    objective=(
+        "Check for both kinds of error: a refused launch, and a kernel that fails as it runs."
+    ),
+    symptoms=(
+        "The output is untouched, and there is no error",
+        "`cudaErrorInvalidValue` or `cudaErrorInvalidConfiguration`",
+        "An error appears at a later, innocent call",
+    ),
     concept=Diagram(
-        "A launch only queues the kernel, and returns at once. So there are two moments at which it can fail, and a call for each.",
+        "A launch only queues the kernel, and returns at once. So there are two moments at which it"
+        " can fail, and a call for each.",
         [
             ("the host", "launch|*get_last_error()|~goes on|*synchronize()"),
             ("the GPU", "|accepts or refuses it|runs the kernel|finishes, or fails"),
@@ -69,22 +77,48 @@ LESSON = Lesson(
         [(1, 1, 0, 1), (1, 3, 0, 3)],
     ),
     question=Question(
-        "You launch blocks of 40 × 40 threads from CUDA C, and the limit is 1,024 threads to a block. What happens?",
+        "You launch blocks of 40 × 40 threads from CUDA C, and the limit is 1,024 threads to a"
+        " block. What happens?",
         (
-            Option("It does not compile", "A launch's shape is a run-time value, which the compiler does not judge."),
-            Option("The first 1,024 threads of each block run", "A launch runs whole, or not at all."),
-            Option("The program stops with an error message", "CUDA C never stops a program. It keeps the error until you ask for it."),
-            Option("No thread runs, and the program carries on", "The launch is refused, and the output keeps whatever it held.", is_right=True),
+            Option(
+                "It does not compile",
+                "A launch's shape is a run-time value, which the compiler does not judge.",
+            ),
+            Option(
+                "The first 1,024 threads of each block run", "A launch runs whole, or not at all."
+            ),
+            Option(
+                "The program stops with an error message",
+                "CUDA C never stops a program. It keeps the error until you ask for it.",
+            ),
+            Option(
+                "No thread runs, and the program carries on",
+                "The launch is refused, and the output keeps whatever it held.",
+                is_right=True,
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"side": 33},
     hints=(
-        "The launch was refused, and the host code never asked. Which call tells of a refusal, and which of a kernel that fails later?",
-        "Right after `cuda.launch(...)`, call `cuda.get_last_error()`. Before `return`, call `cuda.synchronize()`. Each gives an error's name, or None.",
-        "Put the launch in a loop that halves `side` for as long as `cuda.get_last_error()` gives an error. After the loop: `if cuda.synchronize(): raise RuntimeError(...)`.",
+        (
+            "The launch was refused, and the host code never asked. Which call tells of a refusal,"
+            " and which of a kernel that fails later?"
+        ),
+        (
+            "Right after `cuda.launch(...)`, call `cuda.get_last_error()`. Before `return`, call"
+            " `cuda.synchronize()`. Each gives an error's name, or None."
+        ),
+        (
+            "Put the launch in a loop that halves `side` for as long as `cuda.get_last_error()`"
+            " gives an error. After the loop: `if cuda.synchronize(): raise RuntimeError(...)`."
+        ),
     ),
-    reason="`get_last_error` tells of a refused launch, after which a smaller block can be tried. `synchronize` waits, and tells of a kernel that failed as it ran. Each misses what the other catches.",
+    reason=(
+        "`get_last_error` tells of a refused launch, after which a smaller block can be tried."
+        " `synchronize` waits, and tells of a kernel that failed as it ran. Each misses what the"
+        " other catches."
+    ),
     others=[
         (
             Exercise(
@@ -95,7 +129,10 @@ LESSON = Lesson(
                 hides_errors=True,
                 trials=[{"rows": rows} for rows in (1, 100, 65_536)],
             ),
-            "A grid may have only 65,535 blocks in y and in z, but two thousand million in x. A check would have told you.",
+            (
+                "A grid may have only 65,535 blocks in y and in z, but two thousand million in x. A"
+                " check would have told you."
+            ),
         )
     ],
     explains=("invalid-launch",),

@@ -10,6 +10,7 @@ from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 
+
 def counting(rng: np.random.Generator, n: int) -> Array:
     return np.arange(n, dtype=np.int32) + int(rng.integers(1, 10))
 
@@ -30,7 +31,10 @@ EXERCISE = Exercise(
     problem=doubled,
     finding=None,
     sweep={"n": (16, 17, 31, 32, 33, 48, 64, 100), "threads": (1, 8, 16)},
-    trials=[{"n": n, "threads": threads} for n, threads in ((3, 2), (1, 8), (17, 16), (64, 16), (2000, 255))],
+    trials=[
+        {"n": n, "threads": threads}
+        for n, threads in ((3, 2), (1, 8), (17, 16), (64, 16), (2000, 255))
+    ],
 )
 
 LESSON = Lesson(
@@ -40,7 +44,10 @@ LESSON = Lesson(
     title="Start here: the last few results are missing",
     minutes=15,
     objective="Size a grid for any n, guard its spare threads, and read the lab's pictures.",
-    symptoms=("The last few cells are wrong or untouched", "Works only when the size is a multiple of the block size"),
+    symptoms=(
+        "The last few cells are wrong or untouched",
+        "Works only when the size is a multiple of the block size",
+    ),
     concept=Diagram(
         "A grid of 3 blocks with 4 threads each. Thread 1 of block 2 computes i = 2 * 4 + 1 = 9.",
         [
@@ -50,26 +57,57 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "There are 50 values, and you launch 3 blocks of 16 threads. What happens to values 48 and 49?",
+        "There are 50 values, and you launch 3 blocks of 16 threads. What happens to values 48"
+        " and 49?",
         (
-            Option("Nothing: no thread has those indices", "48 threads have the indices 0 to 47. The GPU does not know that there is more data.", is_right=True),
-            Option("CUDA adds two threads for them", "CUDA starts exactly the threads that you ask for. It never looks at the size of an array."),
-            Option("The launch fails with an error", "3 blocks of 16 threads is a valid launch, whatever the data."),
-            Option("The first threads come round again and do them", "Each thread runs the kernel once. It does more than one value only if you write a loop."),
+            Option(
+                "Nothing: no thread has those indices",
+                "48 threads have the indices 0 to 47. The GPU does not know that there is more"
+                " data.",
+                is_right=True,
+            ),
+            Option(
+                "CUDA adds two threads for them",
+                "CUDA starts exactly the threads that you ask for. It never looks at the size of an"
+                " array.",
+            ),
+            Option(
+                "The launch fails with an error",
+                "3 blocks of 16 threads is a valid launch, whatever the data.",
+            ),
+            Option(
+                "The first threads come round again and do them",
+                "Each thread runs the kernel once. It does more than one value only if you write a"
+                " loop.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"n": 50},
     hints=(
-        "The wrong cells are at the end, and no thread wrote them. How many threads does the launch have?",
+        (
+            "The wrong cells are at the end, and no thread wrote them. How many threads does the"
+            " launch have?"
+        ),
         "Look at the line that computes `blocks`. What is `50 // 16`?",
         "Round up: `blocks = (n + threads - 1) // threads`.",
     ),
-    reason="Adding `threads - 1` before dividing rounds up, so every value has a thread. The spare threads of the last block fail the kernel's test `i < n`, and do nothing.",
+    reason=(
+        "Adding `threads - 1` before dividing rounds up, so every value has a thread. The spare"
+        " threads of the last block fail the kernel's test `i < n`, and do nothing."
+    ),
     others=[
         (
-            replace(EXERCISE, folder=EXERCISE.folder / "second", problem=squared, finding="out-of-bounds"),
-            "A grid that is rounded up has spare threads. Without `if (i < n)` they read and write past the ends of the arrays, even when every cell comes out right.",
+            replace(
+                EXERCISE,
+                folder=EXERCISE.folder / "second",
+                problem=squared,
+                finding="out-of-bounds",
+            ),
+            (
+                "A grid that is rounded up has spare threads. Without `if (i < n)` they read and write"
+                " past the ends of the arrays, even when every cell comes out right."
+            ),
         )
     ],
 )

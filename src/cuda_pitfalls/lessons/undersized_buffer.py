@@ -1,6 +1,5 @@
 """The host allocates one element where each block writes its own."""
 
-
 import numpy as np
 
 from cuda_pitfalls.course.exercise import Exercise, Problem
@@ -44,10 +43,14 @@ LESSON = Lesson(
     part="Memory",
     title="My atomic counter goes wrong, but only with many blocks",
     minutes=15,
-    objective="Trace a wrong value to a write through a different pointer, and size each allocation from the launch.",
+    objective=(
+        "Trace a wrong value to a write through a different pointer, and size each allocation from"
+        " the launch."
+    ),
     symptoms=("Works up to 128 blocks", "A variable changes that no line of the kernel assigns"),
     concept=Diagram(
-        "`atomicAdd` returns the value from before the addition, so each block learns where its own part of the output begins.",
+        "`atomicAdd` returns the value from before the addition, so each block learns where its own"
+        " part of the output begins.",
         [
             ("blocks, as they come", "*one that found 3|*one that found 2|*one that found 4|"),
             ("atomicAdd returns", "0|3|5|~cursor ends at 9"),
@@ -58,20 +61,43 @@ LESSON = Lesson(
     question=Question(
         "The cursor is right with few blocks and wrong with many. What is the likeliest reason?",
         (
-            Option("`atomicAdd` loses updates when too many blocks contend", "Contention makes an atomic slower, never wrong. It is the usual suspect, and it is innocent."),
-            Option("Something else writes to the cursor's memory", "A write that misses its own array lands in whatever was allocated next.", is_right=True),
-            Option("Blocks that do not fit on the GPU at once are dropped", "They wait their turn. Every block of a launch runs."),
-            Option("The blocks need a `__syncthreads()` between them", "That barrier joins the threads of one block only, and atomics need none."),
+            Option(
+                "`atomicAdd` loses updates when too many blocks contend",
+                "Contention makes an atomic slower, never wrong. It is the usual suspect, and it is"
+                " innocent.",
+            ),
+            Option(
+                "Something else writes to the cursor's memory",
+                "A write that misses its own array lands in whatever was allocated next.",
+                is_right=True,
+            ),
+            Option(
+                "Blocks that do not fit on the GPU at once are dropped",
+                "They wait their turn. Every block of a launch runs.",
+            ),
+            Option(
+                "The blocks need a `__syncthreads()` between them",
+                "That barrier joins the threads of one block only, and atomics need none.",
+            ),
         ),
     ),
     exercise=EXERCISE,
     failing={"blocks": 129},
     hints=(
-        "There is a finding from 2 blocks on, long before any cell is wrong. Which array does it name, and how many elements has that array?",
-        "The kernel writes `counts[blockIdx.x]`. Compare that with the line of the host code that allocates `counts`.",
+        (
+            "There is a finding from 2 blocks on, long before any cell is wrong. Which array does"
+            " it name, and how many elements has that array?"
+        ),
+        (
+            "The kernel writes `counts[blockIdx.x]`. Compare that with the line of the host code"
+            " that allocates `counts`."
+        ),
         "`counts` needs one element for each block: `cuda.zeros(blocks, np.int32)`.",
     ),
-    reason="Each block writes its own element of `counts`, so the array needs `blocks` of them. Reordering the allocations, or guessing a larger size, only moves the damage.",
+    reason=(
+        "Each block writes its own element of `counts`, so the array needs `blocks` of them."
+        " Reordering the allocations, or guessing a larger size, only moves the damage."
+    ),
     others=[
         (
             Exercise(
@@ -81,7 +107,10 @@ LESSON = Lesson(
                 finding="out-of-bounds",
                 trials=[{"n": n} for n in (32, 33, 1000, 4100, 8192)],
             ),
-            "The number of blocks is rounded up, and the size of `pieces` was rounded down. They must be the same number.",
+            (
+                "The number of blocks is rounded up, and the size of `pieces` was rounded down. They"
+                " must be the same number."
+            ),
         )
     ],
 )

@@ -12,6 +12,7 @@ from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 from cuda_pitfalls.results import Kind
 
+
 def problem_for(reference: Callable[[Array], Array]) -> Callable[..., Problem]:
     def problem(rng: np.random.Generator, n: int) -> Problem:
         values = rng.integers(1, 100, n, dtype=np.int32)
@@ -31,12 +32,16 @@ EXERCISE = Exercise(
     problem=problem_for(lambda values: np.bincount(values % 10, minlength=10)),
     finding="race",
     sweep={"n": (1, 32, 33, 256, 1000, 4096), "threads": (32, 64, 256)},
-    trials=[{"n": n, "threads": threads} for n, threads in ((1, 32), (20, 32), (33, 32), (1000, 96))],
+    trials=[
+        {"n": n, "threads": threads} for n, threads in ((1, 32), (20, 32), (33, 32), (1000, 96))
+    ],
 )
 
 
 def mystery(folder: str, reference: Callable[[Array], Array], finding: Kind) -> Exercise:
-    return replace(EXERCISE, folder=EXERCISE.folder / folder, problem=problem_for(reference), finding=finding)
+    return replace(
+        EXERCISE, folder=EXERCISE.folder / folder, problem=problem_for(reference), finding=finding
+    )
 
 
 LESSON = Lesson(
@@ -50,18 +55,39 @@ LESSON = Lesson(
     concept=Diagram(
         "Three questions that narrow the search.",
         [
-            ("Does it differ between runs?", "*yes: a race, or unset memory|no: an index, a size or a type"),
-            ("Where does it begin to fail?", "*33 threads, or 2 blocks: order|a ragged size: a guard"),
+            (
+                "Does it differ between runs?",
+                "*yes: a race, or unset memory|no: an index, a size or a type",
+            ),
+            (
+                "Where does it begin to fail?",
+                "*33 threads, or 2 blocks: order|a ragged size: a guard",
+            ),
             ("Which cells are wrong?", "*edges and ends: bounds|all: the launch, or an argument"),
         ],
     ),
     question=Question(
         "A kernel gives right answers in 1,000 runs at one size. What has that shown?",
         (
-            Option("It has no race", "A race can lose the same way every time, until the size, the card or the load changes."),
-            Option("It stays inside its arrays", "A stray access usually lands in padding or in another array, with no error."),
-            Option("It is right at larger sizes too", "Many faults begin at a threshold: a second warp, a second block, a partly filled one."),
-            Option("Only that it worked at that size, on that card", "Vary the size, try ragged ones, and use a checker.", is_right=True),
+            Option(
+                "It has no race",
+                "A race can lose the same way every time, until the size, the card or the load"
+                " changes.",
+            ),
+            Option(
+                "It stays inside its arrays",
+                "A stray access usually lands in padding or in another array, with no error.",
+            ),
+            Option(
+                "It is right at larger sizes too",
+                "Many faults begin at a threshold: a second warp, a second block, a partly filled"
+                " one.",
+            ),
+            Option(
+                "Only that it worked at that size, on that card",
+                "Vary the size, try ragged ones, and use a checker.",
+                is_right=True,
+            ),
         ),
     ),
     exercise=EXERCISE,
@@ -71,20 +97,35 @@ LESSON = Lesson(
         "Two lines touch `mine` before the barrier. May they happen in either order?",
         "Put `__syncthreads();` between the zeroing and the `atomicAdd`.",
     ),
-    reason="An atomic is safe against other atomics, not against a plain store. One warp could count before another had zeroed the bins.",
+    reason=(
+        "An atomic is safe against other atomics, not against a plain store. One warp could count"
+        " before another had zeroed the bins."
+    ),
     others=[
         (
             mystery("second", lambda values: np.diff(values, append=values[-1]), "out-of-bounds"),
-            "The last thread read past the array before it decided not to use the value. An unused read is still out of bounds.",
+            (
+                "The last thread read past the array before it decided not to use the value. An"
+                " unused read is still out of bounds."
+            ),
         ),
-        (mystery("third", window_peaks, "uninitialized"), "`peak` was compared before it had a value. A local variable does not start at 0."),
+        (
+            mystery("third", window_peaks, "uninitialized"),
+            "`peak` was compared before it had a value. A local variable does not start at 0.",
+        ),
         (
             mystery("fourth", lambda values: values.sum(keepdims=True), "uninitialized"),
-            "Threads that have returned take no part in a shuffle, and what is fetched from them is undefined. Keep them, with a value of 0.",
+            (
+                "Threads that have returned take no part in a shuffle, and what is fetched from"
+                " them is undefined. Keep them, with a value of 0."
+            ),
         ),
         (
             mystery("fifth", lambda values: values + np.pad(values[:-1], (1, 0)), "race"),
-            "The first thread of each block read a cell that another block writes, and barriers do not reach across blocks. Read from the input, which nobody changes.",
+            (
+                "The first thread of each block read a cell that another block writes, and barriers"
+                " do not reach across blocks. Read from the input, which nobody changes."
+            ),
         ),
     ],
     tool="racecheck",

@@ -35,8 +35,19 @@ class Findings:
     def finish(self) -> list[Finding]:
         found = list(self._found.values())
         # A read that races with the first write may also find the cell unset. The race is the cause.
-        raced = {(each.variable, line) for each in found if each.kind == "race" for line in (each.line, each.other_line)}
-        found = [each for each in found if each.kind != "uninitialized" or each.variable is None or (each.variable, each.line) not in raced]
+        raced = {
+            (each.variable, line)
+            for each in found
+            if each.kind == "race"
+            for line in (each.line, each.other_line)
+        }
+        found = [
+            each
+            for each in found
+            if each.kind != "uninitialized"
+            or each.variable is None
+            or (each.variable, each.line) not in raced
+        ]
         found.sort(key=lambda each: each.kind in _LIKELY_EFFECTS)
         firsts = {each.kind: each for each in reversed(found)}.values()
         kept = [*firsts, *(each for each in found if each not in firsts)][:MAX_FINDINGS]
@@ -51,8 +62,21 @@ def leaks(heap: Heap, plan: Plan, programs: Sequence[Program]) -> Iterator[Findi
     table = np.frombuffer(content, [(name, np.int64) for name in Allocation.fields])
     live = table[table["freed_at"] == 0]
     for launch, pc in np.unique(live[["launch", "pc"]]).tolist():
-        group, names = live[(live["launch"] == launch) & (live["pc"] == pc)], Names(plan, launch, programs[launch])
+        group, names = (
+            live[(live["launch"] == launch) & (live["pc"] == pc)],
+            Names(plan, launch, programs[launch]),
+        )
         first, place = group[group["thread"].argmin()], names.op(pc).place
         thread = names.thread(int(first["thread"]))
-        message = f"{thread} allocated {first['size']:,} bytes at {line_text(place)}, and nothing freed them."
-        yield Finding("leak", place and place.line, message, len(group), thread, file=place.file if place else "")
+        message = (
+            f"{thread} allocated {first['size']:,} bytes at {line_text(place)}, and nothing freed"
+            " them."
+        )
+        yield Finding(
+            "leak",
+            place and place.line,
+            message,
+            len(group),
+            thread,
+            file=place.file if place else "",
+        )

@@ -52,21 +52,31 @@ def bytes_read_through(argument: ReadThrough, size: int) -> bytes:
 
 
 class Launcher:
-    def __init__(self, plan: Plan, programs: Sequence[Program], card: Card, options: Options) -> None:
+    def __init__(
+        self, plan: Plan, programs: Sequence[Program], card: Card, options: Options
+    ) -> None:
         self._plan, self._card = plan, card
         self._storage, self._per_launch = Storage(), Storage()
         self._floors = [(0, 1)]  # and the thread numbers that a block takes, per launch made
         self.memory = regions.DeviceMemory(plan, programs)
         self.machine = m = self._storage.records(Machine)
         m.seed = m.random = options.seed & (1 << 62) - 1
-        m.budget, m.prints_left, m.multiprocessors = int(BUDGET * options.patience), MAX_PRINTS, card.multiprocessors
+        m.budget, m.prints_left, m.multiprocessors = (
+            int(BUDGET * options.patience),
+            MAX_PRINTS,
+            card.multiprocessors,
+        )
         m.conflicts = U8(self._storage.copy_of(conflicts.TABLE))
         m.reports = self._storage.records(Report, codes.MAX_REPORTS + 1)
         m.origins = self._storage.records(Origin, codes.MAX_ORIGINS)
         m.access, m.trace = self._storage.records(Access), self._storage.records(Trace)
         # One layout of stamps serves the whole plan, so that a launch need not wipe the last one's.
         threads = max(
-            (each.block_count * warps_per_block(each) * codes.WARP_SIZE for each in plan.launches if not card.refusal(each, 0)),
+            (
+                each.block_count * warps_per_block(each) * codes.WARP_SIZE
+                for each in plan.launches
+                if not card.refusal(each, 0)
+            ),
             default=1,
         )
         m.thread_shift = max((len(each.code.ops) for each in programs), default=1).bit_length()
@@ -82,8 +92,15 @@ class Launcher:
         m.rows, m.entry, m.zero = Row(address_in(code.rows)), code.entry, code.zero
         m.register_bytes, m.orders, m.polls = code.register_bytes, program.orders, program.polls
         m.syncs_warps = program.syncs_warps
-        m.pinned, m.pinned_bytes = storage.keep(special.pinned_registers(launch.block)), special.PINNED_BYTES
-        m.launch, m.block_count, m.threads_per_block = number, launch.block_count, launch.threads_per_block
+        m.pinned, m.pinned_bytes = (
+            storage.keep(special.pinned_registers(launch.block)),
+            special.PINNED_BYTES,
+        )
+        m.launch, m.block_count, m.threads_per_block = (
+            number,
+            launch.block_count,
+            launch.threads_per_block,
+        )
         m.grid[0], m.grid[1], m.grid[2] = launch.grid
         m.warps_per_block, m.stack_bytes = warps_per_block(launch), program.stack_bytes
         m.origin_at = U8(storage.take(len(code.ops)))
@@ -104,8 +121,16 @@ class Launcher:
     def _set_arguments(self, launch: Launch, program: Program) -> None:
         m, code, storage = self.machine, program.code, self._per_launch
         workspace = address_of(codes.GLOBAL, regions.WORKSPACE) if launch.cooperative else 0
-        values = (*launch.block, *launch.grid, launch.shared_mem, self._block_memory.used_bytes, m.multiprocessors)
-        table = bytearray(struct.pack("<11I", *values, workspace >> 32, workspace & codes.ALL_LANES))
+        values = (
+            *launch.block,
+            *launch.grid,
+            launch.shared_mem,
+            self._block_memory.used_bytes,
+            m.multiprocessors,
+        )
+        table = bytearray(
+            struct.pack("<11I", *values, workspace >> 32, workspace & codes.ALL_LANES)
+        )
         for parameter, argument in zip(launch.kernel.parameters, launch.args, strict=True):
             if isinstance(argument, Pointer):
                 argument = self.memory.pointer_value(argument).to_bytes(8, "little")
@@ -118,37 +143,55 @@ class Launcher:
         pool[code.argument_bytes[0]] = table_bytes[code.argument_bytes[1]]
         m.constants = storage.keep(pool) + pool.size
         parameters = storage.records(Region)
-        parameters.start, parameters.base = address_of(codes.PARAMETER, 0), storage.keep(table_bytes) + special.PARAMETERS_START
+        parameters.start, parameters.base = (
+            address_of(codes.PARAMETER, 0),
+            storage.keep(table_bytes) + special.PARAMETERS_START,
+        )
         parameters.size, parameters.read_only = max(len(table) - special.PARAMETERS_START, 0), True
         regions.install(m, codes.PARAMETER, parameters, 1)
 
     def _reserve_blocks(self, launch: Launch, program: Program) -> None:
         m, storage = self.machine, self._per_launch
         m.capacity = capacity = min(
-            launch.block_count, self._card.resident_blocks(launch.threads_per_block, self._block_memory.used_bytes)
+            launch.block_count,
+            self._card.resident_blocks(launch.threads_per_block, self._block_memory.used_bytes),
         )
 
         def slot_bytes(stack: int) -> int:
-            return round_up(sizes.slot_bytes(m.warps_per_block, m.register_bytes, stack, m.shared_bytes, m.history_bytes), 64)
+            return round_up(
+                sizes.slot_bytes(
+                    m.warps_per_block, m.register_bytes, stack, m.shared_bytes, m.history_bytes
+                ),
+                64,
+            )
 
         m.slot_bytes = slot_bytes(program.stack_bytes)
         # Most of a stack for recursion is never touched.
         in_use = program.stack_bytes - (calls.STACK_BYTES * 7 // 8 if program.recurses else 0)
         m.slot_limit = limit = min(capacity, MAX_RESIDENT_BYTES // slot_bytes(in_use))
         if limit == 0:
-            raise CannotSimulateError(f"One block needs more than the simulator's limit of {MAX_RESIDENT_BYTES >> 20:,} MiB.")
+            raise CannotSimulateError(
+                f"One block needs more than the simulator's limit of {MAX_RESIDENT_BYTES >> 20:,}"
+                " MiB."
+            )
         m.slots = storage.take(limit * m.slot_bytes)
         m.resident = I64(storage.take(16 * capacity))
         m.wave = I64(m.resident.address + 8 * capacity)
 
     def _reserve_checks(self, launch: Launch, program: Program) -> None:
         m, storage = self.machine, self._per_launch
-        if not m.witness_limit and (self.memory.lists_witnesses or self._block_memory.lists_witnesses):
-            m.witness_limit = (_SPARE_WITNESS_BYTES + 2 * self._plan.layout.size) // Witnesses.stride
+        if not m.witness_limit and (
+            self.memory.lists_witnesses or self._block_memory.lists_witnesses
+        ):
+            m.witness_limit = (
+                _SPARE_WITNESS_BYTES + 2 * self._plan.layout.size
+            ) // Witnesses.stride
             m.witnesses = self._storage.records(Witnesses, m.witness_limit)
         if program.orders:
             m.nodes, m.node_count, m.node_limit = storage.records(Node, MAX_NODES), 0, MAX_NODES
             m.newest_node, m.search_root = I64(storage.take(8 * launch.block_count)), 0
-            wanted = 4 * (self.memory.flag_room + launch.block_count * max(launch.threads_per_block, 64))
+            wanted = 4 * (
+                self.memory.flag_room + launch.block_count * max(launch.threads_per_block, 64)
+            )
             room = min(1 << wanted.bit_length(), _MAX_FLAGS)
             m.flags, m.flag_mask, m.flag_count = storage.records(Flag, room), room - 1, 0

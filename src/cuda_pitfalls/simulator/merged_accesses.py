@@ -11,7 +11,9 @@ from cuda_pitfalls.plan import Plan
 from cuda_pitfalls.simulator.translate.program import Program, translate
 
 # The optimiser merges accesses only where a type promises more alignment than its members do.
-_ALIGNED_TYPE = re.compile(r"(?:char|short|int|long|float|double|half|bfloat16)[24](?:_\w+)?\b|align|Complex")
+_ALIGNED_TYPE = re.compile(
+    r"(?:char|short|int|long|float|double|half|bfloat16)[24](?:_\w+)?\b|align|Complex"
+)
 
 
 def may_hide_misalignment(plan: Plan) -> bool:
@@ -26,7 +28,9 @@ def _has_merged_accesses(kernel: Entry) -> bool:
     if kernel.symbol not in kernel.module.optimised_ptx.functions:
         return False
     written = _alignments(translate(kernel, False))
-    return any(needed > written.get(key, 1) for key, needed in _alignments(translate(kernel, True)).items())
+    return any(
+        needed > written.get(key, 1) for key, needed in _alignments(translate(kernel, True)).items()
+    )
 
 
 def _alignments(program: Program) -> dict[object, int]:

@@ -11,7 +11,12 @@ from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.regions import WORKSPACE
 from cuda_pitfalls.simulator.translate.ops import Op, Place
 from cuda_pitfalls.simulator.translate.program import Program
-from cuda_pitfalls.simulator.translate.symbols import RESERVED_SHARED_BYTES, WHOLE, address_of, region_of
+from cuda_pitfalls.simulator.translate.symbols import (
+    RESERVED_SHARED_BYTES,
+    WHOLE,
+    address_of,
+    region_of,
+)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,12 @@ class Names:
 
     def thread(self, number: int) -> Thread:
         block, inside = divmod(number, warps_per_block(self.launch) * codes.WARP_SIZE)
-        return Thread(_coordinates(inside, self.launch.block), _coordinates(block, self.launch.grid), self.number, number)
+        return Thread(
+            _coordinates(inside, self.launch.block),
+            _coordinates(block, self.launch.grid),
+            self.number,
+            number,
+        )
 
     def cell(self, address: int, heap_bytes: int = 0) -> Cell | None:
         """None for an address that came from no array or variable."""
@@ -85,26 +95,48 @@ class Names:
         if space == codes.VARIABLE and index in symbols.variables:
             variable = symbols.variables[index]
             name, c_type = symbols.module.declared(variable)
-            return _typed_cell("a string literal" if "$" in name else name, c_type, space, offset, variable.size)
+            return _typed_cell(
+                "a string literal" if "$" in name else name, c_type, space, offset, variable.size
+            )
         if space == codes.SHARED and index < len(symbols.shared):
             area = symbols.shared[index]
-            start, size = (symbols.dynamic_shared_start, self.launch.shared_mem) if area.is_dynamic else (area.offset, area.size)
+            start, size = (
+                (symbols.dynamic_shared_start, self.launch.shared_mem)
+                if area.is_dynamic
+                else (area.offset, area.size)
+            )
             size = symbols.dynamic_shared_start + self.launch.shared_mem if index == WHOLE else size
-            return _typed_cell(area.name, area.type, space, offset - RESERVED_SHARED_BYTES - start, size)
+            return _typed_cell(
+                area.name, area.type, space, offset - RESERVED_SHARED_BYTES - start, size
+            )
         if space == codes.LOCAL and index < len(symbols.local):
             area = symbols.local[index]
             offset = (address & codes.ALL_LANES) - codes.LOCAL_MIDDLE - area.offset
             return _typed_cell(area.name, area.type, space, offset, area.size)
         if space == codes.PARAMETER and index == 0:
-            size = max((each.offset + each.size for each in self.launch.kernel.parameters), default=0)
+            size = max(
+                (each.offset + each.size for each in self.launch.kernel.parameters), default=0
+            )
             return Cell("the kernel's arguments", space, offset, size, 1, None)
         return None
 
     def array_cell(self, buffer: Buffer, offset: int) -> Cell:
         name, content = self.plan.name_of(buffer, self.launch), buffer.content
         targets = (each.type.target for each in self.launch.kernel.parameters if each.name == name)
-        element_size, kind = next(((each.total_size, each.kind) for each in targets if each and each.kind), (content.itemsize, content.dtype.kind))
-        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, (), Pointer(buffer, offset), kind)
+        element_size, kind = next(
+            ((each.total_size, each.kind) for each in targets if each and each.kind),
+            (content.itemsize, content.dtype.kind),
+        )
+        return Cell(
+            name,
+            codes.GLOBAL,
+            offset,
+            content.nbytes,
+            element_size,
+            (),
+            Pointer(buffer, offset),
+            kind,
+        )
 
     def landing(self, pointer: Pointer) -> str:
         """Where an access outside its array ends up."""
@@ -119,4 +151,12 @@ class Names:
 
 
 def _typed_cell(name: str, c_type: CType, space: int, offset: int, size: int) -> Cell:
-    return Cell(name, space, offset, size, c_type.size if c_type.kind else 0, c_type.shape or None, kind=c_type.kind)
+    return Cell(
+        name,
+        space,
+        offset,
+        size,
+        c_type.size if c_type.kind else 0,
+        c_type.shape or None,
+        kind=c_type.kind,
+    )

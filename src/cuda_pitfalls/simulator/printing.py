@@ -10,7 +10,9 @@ from cuda_pitfalls.simulator.machine.state import Machine
 from cuda_pitfalls.simulator.native import core
 from cuda_pitfalls.simulator.native.pointers import I64
 
-_CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diouxXcspeEfFgGaA%])")
+_CONVERSION = re.compile(
+    r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diouxXcspeEfFgGaA%])"
+)
 _BYTES = "latin-1"  # a character for each byte, since C counts widths in bytes
 _LONGEST = 4096  # of a string, and of a field
 
@@ -22,21 +24,33 @@ def lanes_in(mask: int) -> Iterator[int]:
 def read_memory(m: Machine, lane: int, address: int, size: int) -> tuple[bytes, bytes]:
     """Up to `size` bytes as a lane of the stopped warp sees them, and their unset bits."""
     access, status = m.access, m.status
-    access.pc, access.width, access.lanes, access.addresses[lane] = m.stopped_pc, 1, 1 << lane, address
+    access.pc, access.width, access.lanes, access.addresses[lane] = (
+        m.stopped_pc,
+        1,
+        1 << lane,
+        address,
+    )
     m.status = codes.LOCATING
     core.advance()(m.address)
     m.status = status
     if not access.lanes:
         return b"", b""
     offset = access.offsets[lane]
-    at, size = access.base + lane * access.lane_stride + offset, min(size, access.region.size - offset)
+    at, size = (
+        access.base + lane * access.lane_stride + offset,
+        min(size, access.region.size - offset),
+    )
     if access.space == codes.LOCAL:
         size = min(size, m.warp.locals + (lane + 1) * m.stack_bytes - at)
-    return ctypes.string_at(at, size), ctypes.string_at(at + access.unset_plane, size) if access.unset_plane else b""
+    return ctypes.string_at(at, size), (
+        ctypes.string_at(at + access.unset_plane, size) if access.unset_plane else b""
+    )
 
 
 def read_string(m: Machine, lane: int, address: int, encoding: str = "utf-8") -> str:
-    return read_memory(m, lane, address, _LONGEST)[0].partition(b"\0")[0].decode(encoding, "replace")
+    return (
+        read_memory(m, lane, address, _LONGEST)[0].partition(b"\0")[0].decode(encoding, "replace")
+    )
 
 
 class Printing:
@@ -51,7 +65,9 @@ class Printing:
             for offset in (operands[0], operands[1])
         )
         self._values, self._unset = read_memory(m, lane, values, 32 * 8)
-        self.output = _CONVERSION.sub(self._convert, read_string(m, lane, template, _BYTES)).encode(_BYTES)
+        self.output = _CONVERSION.sub(self._convert, read_string(m, lane, template, _BYTES)).encode(
+            _BYTES
+        )
 
     def _next(self, code: str) -> bytes:
         size = struct.calcsize(code)
@@ -61,7 +77,11 @@ class Printing:
         return self._values[start : self._position].ljust(size, b"\0")
 
     def _size(self, written: str) -> int:
-        size = int.from_bytes(self._next("i"), "little", signed=True) if written == "*" else int(written[:9] or 0)
+        size = (
+            int.from_bytes(self._next("i"), "little", signed=True)
+            if written == "*"
+            else int(written[:9] or 0)
+        )
         return max(min(size, _LONGEST), -_LONGEST)
 
     def _convert(self, found: re.Match[str]) -> str:
@@ -80,8 +100,12 @@ class Printing:
             kept = {"h": 2, "hh": 1}.get(length, 1 if letter == "c" else 8)
             value = number = int.from_bytes(raw[:kept], "little", signed=letter in "dis")
             if letter == "s":
-                value = read_string(self._machine, self._lane, number, _BYTES) if number else "(null)"
+                value = (
+                    read_string(self._machine, self._lane, number, _BYTES) if number else "(null)"
+                )
             elif letter == "p":
                 value, letter = hex(number) if number else "(nil)", "s"
         specification = f"%{flags}{'-' * (width < 0)}{abs(width) or ''}{f'.{precision}' * (precision >= 0)}{letter}"
-        return (specification % value).replace("0o", "0") if letter == "o" else specification % value
+        return (
+            (specification % value).replace("0o", "0") if letter == "o" else specification % value
+        )

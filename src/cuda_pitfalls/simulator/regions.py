@@ -19,7 +19,12 @@ from cuda_pitfalls.simulator.translate import reach
 from cuda_pitfalls.simulator.translate.ops import round_up
 from cuda_pitfalls.simulator.translate.program import Program
 from cuda_pitfalls.simulator.translate.reach import Use
-from cuda_pitfalls.simulator.translate.symbols import RESERVED_SHARED_BYTES, SCRATCH, WHOLE, address_of
+from cuda_pitfalls.simulator.translate.symbols import (
+    RESERVED_SHARED_BYTES,
+    SCRATCH,
+    WHOLE,
+    address_of,
+)
 
 HEAP_BYTES = 8 * 2**20  # CUDA's default
 WORKSPACE = 0  # the global region through which `grid.sync()` works; arrays follow it
@@ -43,7 +48,10 @@ def _plan_history(region: Region, use: Use, orders: bool) -> dict[int, int]:
 
 def _mark_padding(region: Region, element: CType | None, storage: Storage) -> None:
     if element and b"\0" in element.data_bytes:
-        region.data_bytes, region.element_size = U8(storage.copy_of(element.data_bytes)), element.size
+        region.data_bytes, region.element_size = (
+            U8(storage.copy_of(element.data_bytes)),
+            element.size,
+        )
 
 
 def install(m: Machine, space: int, table: Region, count: int) -> None:
@@ -66,11 +74,15 @@ class DeviceMemory:
         for program in dict.fromkeys(programs):
             for index, variable in program.symbols.variables.items():
                 self._place_variable(program, index, variable, uses[program.kernel.module, index])
-        has_heap = any(op.kind in (codes.MALLOC, codes.FREE) for each in set(programs) for op in each.code.ops)
+        has_heap = any(
+            op.kind in (codes.MALLOC, codes.FREE) for each in set(programs) for op in each.code.ops
+        )
         self.heap = self._place_heap(uses[reach.HEAP]) if has_heap else None
 
     def pointer_value(self, pointer: Pointer) -> int:
-        return address_of(codes.GLOBAL, self._indices[pointer.buffer]) + pointer.offset & (1 << 64) - 1
+        return (
+            address_of(codes.GLOBAL, self._indices[pointer.buffer]) + pointer.offset & (1 << 64) - 1
+        )
 
     def variables(self) -> dict[Symbol, Array]:
         """Those that the plan set, as they are now."""
@@ -85,8 +97,10 @@ class DeviceMemory:
         region = self._array_table[self._indices[buffer]]
         if not region.tracked >> codes.WRITE & 1:
             return np.zeros_like(offsets)
-        plane = (ctypes.c_int64 * (region.plane_bytes // 8)).from_address(region.history[codes.WRITE] + History.stride)
-        stamps: Array = np.frombuffer(plane, np.int64)[offsets >> region.cell_shift]
+        plane = (ctypes.c_int64 * (region.plane_bytes // 8)).from_address(
+            region.history[codes.WRITE] + History.stride
+        )
+        stamps: Array = np.ctypeslib.as_array(plane)[offsets >> region.cell_shift]
         return stamps
 
     def install(self, m: Machine, module: Module) -> None:
@@ -121,7 +135,9 @@ class DeviceMemory:
 
     def _track(self, region: Region, use: Use, is_dense: bool) -> None:
         for access_class, size in _plan_history(region, use, self.orders).items():
-            region.history[access_class] = self._storage.take(size, is_dense and access_class in _DENSE_CLASSES)
+            region.history[access_class] = self._storage.take(
+                size, is_dense and access_class in _DENSE_CLASSES
+            )
             self.lists_witnesses |= bool(region.keeps_all)
         if use.classes >> codes.FLAG_WRITE:
             self.flag_room += region.size >> region.cell_shift
@@ -146,7 +162,11 @@ class DeviceMemory:
             arrays[buffer] = np.ndarray(content.shape, content.dtype, arena, offset)
             arena[offset : offset + content.nbytes] = content.reshape(-1).view(np.uint8)
             region.start, region.size = self.pointer_value(Pointer(buffer)), content.nbytes
-            region.base, region.mapped_from, region.mapped_to = base + offset, -offset, size - offset
+            region.base, region.mapped_from, region.mapped_to = (
+                base + offset,
+                -offset,
+                size - offset,
+            )
             _mark_padding(region, elements.get(buffer), self._storage)
             self._track(region, uses[buffer], is_dense=True)
         return arrays
@@ -167,7 +187,9 @@ class DeviceMemory:
         region = self._variable_tables[module][index]
         region.start, region.size = address_of(codes.VARIABLE, index), variable.size
         region.base, region.read_only = address_in(content), variable.space == "const"
-        region.slack_below = region.slack_above = _CONSTANT_SLACK if region.read_only else _VARIABLE_SLACK
+        region.slack_below = region.slack_above = (
+            _CONSTANT_SLACK if region.read_only else _VARIABLE_SLACK
+        )
         _mark_padding(region, module.declared(variable).type, self._storage)
         self._track(region, use, is_dense=False)
 
@@ -197,7 +219,11 @@ class BlockMemory:
 
     def __init__(self, program: Program, dynamic_bytes: int) -> None:
         self._storage, symbols = Storage(), program.symbols
-        self.used_bytes = symbols.dynamic_shared_start + dynamic_bytes if dynamic_bytes else symbols.static_shared_bytes
+        self.used_bytes = (
+            symbols.dynamic_shared_start + dynamic_bytes
+            if dynamic_bytes
+            else symbols.static_shared_bytes
+        )
         self.shared_bytes = round_up(self.used_bytes, _SHARED_GRAIN)
         self.history_bytes = 0
         self.lists_witnesses = False
@@ -205,14 +231,20 @@ class BlockMemory:
         self._shared, self._local = (self._storage.records(Region, count) for count in self._counts)
         for index, area in enumerate(symbols.shared):
             region, root = self._shared[index], (codes.SHARED, index)
-            offset, size = (symbols.dynamic_shared_start, dynamic_bytes) if area.is_dynamic else (area.offset, area.size)
+            offset, size = (
+                (symbols.dynamic_shared_start, dynamic_bytes)
+                if area.is_dynamic
+                else (area.offset, area.size)
+            )
             region.start = address_of(codes.SHARED, index, RESERVED_SHARED_BYTES + offset)
             region.base, region.size = offset, self.used_bytes if index == WHOLE else size
             region.mapped_from, region.mapped_to = -offset, self.shared_bytes - offset
             _mark_padding(region, area.type, self._storage)
             region.slack_below = RESERVED_SHARED_BYTES
             region.starts_set = area.name == SCRATCH
-            use = Use() if region.starts_set else program.reach.of(root, root in program.reach.stored)
+            use = (
+                Use() if region.starts_set else program.reach.of(root, root in program.reach.stored)
+            )
             for access_class, needed in _plan_history(region, use, program.orders).items():
                 region.history[access_class] = self.history_bytes
                 self.history_bytes += needed
@@ -220,7 +252,11 @@ class BlockMemory:
         for index, area in enumerate(symbols.local):
             region = self._local[index]
             region.start, region.size = address_of(codes.LOCAL, index, area.offset), area.size
-            region.base, region.slack_below, region.slack_above = area.offset, _LOCAL_SLACK, _LOCAL_SLACK
+            region.base, region.slack_below, region.slack_above = (
+                area.offset,
+                _LOCAL_SLACK,
+                _LOCAL_SLACK,
+            )
             _mark_padding(region, area.type, self._storage)
 
     def install(self, m: Machine) -> None:

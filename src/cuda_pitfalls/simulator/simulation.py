@@ -7,7 +7,14 @@ from cuda_pitfalls import progress
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.hardware import Card, Refusal
 from cuda_pitfalls.plan import Launch, Plan, ReadThrough
-from cuda_pitfalls.results import HOST_CRASH, MAX_OUTPUT_CHARACTERS, SIMULATOR, Finding, Options, Outcome
+from cuda_pitfalls.results import (
+    HOST_CRASH,
+    MAX_OUTPUT_CHARACTERS,
+    SIMULATOR,
+    Finding,
+    Options,
+    Outcome,
+)
 from cuda_pitfalls.simulator import launching, merged_accesses
 from cuda_pitfalls.simulator.findings import Findings, leaks
 from cuda_pitfalls.simulator.machine import codes
@@ -43,7 +50,9 @@ def simulate(plan: Plan, options: Options) -> Outcome:
         try:
             optimised = Simulation(plan, options, optimised=True).run()
         except CannotSimulateError as reason:
-            outcome.notes.append(f"The alignment of vector accesses was only partly checked. {reason}")
+            outcome.notes.append(
+                f"The alignment of vector accesses was only partly checked. {reason}"
+            )
         else:
             if misaligned := [each for each in optimised.findings if each.kind == "misaligned"]:
                 # Its addresses mean nothing in the debug program, which the views replay.
@@ -79,9 +88,15 @@ class Simulation:
             for leak in leaks(memory.heap, self.plan, self.programs):
                 self._findings.add(leak)
         if m.prints_dropped:
-            self._findings.add(f"The output of {m.prints_dropped:,} more printf calls is not shown.")
+            self._findings.add(
+                f"The output of {m.prints_dropped:,} more printf calls is not shown."
+            )
         outcome.findings, outcome.notes = self._findings.finish(), list(self._findings.notes)
-        outcome.output, outcome.variables = self._printed.decode(errors="replace"), memory.variables()
+        outcome.output, outcome.variables = (
+            self._printed.decode(errors="replace"),
+            memory.variables(),
+        )
+        outcome.work = m.work
         outcome.writers = self.launcher.last_writers if self._options.keeps_writers else None
         return outcome
 
@@ -89,10 +104,14 @@ class Simulation:
         launch, symbols = self.plan.launches[number], self.programs[number].symbols
         for name, mismatch in launch.mismatches:
             self._findings.add(Finding("invalid-launch", None, mismatch, variable=name))
-        refusal = _crash(launch) or self._card.refusal(launch, symbols.static_shared_bytes - symbols.scratch_bytes)
+        refusal = _crash(launch) or self._card.refusal(
+            launch, symbols.static_shared_bytes - symbols.scratch_bytes
+        )
         if refusal:
             which = f"launch {number + 1}" if len(self.programs) > 1 else "the launch"
-            self._findings.add(Finding("invalid-launch", None, f"{which} never ran: {refusal.reason}."))
+            self._findings.add(
+                Finding("invalid-launch", None, f"{which} never ran: {refusal.reason}.")
+            )
         return refusal
 
     def _launch(self, names: Names, show: progress.Listener) -> str | None:
@@ -102,16 +121,31 @@ class Simulation:
             self._advance(m.address)
             if m.status == codes.PRINTING:
                 self._print(names)
-            which = f"launch {names.number + 1:,} of {len(self.programs):,}, " * (len(self.programs) > 1)
-            show(f"Simulating: {which}{m.finished:,} of {m.block_count:,} blocks done, {m.work:,} instructions")
+            which = f"launch {names.number + 1:,} of {len(self.programs):,}, " * (
+                len(self.programs) > 1
+            )
+            show(
+                f"Simulating: {which}{m.finished:,} of {m.block_count:,} blocks done, {m.work:,}"
+                " instructions"
+            )
         if m.status == codes.MET_UNSUPPORTED:
             op = names.op(m.stopped_pc)
-            feature = next((f" ({name})" for pattern, name in _FEATURES.items() if re.search(pattern, op.name)), "")
-            raise CannotSimulateError(f"The simulator does not support `{op.name}`{feature}, at {line_text(op.place)}.")
+            feature = next(
+                (
+                    f" ({name})"
+                    for pattern, name in _FEATURES.items()
+                    if re.search(pattern, op.name)
+                ),
+                "",
+            )
+            raise CannotSimulateError(
+                f"The simulator does not support `{op.name}`{feature}, at {line_text(op.place)}."
+            )
         if m.status == codes.OUT_OF_ROOM:
             raise CannotSimulateError(
-                f"The launch passes the simulator's limits on synchronisation: {launching.MAX_NODES:,} fences "
-                f"and partial warp syncs, or {launching.MAX_RESIDENT_BYTES >> 20:,} MiB for blocks that wait for each other."
+                "The launch passes the simulator's limits on synchronisation:"
+                f" {launching.MAX_NODES:,} fences and partial warp syncs, or"
+                f" {launching.MAX_RESIDENT_BYTES >> 20:,} MiB for blocks that wait for each other."
             )
         reports = (m.reports[index] for index in range(m.report_count))
         for report in sorted(reports, key=lambda each: (-each.rank, each.pc)):
@@ -128,21 +162,28 @@ class Simulation:
             else:
                 m.prints_left, m.prints_dropped = 0, m.prints_dropped + 1
             if call.used_unset_value:
-                thread, place = names.thread(m.warp.first_thread + lane), names.op(m.stopped_pc).place
+                thread, place = (
+                    names.thread(m.warp.first_thread + lane),
+                    names.op(m.stopped_pc).place,
+                )
                 message = f"{thread} printed a value that was never set at {line_text(place)}."
-                self._findings.add(Finding("uninitialized", place and place.line, message, thread=thread))
+                self._findings.add(
+                    Finding("uninitialized", place and place.line, message, thread=thread)
+                )
 
 
 def _check_limits(plan: Plan, card: Card) -> None:
     if (size := sum(buffer.content.nbytes for buffer in plan.buffers)) > MAX_ARRAY_BYTES:
         raise CannotSimulateError(
-            f"The arrays are too large to check: {size:,} bytes, and the simulator's limit is {MAX_ARRAY_BYTES:,}."
+            f"The arrays are too large to check: {size:,} bytes, and the simulator's limit is"
+            f" {MAX_ARRAY_BYTES:,}."
         )
     for launch in plan.launches:
         threads = launch.block_count * launch.threads_per_block
         if threads > MAX_THREADS and not card.refusal(launch, 0):
             raise CannotSimulateError(
-                f"The launch is too large to check: {threads:,} threads, and the simulator's limit is {MAX_THREADS:,}."
+                f"The launch is too large to check: {threads:,} threads, and the simulator's limit"
+                f" is {MAX_THREADS:,}."
             )
 
 
@@ -151,7 +192,8 @@ def _crash(launch: Launch) -> Refusal | None:
         if isinstance(argument, ReadThrough) and not argument.pointer.buffer.is_pinned:
             return Refusal(
                 HOST_CRASH,
-                f"the argument table's entry for `{parameter.name}` points into device memory. The driver "
-                "reads it on the host, which kills the host program with a segmentation fault",
+                f"the argument table's entry for `{parameter.name}` points into device memory. The"
+                " driver reads it on the host, which kills the host program with a segmentation"
+                " fault",
             )
     return None

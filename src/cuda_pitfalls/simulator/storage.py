@@ -30,7 +30,9 @@ def zeroed(size: int, is_dense: bool = False) -> NDArray[np.uint8]:
         try:
             pages = mmap.mmap(-1, size + 2 * alignment, mmap.MAP_PRIVATE | _NO_RESERVE)
         except OSError as error:
-            raise CannotSimulateError(f"The simulator cannot get {size >> 20:,} MiB of memory.") from error
+            raise CannotSimulateError(
+                f"The simulator cannot get {size >> 20:,} MiB of memory."
+            ) from error
         with contextlib.suppress(OSError):
             pages.madvise(mmap.MADV_HUGEPAGE if is_dense else mmap.MADV_NOHUGEPAGE)
         memory = np.frombuffer(pages, np.uint8)

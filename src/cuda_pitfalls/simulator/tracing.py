@@ -44,8 +44,18 @@ class Events:
         op, cell = names.op(int(row["pc"])), names.cell(int(row["where"]))
         raw = row["value"].tobytes()[: op.width]
         is_number = cell and cell.kind in ("i", "u", "f", "b") and cell.element_size == op.width
-        value = str(np.frombuffer(raw, f"{cell.kind}{op.width}")[0]) if cell and is_number else f"0x{raw[::-1].hex()}"
-        return Step(int(row["kind"]), names.thread(int(row["thread"])), op.place and op.place.line, cell, value)
+        value = (
+            str(np.frombuffer(raw, f"{cell.kind}{op.width}")[0])
+            if cell and is_number
+            else f"0x{raw[::-1].hex()}"
+        )
+        return Step(
+            int(row["kind"]),
+            names.thread(int(row["thread"])),
+            op.place and op.place.line,
+            cell,
+            value,
+        )
 
 
 def names_in(run: Run, launch: int) -> Names:
@@ -56,7 +66,10 @@ def touching(run: Run, pointer: Pointer, size: int) -> Events:
     """Every access that starts within these bytes."""
     simulation = Simulation(run.plan, run.options)
     trace = simulation.launcher.machine.trace
-    trace.first_address, trace.address_count = simulation.launcher.memory.pointer_value(pointer), size
+    trace.first_address, trace.address_count = (
+        simulation.launcher.memory.pointer_value(pointer),
+        size,
+    )
     return _replay(run, simulation)
 
 
@@ -72,8 +85,14 @@ def by_thread(run: Run, thread: Thread) -> Events:
 def by_blocks(run: Run, one: Thread, other: Thread, address: int | None, per_warp: bool) -> Events:
     """The two threads' blocks. `per_warp` keeps one lane of each access: that at `address`, if any."""
     simulation = Simulation(run.plan, run.options)
-    trace, span = simulation.launcher.machine.trace, warps_per_block(run.plan.launches[one.launch]) * codes.WARP_SIZE
-    trace.first_thread, trace.other_first_thread = one.number // span * span, other.number // span * span
+    trace, span = (
+        simulation.launcher.machine.trace,
+        warps_per_block(run.plan.launches[one.launch]) * codes.WARP_SIZE,
+    )
+    trace.first_thread, trace.other_first_thread = (
+        one.number // span * span,
+        other.number // span * span,
+    )
     trace.launch, trace.thread_count, trace.per_warp = one.launch, span, per_warp
     if address is not None:
         trace.first_address, trace.address_count = address, 1
@@ -91,5 +110,7 @@ def _replay(run: Run, simulation: Simulation) -> Events:
     storage, trace = Storage(), simulation.launcher.machine.trace
     trace.events, trace.capacity = storage.records(Event, CAPACITY), CAPACITY
     simulation.run()
-    kept = np.frombuffer(ctypes.string_at(trace.events.address, min(trace.count, CAPACITY) * Event.stride), _FIELDS)
+    kept = np.frombuffer(
+        ctypes.string_at(trace.events.address, min(trace.count, CAPACITY) * Event.stride), _FIELDS
+    )
     return Events(run, np.roll(kept, -trace.count) if trace.count > CAPACITY else kept)

@@ -33,10 +33,19 @@ class Wording:
         return _WORDINGS[self.report.kind](self)
 
     def _finding(
-        self, kind: Kind, message: str, cell: Cell | None = None, other: Op | None = None, place: Place | None = None
+        self,
+        kind: Kind,
+        message: str,
+        cell: Cell | None = None,
+        other: Op | None = None,
+        place: Place | None = None,
     ) -> Finding:
         place, launches = place or self.op.place, self.names.plan.launches
-        is_pair = self.report.kind in (codes.RACE, codes.DIFFERENT_BARRIERS, codes.MASK_NAMES_ABSENT)
+        is_pair = self.report.kind in (
+            codes.RACE,
+            codes.DIFFERENT_BARRIERS,
+            codes.MASK_NAMES_ABSENT,
+        )
         return Finding(
             kind,
             place.line if place else None,
@@ -58,10 +67,16 @@ class Wording:
     def out_of_bounds(self) -> Finding:
         cell = self.names.cell(self.report.where, self.report.detail)
         if cell is None:
-            reason = "That is a null pointer." if 0 <= self.report.where < 1 << 20 else "It points into no array."
+            reason = (
+                "That is a null pointer."
+                if 0 <= self.report.where < 1 << 20
+                else "It points into no array."
+            )
             return self._finding("out-of-bounds", f"{self._access(None)}. {reason}")
         if 0 <= cell.offset <= cell.size - self.op.width:
-            return self._finding("out-of-bounds", f"{self._access(cell)}, which a kernel may only read.", cell)
+            return self._finding(
+                "out-of-bounds", f"{self._access(cell)}, which a kernel may only read.", cell
+            )
         if cell.shape is None:
             extent = f"it has {cell.size:,} bytes."
         elif len(cell.shape) > 1:
@@ -70,8 +85,12 @@ class Wording:
             extent = f"the array has {cell.count:,} element{'s' * (cell.count != 1)}."
         if cell.pointer:
             extent += f" {self.names.landing(cell.pointer)}"
-        elif any(area.is_dynamic and area.name == cell.name for area in self.names.program.symbols.shared):
-            extent += f" Its size comes from the launch, which gave {cell.size:,} bytes of shared memory."
+        elif any(
+            area.is_dynamic and area.name == cell.name for area in self.names.program.symbols.shared
+        ):
+            extent += (
+                f" Its size comes from the launch, which gave {cell.size:,} bytes of shared memory."
+            )
         return self._finding("out-of-bounds", f"{self._access(cell)}; {extent}", cell)
 
     def use_after_free(self) -> Finding:
@@ -79,19 +98,29 @@ class Wording:
         return self._finding("out-of-bounds", f"{self._access(cell)}, after it was freed.", cell)
 
     def bad_free(self) -> Finding:
-        what = "memory that was already freed" if self.report.other_pc else "a pointer that malloc or new did not return"
+        what = (
+            "memory that was already freed"
+            if self.report.other_pc
+            else "a pointer that malloc or new did not return"
+        )
         return self._finding("out-of-bounds", f"{self.thread} freed {what} at {self.line}.")
 
     def stack_overflow(self) -> Finding:
-        message = f"{self.thread} ran out of stack at {self.line}: the recursion is too deep, or never ends."
-        return self._finding("out-of-bounds", f"{message} The simulator gives calls {calls.STACK_BYTES >> 10} KiB, and a GPU less.")
+        message = (
+            f"{self.thread} ran out of stack at {self.line}: the recursion is too deep, or never"
+            " ends."
+        )
+        return self._finding(
+            "out-of-bounds",
+            f"{message} The simulator gives calls {calls.STACK_BYTES >> 10} KiB, and a GPU less.",
+        )
 
     def misaligned(self) -> Finding:
         cell, needed = self.names.cell(self.report.where), self.op.alignment
         cell = None if cell and cell.space == codes.HEAP else cell
         message = (
-            f"{self._access(cell)}. An access of {needed} bytes must start at a multiple of {needed}, "
-            f"and this one is {self.report.where % needed} past one."
+            f"{self._access(cell)}. An access of {needed} bytes must start at a multiple of"
+            f" {needed}, and this one is {self.report.where % needed} past one."
         )
         return self._finding("misaligned", message, cell)
 
@@ -103,19 +132,40 @@ class Wording:
         else:
             what = str(cell)
         if self.thread.block != other_thread.block:
-            advice = "Nothing orders the two: blocks run in any order, and __syncthreads() works only within one."
+            advice = (
+                "Nothing orders the two: blocks run in any order, and __syncthreads() works only"
+                " within one."
+            )
         elif self.report.thread // codes.WARP_SIZE == self.report.other_thread // codes.WARP_SIZE:
-            advice = "No barrier lies between the two, and even threads of one warp need not move in step."
+            advice = (
+                "No barrier lies between the two, and even threads of one warp need not move in"
+                " step."
+            )
         else:
             advice = "No barrier lies between the two, so either can come first."
-        if other.place == self.op.place and {other.kind, self.op.kind} == {codes.LOAD, codes.STORE} and _updates(self.op, other):
-            advice = "Reading, changing and writing back are separate steps, so one update can undo the other. An atomic makes them one."
-        elif {other.access, self.op.access} & {codes.BLOCK_ATOMIC_READ, codes.BLOCK_ATOMIC_WRITE} and min(other.access, self.op.access) > codes.WRITE:
+        if (
+            other.place == self.op.place
+            and {other.kind, self.op.kind} == {codes.LOAD, codes.STORE}
+            and _updates(self.op, other)
+        ):
+            advice = (
+                "Reading, changing and writing back are separate steps, so one update can undo the"
+                " other. An atomic makes them one."
+            )
+        elif {other.access, self.op.access} & {
+            codes.BLOCK_ATOMIC_READ,
+            codes.BLOCK_ATOMIC_WRITE,
+        } and min(other.access, self.op.access) > codes.WRITE:
             advice = "An atomic of block scope is atomic only among the threads of one block."
         elif {other.access, self.op.access} & {codes.VOLATILE_READ, codes.FLAG_WRITE}:
             advice += " `volatile` orders nothing."
-        elif self.thread.block != other_thread.block and any(op.kind == codes.FENCE or op.order & codes.OBSERVES for op in names.program.code.ops):
-            advice += " A flag orders them only with a fence before it is raised and another after it is seen."
+        elif self.thread.block != other_thread.block and any(
+            op.kind == codes.FENCE or op.order & codes.OBSERVES for op in names.program.code.ops
+        ):
+            advice += (
+                " A flag orders them only with a fence before it is raised and another after it is"
+                " seen."
+            )
         message = (
             f"{self.thread} {_VERBS[self.op.kind]} {what} at {self.line}, and {other_thread} "
             f"{_VERBS[other.kind]} it at {line_text(other.place)}. {advice}"
@@ -126,26 +176,42 @@ class Wording:
         report, use, cell = self.report, self.names.op(self.report.other_pc), None
         if report.detail:
             name = self.names.op(report.detail - 1).name
-            message = f"{self.thread} used {f'`{name}`' if name else 'a variable'} at {self.line} before it had a value."
+            message = (
+                f"{self.thread} used {f'`{name}`' if name else 'a variable'} at {self.line} before"
+                " it had a value."
+            )
         elif self.op.kind == codes.COLLECTIVE:
-            message = f"at {self.line}, {self.thread} shuffled a value from lane {report.where}, which took no part in that shuffle."
+            message = (
+                f"at {self.line}, {self.thread} shuffled a value from lane {report.where}, which"
+                " took no part in that shuffle."
+            )
         else:
             cell = self.names.cell(report.where)
             what = "memory from the device heap" if cell and cell.space == codes.HEAP else cell
             message = f"{self.thread} read {what} at {self.line} before anything had set it."
         if use.place != self.op.place:
-            message += f" The garbage {_EFFECTS.get(use.kind, 'was used')} at {line_text(use.place)}."
+            message += (
+                f" The garbage {_EFFECTS.get(use.kind, 'was used')} at {line_text(use.place)}."
+            )
         return self._finding("uninitialized", message, cell, use)
 
     def proven_by_compiler(self) -> Finding:
-        return self._finding("uninitialized", f"{self.thread} used `{self.op.name}` at {self.line} before it had a value.")
+        return self._finding(
+            "uninitialized",
+            f"{self.thread} used `{self.op.name}` at {self.line} before it had a value.",
+        )
 
     def different_barriers(self) -> Finding:
         other = self.names.op(self.report.other_pc)
-        where = "another call of it" if other.place == self.op.place else f"the one at {line_text(other.place)}"
+        where = (
+            "another call of it"
+            if other.place == self.op.place
+            else f"the one at {line_text(other.place)}"
+        )
         message = (
-            f"{self.thread} waited at the barrier at {self.line}, while {self.names.thread(self.report.other_thread)} "
-            f"waited at {where}. All threads of a block must reach the same barrier."
+            f"{self.thread} waited at the barrier at {self.line}, while"
+            f" {self.names.thread(self.report.other_thread)} waited at {where}. All threads of a"
+            " block must reach the same barrier."
         )
         return self._finding("barrier-divergence", message, other=other)
 
@@ -154,35 +220,45 @@ class Wording:
 
     def mask_omits_caller(self) -> Finding:
         message = (
-            f"{self.thread} is lane {self.report.thread % codes.WARP_SIZE} of its warp, and the mask that it gave "
-            f"at {self.line}, 0x{self.report.detail:08x}, leaves that lane out. A mask must name every lane that makes the call."
+            f"{self.thread} is lane {self.report.thread % codes.WARP_SIZE} of its warp, and the"
+            f" mask that it gave at {self.line}, 0x{self.report.detail:08x}, leaves that lane out."
+            " A mask must name every lane that makes the call."
         )
         return self._finding("barrier-divergence", message)
 
     def mask_names_absent(self) -> Finding:
         other = self.names.op(self.report.other_pc)
         message = (
-            f"at {self.line}, {self.thread} waited for the lanes of mask 0x{self.report.detail:08x}, but lane "
-            f"{self.report.other_thread % codes.WARP_SIZE} was waiting at {line_text(other.place)}. "
-            "Every lane that a mask names must make the same call with the same mask."
+            f"at {self.line}, {self.thread} waited for the lanes of mask"
+            f" 0x{self.report.detail:08x}, but lane {self.report.other_thread % codes.WARP_SIZE}"
+            f" was waiting at {line_text(other.place)}. Every lane that a mask names must make the"
+            " same call with the same mask."
         )
         return self._finding("barrier-divergence", message, other=other)
 
     def stuck(self) -> Finding:
         if self.op.kind != codes.POLL or self.op.variant == codes.WEAK:
             place = self.op.loop or self.op.place
-            message = f"{self.thread} can never leave the loop at {line_text(place)}: each round is the same as the last."
+            message = (
+                f"{self.thread} can never leave the loop at {line_text(place)}: each round is the"
+                " same as the last."
+            )
             return self._finding("timeout", message, place=place)
-        message = f"{self.thread} waits at {self.line} for a change that no running thread will make."
+        message = (
+            f"{self.thread} waits at {self.line} for a change that no running thread will make."
+        )
         if unstarted := self.m.block_count - self.m.started:
-            message += f" The card holds {self.m.capacity:,} of these blocks at once; the other {unstarted:,} cannot start until some finish."
+            message += (
+                f" The card holds {self.m.capacity:,} of these blocks at once; the other"
+                f" {unstarted:,} cannot start until some finish."
+            )
         return self._finding("deadlock", message)
 
     def endless(self) -> Finding:
         place = self.op.loop or self.op.place
         message = (
-            f"{self.thread} was still in the loop at {line_text(place)} after {self.m.budget:,} instructions in which "
-            "no thread finished. If the loop does end, raise `patience`."
+            f"{self.thread} was still in the loop at {line_text(place)} after {self.m.budget:,}"
+            " instructions in which no thread finished. If the loop does end, raise `patience`."
         )
         return self._finding("timeout", message, place=place)
 
@@ -191,16 +267,28 @@ class Wording:
         return self._finding("assert", f"`{condition}` was false for {self.thread} at {self.line}.")
 
     def trap_reached(self) -> Finding:
-        reads_workspace = any(special.REGISTERS["%envreg1"] in op.ins for op in self.names.program.code.ops)
+        reads_workspace = any(
+            special.REGISTERS["%envreg1"] in op.ins for op in self.names.program.code.ops
+        )
         if reads_workspace and not self.names.launch.cooperative:
-            return self._finding("invalid-launch", f"the grid-wide sync at {self.line} needs a cooperative launch.")
-        return self._finding("assert", f"{self.thread} {self.op.name or 'reached a trap'} at {self.line}.")
+            return self._finding(
+                "invalid-launch", f"the grid-wide sync at {self.line} needs a cooperative launch."
+            )
+        return self._finding(
+            "assert", f"{self.thread} {self.op.name or 'reached a trap'} at {self.line}."
+        )
 
     def heap_full(self) -> str:
-        return f"An allocation at {self.line} returned a null pointer: the device heap has {HEAP_BYTES >> 20} MiB in all."
+        return (
+            f"An allocation at {self.line} returned a null pointer: the device heap has"
+            f" {HEAP_BYTES >> 20} MiB in all."
+        )
 
     def history_full(self) -> str:
-        return "There were too many unordered accesses to remember them all, so a race may have been missed."
+        return (
+            "There were too many unordered accesses to remember them all, so a race may have been"
+            " missed."
+        )
 
 
 def _updates(one: Op, other: Op) -> bool:

@@ -5,7 +5,12 @@ from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import GREY, INK, PALE, SKY, VERMILION, WIDTH, Sheet
 
 _LETTER = 7.9  # pixels, at size 13
-_STYLES = {"*": (SKY, INK, "-"), "!": (VERMILION, "white", "-"), "~": ("none", GREY, ":"), "": (PALE, INK, "-")}
+_STYLES = {
+    "*": (SKY, INK, "-"),
+    "!": (VERMILION, "white", "-"),
+    "~": ("none", GREY, ":"),
+    "": (PALE, INK, "-"),
+}
 
 
 def _split(box: str) -> tuple[str, str]:
@@ -19,9 +24,15 @@ def _letters(text: str) -> int:
 def html(diagram: Diagram) -> str:
     rows = [[_split(box) for box in boxes.split("|")] for _, boxes in diagram.rows]
     sideways = any(row == other for row, _, other, _ in diagram.arrows)
-    across, down = (34 if sideways else 3), (36 if any(a[0] != a[2] for a in diagram.arrows) else 10)
+    across, down = (
+        (34 if sideways else 3),
+        (36 if any(a[0] != a[2] for a in diagram.arrows) else 10),
+    )
     left = max(_letters(label) for label, _ in diagram.rows) * _LETTER + 14
-    needed = [max(_letters(row[n][1]) for row in rows if n < len(row)) * _LETTER + 16 for n in range(max(map(len, rows)))]
+    needed = [
+        max(_letters(row[n][1]) for row in rows if n < len(row)) * _LETTER + 16
+        for n in range(max(map(len, rows)))
+    ]
     scale = min((WIDTH - left - 4 - across * len(needed)) / sum(needed), 1.25)
     starts = [left + scale * sum(needed[:n]) + across * n for n in range(len(needed))]
     heights = [14 + 16 * max(text.count("\n") + 1 for _, text in row) for row in rows]
@@ -33,14 +44,21 @@ def html(diagram: Diagram) -> str:
             if mark or text:
                 fill, ink, dashes = _STYLES[mark]
                 sheet.box(start, top, scale * width, height, fill, linestyle=dashes)
-                sheet.text(start + scale * width / 2, top + height / 2, text, ink, size=13 * min(scale, 1))
+                sheet.text(
+                    start + scale * width / 2, top + height / 2, text, ink, size=13 * min(scale, 1)
+                )
 
     def edge(row: int, box: int, towards_row: int, towards_box: int) -> tuple[float, float]:
         x = 0.5 if row != towards_row else box < towards_box
         y = 0.5 if row == towards_row else row < towards_row
         return starts[box] + scale * needed[box] * x, tops[row] + heights[row] * y
 
-    for row, box, other_row, other_box in diagram.arrows:
-        sheet.arrow(edge(row, box, other_row, other_box), edge(other_row, other_box, row, box))
-    spoken = ". ".join(f"{label}: {', '.join(text for _, text in row if text)}" for (label, _), row in zip(diagram.rows, rows, strict=True))
-    return sheet.finish(spoken.replace("\n", " ")).html() + markup.paragraph(diagram.caption, "faint")
+    for ends in diagram.arrows:
+        sheet.arrow(edge(*ends), edge(*ends[2:], *ends[:2]))
+    spoken = ". ".join(
+        f"{label}: {', '.join(text for _, text in row if text)}"
+        for (label, _), row in zip(diagram.rows, rows, strict=True)
+    )
+    return sheet.finish(spoken.replace("\n", " ")).html() + markup.paragraph(
+        diagram.caption, "faint"
+    )

@@ -23,27 +23,41 @@ _FEW, _SNAP, _TEXT_SIZE = 24, 9, 10.5
 _SHADES = 200
 _OFF_SCALE, _RIGHT, _WRONG, _LINE, _GRID, _LOST, _CLEAR = range(_SHADES, _SHADES + 7)
 _COLOURS = np.vstack(
-    [colormaps["viridis"](np.linspace(0, 1, _SHADES)), to_rgba_array([PINK, PALE, VERMILION, "white", "#555555", "#999999", "none"])]
+    [
+        colormaps["viridis"](np.linspace(0, 1, _SHADES)),
+        to_rgba_array([PINK, PALE, VERMILION, "white", "#555555", "#999999", "none"]),
+    ]
 )
 _PALETTE = np.rint(_COLOURS * 255).astype(np.uint8).view(np.uint32).ravel()
 _GRADIENT = ",".join(to_hex(tuple(colour)) for colour in _COLOURS[:_SHADES:39])
-_TITLES = '<div class="titles"><span>output</span><span>reference</span><span>wrong cells</span></div>'
+_TITLES = (
+    '<div class="titles"><span>output</span><span>reference</span><span>wrong cells</span></div>'
+)
 
 
 @functools.cache
 def _glyph(character: str) -> Path:
-    return TextPath((0, 0), character, _TEXT_SIZE, FontProperties(family="DejaVu Sans Mono"), usetex=False)
+    return TextPath(
+        (0, 0), character, _TEXT_SIZE, FontProperties(family="DejaVu Sans Mono"), usetex=False
+    )
 
 
 @functools.lru_cache(maxsize=2048)
 def _outline(text: str) -> Path:
     step = 0.6 * _TEXT_SIZE
-    shifts = (Affine2D().translate((n - len(text) / 2) * step, -0.36 * _TEXT_SIZE) for n in range(len(text)))
-    return Path.make_compound_path(*(_glyph(each).transformed(shift) for each, shift in zip(text, shifts, strict=True)))
+    shifts = (
+        Affine2D().translate((n - len(text) / 2) * step, -0.36 * _TEXT_SIZE)
+        for n in range(len(text))
+    )
+    return Path.make_compound_path(
+        *(_glyph(each).transformed(shift) for each, shift in zip(text, shifts, strict=True))
+    )
 
 
 def _short(value: Any, letters: int) -> str:
-    forms = (f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e") for digits in (7, 3, 2, 1))
+    forms = (
+        f"{value:.{digits}g}".replace("e+0", "e").replace("e+", "e") for digits in (7, 3, 2, 1)
+    )
     return next((form for form in forms if len(form) <= letters), "…")
 
 
@@ -51,9 +65,15 @@ class Maps:
     def __init__(self) -> None:
         self._figure = blank_figure(WIDTH, _MOST_HEIGHT)
         self._image = self._figure.figimage(np.zeros((1, 1, 4), np.uint8), origin="upper")
-        placed: dict[str, Any] = {"offset_transform": IdentityTransform(), "transform": IdentityTransform(), "zorder": 2}
+        placed: dict[str, Any] = {
+            "offset_transform": IdentityTransform(),
+            "transform": IdentityTransform(),
+            "zorder": 2,
+        }
         self._numbers = PathCollection([], linewidths=0, **placed)
-        self._rings = PathCollection([Path.circle(radius=8)], facecolors="none", linewidths=2, **placed)
+        self._rings = PathCollection(
+            [Path.circle(radius=8)], facecolors="none", linewidths=2, **placed
+        )
         self._figure.add_artist(self._numbers)
         self._figure.add_artist(self._rings)
         self._layout = CellLayout((1,), 1, 1)
@@ -61,28 +81,51 @@ class Maps:
 
     def html(self, result: Result, selected: int | None = None, is_lost: bool = False) -> str:
         """`is_lost`: the launch ended with an error, so there is no output to show."""
-        layout = self._layout = CellLayout(result.wrong.shape, _PANEL - 2 * _MARGIN, _MOST_HEIGHT - 2 * _MARGIN)
+        layout = self._layout = CellLayout(
+            result.wrong.shape, _PANEL - 2 * _MARGIN, _MOST_HEIGHT - 2 * _MARGIN
+        )
         cells, self._wrong = layout.cells_by_pixel(), np.flatnonzero(result.wrong)
         low, high = _value_range(result.expected)
-        panels = [_shades(each.reshape(-1)[cells], low, high) for each in (result.output, result.expected)]
+        panels = [
+            _shades(each.reshape(-1)[cells], low, high) for each in (result.output, result.expected)
+        ]
         panels.append(np.where(result.wrong.reshape(-1)[cells], _WRONG, _RIGHT))
         if is_lost:
             panels[0][:] = _LOST
         has_grid = self._draw_lines(panels, cells, result)
         for panel in panels:
             panel[cells < 0] = _CLEAR
-        if min(layout.cell_width, layout.cell_height) < 3 and not is_lost:  # or some would fall between pixels
+        if (
+            min(layout.cell_width, layout.cell_height) < 3 and not is_lost
+        ):  # or some would fall between pixels
             x, y = layout.centres(self._wrong[:: max(len(self._wrong) // 100_000, 1)])
             panels[2][y.astype(int), x.astype(int)] = _WRONG
         self._paste(panels)
         self._write_numbers(result, (low, high), is_lost)
         self._draw_rings(selected)
-        picture = finish(self._figure, f"Maps of the output, the reference and the wrong cells. {result.summary()}")
-        keys = [(PINK, "off the scale"), (VERMILION, "wrong"), (PALE, "right"), *([("#999999", "lost with the error")] * is_lost)]
-        legend = f'{low:g}<span class="key scale" style="background:linear-gradient(90deg,{_GRADIENT})"></span>{high:g}'
-        legend += "".join(f'<span class="key" style="background:{colour}"></span>{meaning}' for colour, meaning in keys)
+        picture = finish(
+            self._figure,
+            f"Maps of the output, the reference and the wrong cells. {result.summary()}",
+        )
+        keys = [
+            (PINK, "off the scale"),
+            (VERMILION, "wrong"),
+            (PALE, "right"),
+            *([("#999999", "lost with the error")] * is_lost),
+        ]
+        legend = (
+            f'{low:g}<span class="key scale"'
+            f' style="background:linear-gradient(90deg,{_GRADIENT})"></span>{high:g}'
+        )
+        legend += "".join(
+            f'<span class="key" style="background:{colour}"></span>{meaning}'
+            for colour, meaning in keys
+        )
         note = f"{layout}. " + "Lines part the cells of different blocks. " * has_grid
-        return f'{_TITLES}{picture.html(is_clickable=True)}<p class="faint">{legend} &emsp; {markup.prose(note)}</p>'
+        return (
+            f'{_TITLES}{picture.html(is_clickable=True)}<p class="faint">{legend} &emsp;'
+            f" {markup.prose(note)}</p>"
+        )
 
     def cell_at(self, x: float, y: float) -> int | None:
         """`x` and `y` are fractions of the picture. Among tiny cells, a wrong one nearby is preferred."""
@@ -93,7 +136,11 @@ class Maps:
             distances = np.hypot(centre_x - x, centre_y - y)
             if distances.min() <= _SNAP:
                 return int(self._wrong[distances.argmin()])
-        if 0 <= x < layout.width and 0 <= y < layout.height and (cell := layout.cells_by_pixel()[int(y), int(x)]) >= 0:
+        if (
+            0 <= x < layout.width
+            and 0 <= y < layout.height
+            and (cell := layout.cells_by_pixel()[int(y), int(x)]) >= 0
+        ):
             return int(cell)
         return None
 
@@ -106,7 +153,11 @@ class Maps:
             panels[2][_edges(cells)] = _LINE
         writers = result.writers(cells)
         edges = _edges(writers)
-        has_grid = bool(0 < edges.mean() < 0.22 and writers.max() >= 0 and len(np.unique(writers[::3, ::3][writers[::3, ::3] >= 0])) > 1)
+        has_grid = bool(
+            0 < edges.mean() < 0.22
+            and writers.max() >= 0
+            and len(np.unique(writers[::3, ::3][writers[::3, ::3] >= 0])) > 1
+        )
         for panel, colour in zip(panels, (_LINE, _LINE, _GRID), strict=True):
             panel[edges & has_grid & (panel != _WRONG)] = colour
         return has_grid
@@ -128,9 +179,14 @@ class Maps:
         layout = self._layout
         letters = int((layout.cell_width - 2) // (0.6 * _TEXT_SIZE))
         cells = np.arange(layout.size if letters >= 2 and layout.cell_height >= 13 else 0)
-        shown = [(panel, values.reshape(-1)[cells]) for panel, values in enumerate((result.output, result.expected))][is_lost:]
+        shown = [
+            (panel, values.reshape(-1)[cells])
+            for panel, values in enumerate((result.output, result.expected))
+        ][is_lost:]
         is_dark = np.concatenate([_shades(values, *scale) < 0.6 * _SHADES for _, values in shown])
-        self._numbers.set_paths([_outline(_short(value, letters)) for _, values in shown for value in values.tolist()])
+        self._numbers.set_paths(
+            [_outline(_short(value, letters)) for _, values in shown for value in values.tolist()]
+        )
         self._numbers.set_offsets(np.vstack([self._offsets(cells, panel) for panel, _ in shown]))
         self._numbers.set_facecolor(["white" if each else INK for each in is_dark])
         self._numbers.set_visible(len(cells) > 0)
@@ -139,7 +195,11 @@ class Maps:
         is_tiny = min(self._layout.cell_width, self._layout.cell_height) < 6
         few = self._wrong if is_tiny and len(self._wrong) <= _FEW else self._wrong[:0]
         chosen = np.array([] if selected is None else [selected], int)
-        self._rings.set_offsets(np.vstack([self._offsets(few, 2), *(self._offsets(chosen, panel) for panel in range(3))]))
+        self._rings.set_offsets(
+            np.vstack(
+                [self._offsets(few, 2), *(self._offsets(chosen, panel) for panel in range(3))]
+            )
+        )
         self._rings.set_edgecolor([VERMILION] * len(few) + ["red", "red", INK] * len(chosen))
         self._rings.set_paths([Path.circle(radius=max(8, self._layout.cell_height / 2))])
         self._rings.set_visible(len(few) + len(chosen) > 0)
@@ -153,7 +213,9 @@ def _value_range(values: Array) -> tuple[float, float]:
 def _shades(values: Array, low: float, high: float) -> Array:
     with np.errstate(all="ignore"):
         share = (values.astype(float) - low) / (high - low or 1e-9)
-        return np.where((share > -0.05) & (share < 1.05), share.clip(0, 1) * (_SHADES - 1), _OFF_SCALE).astype(np.uint8)
+        return np.where(
+            (share > -0.05) & (share < 1.05), share.clip(0, 1) * (_SHADES - 1), _OFF_SCALE
+        ).astype(np.uint8)
 
 
 def _edges(owners: Array) -> Array:

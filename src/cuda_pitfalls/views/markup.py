@@ -20,7 +20,11 @@ def prose(text: str) -> str:
 
 def box(content: str, kind: str = "") -> str:
     # The last two classes keep MathJax away from any dollar sign.
-    return f'<div class="pitfalls {kind} tex2jax_ignore mathjax_ignore">{content}</div>' if content else ""
+    return (
+        f'<div class="pitfalls {kind} tex2jax_ignore mathjax_ignore">{content}</div>'
+        if content
+        else ""
+    )
 
 
 def paragraph(text: str, kind: str = "") -> str:
@@ -42,11 +46,14 @@ def table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     return f"<table><tr>{''.join(f'<th>{escape(each)}</th>' for each in head)}</tr>{body}</table>"
 
 
-def listing(title: str, text: str, is_python: bool = False, marked: Collection[int | None] = ()) -> str:
+def listing(
+    title: str, text: str, is_python: bool = False, marked: Collection[int | None] = ()
+) -> str:
     lexer = (PythonLexer if is_python else CudaLexer)(stripnl=False)
     lines = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True)).splitlines()
     numbered = (
-        f'<span class="line{" blamed" * (number in marked)}"><i>{"▶" * (number in marked)}{number}</i>{line}</span>'
+        "<span"
+        f' class="line{" blamed" * (number in marked)}"><i>{"▶" * (number in marked)}{number}</i>{line}</span>'
         for number, line in enumerate(lines, 1)
     )
     return f'<div class="listing"><b>{escape(title)}</b><pre>{"".join(numbered)}</pre></div>'
@@ -55,5 +62,12 @@ def listing(title: str, text: str, is_python: bool = False, marked: Collection[i
 def difference(before: str, after: str) -> str:
     lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]
     kinds = {"+": "added", "-": "removed"}
-    shown = (f'<span class="line {kinds.get(line[0], "")}">{escape("..." if line[0] == "@" else line)}</span>' for line in lines)
-    return f'<div class="listing"><b>- the starter, + the solution</b><pre>{"".join(shown)}</pre></div>'
+    shown = (
+        '<span class="line'
+        f' {kinds.get(line[0], "")}">{escape("..." if line[0] == "@" else line)}</span>'
+        for line in lines
+    )
+    return (
+        '<div class="listing"><b>- the starter, + the'
+        f" solution</b><pre>{''.join(shown)}</pre></div>"
+    )

@@ -28,8 +28,9 @@ class Picture:
 
     def html(self, is_clickable: bool = False) -> str:
         return (
-            f'<img src="data:image/png;base64,{base64.b64encode(self.png).decode()}" width="{self.width}" '
-            f'height="{self.height}" alt="{escape(self.description)}" decoding="sync"{" data-click" * is_clickable}>'
+            f'<img src="data:image/png;base64,{base64.b64encode(self.png).decode()}"'
+            f' width="{self.width}" height="{self.height}" alt="{escape(self.description)}"'
+            f' decoding="sync"{" data-click" * is_clickable}>'
         )
 
 
@@ -57,14 +58,48 @@ class Sheet:
         self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         self.axes.set_axis_off()
 
-    def text(self, x: float, y: float, text: str, colour: str = GREY, align: str = "center", size: float = 13, **style: Any) -> None:
-        self.axes.text(x, y, text, color=colour, ha=align, va="center", size=size, parse_math=False, usetex=False, **style)
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        colour: str = GREY,
+        align: str = "center",
+        size: float = 13,
+        **style: Any,
+    ) -> None:
+        self.axes.text(
+            x,
+            y,
+            text,
+            color=colour,
+            ha=align,
+            va="center",
+            size=size,
+            parse_math=False,
+            usetex=False,
+            **style,
+        )
 
     def box(self, x: float, y: float, width: float, height: float, fill: str, **style: Any) -> None:
-        self.axes.add_patch(Rectangle((x, y), width, height, **{"facecolor": fill, "edgecolor": GREY, "linewidth": 1, **style}))
+        self.axes.add_patch(
+            Rectangle(
+                (x, y),
+                width,
+                height,
+                **{"facecolor": fill, "edgecolor": GREY, "linewidth": 1, **style},
+            )
+        )
 
     def arrow(self, start: tuple[float, float], end: tuple[float, float]) -> None:
-        style = {"arrowstyle": "-|>", "color": GREY, "linewidth": 1.6, "shrinkA": 1, "shrinkB": 1, "mutation_scale": 14}
+        style = {
+            "arrowstyle": "-|>",
+            "color": GREY,
+            "linewidth": 1.6,
+            "shrinkA": 1,
+            "shrinkB": 1,
+            "mutation_scale": 14,
+        }
         self.axes.annotate("", end, start, arrowprops=style)
 
     def finish(self, description: str) -> Picture:

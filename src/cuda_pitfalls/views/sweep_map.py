@@ -11,18 +11,30 @@ from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import BLUE, INK, VERMILION, WIDTH, YELLOW, Sheet
 
 _LEFT, _TOP, _ROW = 120, 26, 30
-_LOOKS = {RIGHT: (BLUE, "white", "right"), LUCKY: (YELLOW, INK, "luck"), WRONG: (VERMILION, "white", "wrong")}
+_LOOKS = {
+    RIGHT: (BLUE, "white", "right"),
+    LUCKY: (YELLOW, INK, "luck"),
+    WRONG: (VERMILION, "white", "wrong"),
+}
 
-LEGEND = '<p class="faint">' + "".join(
-    f'<span class="key" style="background:{_LOOKS[state][0]}"></span>{meaning}'
-    for state, meaning in ((RIGHT, "right"), (LUCKY, "right by luck: no wrong cell, yet a finding"), (WRONG, "wrong cells, or an error"))
-) + "</p>"
+LEGEND = (
+    '<p class="faint">'
+    + "".join(
+        f'<span class="key" style="background:{_LOOKS[state][0]}"></span>{meaning}'
+        for state, meaning in (
+            (RIGHT, "right"),
+            (LUCKY, "right by luck: no wrong cell, yet a finding"),
+            (WRONG, "wrong cells, or an error"),
+        )
+    )
+    + "</p>"
+)
 
 
 class SweepMap:
     def __init__(self, sweep: Mapping[str, Sequence[Any]]) -> None:
         (self._across, self._columns), *second = sweep.items()
-        self._down, self._rows = second[0] if second else ("", [""])
+        self._down, self._rows = [*second, ("", [""])][0]
         self._fixed = {name: value for name, (value,) in second[1:]}
         self._step = min((WIDTH - _LEFT - 2) / len(self._columns), 110)
         self._height = _TOP + _ROW * len(self._rows) + 2
@@ -33,7 +45,9 @@ class SweepMap:
         for column, value in enumerate(self._columns):
             sheet.text(_LEFT + (column + 0.5) * self._step, _TOP / 2, str(value))
         for row, value in enumerate(self._rows):
-            sheet.text(_LEFT - 10, _TOP + (row + 0.5) * _ROW, f"{self._down} {value}", align="right")
+            sheet.text(
+                _LEFT - 10, _TOP + (row + 0.5) * _ROW, f"{self._down} {value}", align="right"
+            )
         for number, tally in enumerate(tallies):
             row, column = divmod(number, len(self._columns))
             fill, ink, word = _LOOKS[tally.state]
@@ -43,9 +57,24 @@ class SweepMap:
                 word = "hangs" if "Timeout" in tally.error else "error"
             elif tally.wrong_runs and tally.runs > 1:
                 word = f"{tally.wrong_runs} of {tally.runs}"
-            sheet.box(_LEFT + column * self._step, _TOP + row * _ROW, self._step - 2, _ROW - 2, fill, edgecolor="none")
-            sheet.text(_LEFT + (column + 0.5) * self._step - 1, _TOP + (row + 0.5) * _ROW - 1, word, ink, size=12)
-            spoken.append(f"{', '.join(f'{name} {value}' for name, value in tally.setting.items())}: {word}")
+            sheet.box(
+                _LEFT + column * self._step,
+                _TOP + row * _ROW,
+                self._step - 2,
+                _ROW - 2,
+                fill,
+                edgecolor="none",
+            )
+            sheet.text(
+                _LEFT + (column + 0.5) * self._step - 1,
+                _TOP + (row + 0.5) * _ROW - 1,
+                word,
+                ink,
+                size=12,
+            )
+            spoken.append(
+                f"{', '.join(f'{name} {value}' for name, value in tally.setting.items())}: {word}"
+            )
         title += f" ({knobs.spelled(self._fixed)})" * bool(self._fixed)
         return f"<p><b>{markup.prose(title)}</b></p>{sheet.finish('; '.join(spoken)).html(is_clickable=True)}"
 
@@ -54,4 +83,8 @@ class SweepMap:
         column, row = int((x * WIDTH - _LEFT) // self._step), int((y * self._height - _TOP) // _ROW)
         if not (0 <= column < len(self._columns) and 0 <= row < len(self._rows)):
             return None
-        return {self._across: self._columns[column], **({self._down: self._rows[row]} if self._down else {}), **self._fixed}
+        return {
+            self._across: self._columns[column],
+            **({self._down: self._rows[row]} if self._down else {}),
+            **self._fixed,
+        }

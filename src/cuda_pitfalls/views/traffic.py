@@ -14,9 +14,17 @@ def table(lines: list[Traffic]) -> str:
     def row(each: Traffic) -> list[str]:
         cost = f"{each.cost / each.requests:.3g} {each.unit}"
         marked = f'<span class="fault">{cost}</span>' if each.cost > each.least else cost
-        return [str(each.line), markup.prose(f"{each.verb} `{each.variable}`"), f"{each.requests:,}", marked, f"{each.least / each.requests:.3g}"]
+        return [
+            str(each.line),
+            markup.prose(f"{each.verb} `{each.variable}`"),
+            f"{each.requests:,}",
+            marked,
+            f"{each.least / each.requests:.3g}",
+        ]
 
-    return markup.table(("line", "access", "requests", "per request (simulated)", "best possible"), map(row, lines))
+    return markup.table(
+        ("line", "access", "requests", "per request (simulated)", "best possible"), map(row, lines)
+    )
 
 
 def lanes(lines: list[Traffic]) -> str:
@@ -27,13 +35,24 @@ def lanes(lines: list[Traffic]) -> str:
     if worst.is_shared:
         targets = [position // BANK_BYTES % BANKS for position in positions]
         loads = Counter(word % BANKS for word in {position // BANK_BYTES for position in positions})
-        boxes = [(str(bank), str(loads[bank] or ""), loads[bank] > 1, loads[bank] > 0) for bank in range(BANKS)]
+        boxes = [
+            (str(bank), str(loads[bank] or ""), loads[bank] > 1, loads[bank] > 0)
+            for bank in range(BANKS)
+        ]
         labels, note = ("bank", "words"), "A bank serves one word per pass."
     else:
         sectors = sorted({position // SECTOR_BYTES for position in positions})
         targets = [sectors.index(position // SECTOR_BYTES) for position in positions]
         used = Counter(position // SECTOR_BYTES for position in set(positions))
-        boxes = [(str(each - sectors[0]), str(used[each] * worst.width), used[each] * worst.width < SECTOR_BYTES, True) for each in sectors]
+        boxes = [
+            (
+                str(each - sectors[0]),
+                str(used[each] * worst.width),
+                used[each] * worst.width < SECTOR_BYTES,
+                True,
+            )
+            for each in sectors
+        ]
         labels, note = ("sector", "bytes used"), "Each sector costs all its 32 bytes."
     width = (WIDTH - _LEFT - 4) / len(boxes)
     for y, label in zip((16, 142, 174), ("lane", *labels), strict=True):
@@ -44,8 +63,20 @@ def lanes(lines: list[Traffic]) -> str:
         sheet.text(x - 1, 16, str(lane), INK, size=11)
         sheet.axes.plot([x, _LEFT + (target + 0.5) * width], [30, 128], color=GREY, linewidth=0.9)
     for number, (name, load, is_wasteful, is_used) in enumerate(boxes):
-        sheet.box(_LEFT + number * width, 129, width - 2, 26, VERMILION if is_wasteful else SKY if is_used else PALE)
-        sheet.text(_LEFT + (number + 0.5) * width - 1, 142, name, "white" if is_wasteful else INK, size=11 if len(name) < 4 else 8)
+        sheet.box(
+            _LEFT + number * width,
+            129,
+            width - 2,
+            26,
+            VERMILION if is_wasteful else SKY if is_used else PALE,
+        )
+        sheet.text(
+            _LEFT + (number + 0.5) * width - 1,
+            142,
+            name,
+            "white" if is_wasteful else INK,
+            size=11 if len(name) < 4 else 8,
+        )
         sheet.text(_LEFT + (number + 0.5) * width - 1, 174, load, size=11)
     caption = f"One warp's request, simulated: {worst}. {note}"
     return sheet.finish(caption).html() + markup.paragraph(caption, "faint")

@@ -75,7 +75,10 @@ def _not(name: str, t: str) -> Instruction:
 def _truth_table() -> Instruction:
     def compute(a: Lanes, b: Lanes, c: Lanes, table: Lanes) -> Lanes:
         rows = (
-            -(table >> row & 1) & (a if row & 4 else ~a) & (b if row & 2 else ~b) & (c if row & 1 else ~c)
+            -(table >> row & 1)
+            & (a if row & 4 else ~a)
+            & (b if row & 2 else ~b)
+            & (c if row & 1 else ~c)
             for row in range(8)
         )
         return functools.reduce(operator.or_, rows)

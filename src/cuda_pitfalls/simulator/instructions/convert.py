@@ -31,7 +31,12 @@ def _between_integers(saturates: str, result: str, t: str) -> Instruction:
         return Instruction(
             [_register(result)],
             [_register(t)],
-            lambda a: a.to(t).to(f"s{2 * max(a.bits, type_bits(result))}").clamp_to(result).to(_register(result)),
+            lambda a: (
+                a.to(t)
+                .to(f"s{2 * max(a.bits, type_bits(result))}")
+                .clamp_to(result)
+                .to(_register(result))
+            ),
         )
     return Instruction(
         [_register(result)],
@@ -83,7 +88,9 @@ def _between_floats(rounding: str, to_whole: str, flags: str, result: str, t: st
         if to_whole:
             number = number.call(ROUND_TO_WHOLE[rounding])
         number = number if form.is_short else number.to(result)
-        return saturate(number) if "sat" in flags else rectify(number) if "relu" in flags else number
+        return (
+            saturate(number) if "sat" in flags else rectify(number) if "relu" in flags else number
+        )
 
     def compute(*inputs: Lanes) -> Lanes:
         if (result, t) == ("f32", "bf16") and not flags:
@@ -96,4 +103,6 @@ def _between_floats(rounding: str, to_whole: str, flags: str, result: str, t: st
 
     on_cpu = rounding if (result, t) == ("f32", "f64") else "rn"
     cost = 6 if source.is_short or form.is_short else 1
-    return Instruction([form.register], [source.register] * form.count, compute, rounding=on_cpu, cost=cost)
+    return Instruction(
+        [form.register], [source.register] * form.count, compute, rounding=on_cpu, cost=cost
+    )

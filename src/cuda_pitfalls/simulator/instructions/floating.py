@@ -48,7 +48,9 @@ _APPROXIMATE: dict[str, Callable[[Lanes], Lanes]] = {
 }
 
 
-@instruction(rf"(add|sub|mul|div|fma|mad|rcp|sqrt)(?:\.(r[nzmp]))?((?:\.ftz|\.sat|\.relu)*)\.{FLOAT}")
+@instruction(
+    rf"(add|sub|mul|div|fma|mad|rcp|sqrt)(?:\.(r[nzmp]))?((?:\.ftz|\.sat|\.relu)*)\.{FLOAT}"
+)
 def _arithmetic(name: str, rounding: str, flags: str, t: str) -> Instruction:
     form, rounding = Format.named(t, "ftz" in flags), rounding or "rn"
     count, function = _EXACT[name]
@@ -58,9 +60,17 @@ def _arithmetic(name: str, rounding: str, flags: str, t: str) -> Instruction:
             result = add_rounding_to_odd(numbers[0] * numbers[1], numbers[2])
         else:
             result = function(*numbers)
-        return saturate(result) if "sat" in flags else rectify(result) if "relu" in flags else result
+        return (
+            saturate(result) if "sat" in flags else rectify(result) if "relu" in flags else result
+        )
 
-    cost = _SHORT_COST if form.is_short or rounding != "rn" else 4 if count == 1 or name == "div" else 1
+    cost = (
+        _SHORT_COST
+        if form.is_short or rounding != "rn"
+        else 4
+        if count == 1 or name == "div"
+        else 1
+    )
     return Instruction(
         [form.register], [form.register] * count, form.apply(compute), rounding=rounding, cost=cost
     )

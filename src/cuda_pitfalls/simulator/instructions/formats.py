@@ -80,11 +80,18 @@ class Format:
         number = number.to("f64")
         places, lowest = _MANTISSA_BITS[self.name], _LOWEST_EXPONENT[self.name]
         infinity, is_negative = 0x7FFF >> places << places, number.view("s64") < 0
-        finite = (abs(number) < 2.0**200).select(number, number.like(2.0**200).call("copysign", number))
+        finite = (abs(number) < 2.0**200).select(
+            number, number.like(2.0**200).call("copysign", number)
+        )
         exponent = ((finite.view("s64") >> 52 & 0x7FF) - 1023).maximum(lowest)
         steps = (finite * _power_of_two(-exponent + places)).call(ROUND_TO_WHOLE[rounding])
         bits = (exponent - lowest << places).to("s32") + abs(steps).to("s32")
-        overflows = {"rn": is_negative | 1, "rz": is_negative & 0, "rm": is_negative, "rp": ~is_negative}
+        overflows = {
+            "rn": is_negative | 1,
+            "rz": is_negative & 0,
+            "rm": is_negative,
+            "rp": ~is_negative,
+        }
         reaches_infinity = overflows[rounding] | abs(number).equals(float("inf"))
         bits = bits.minimum(reaches_infinity.to("s32") + (infinity - 1))
         if self.flushes:

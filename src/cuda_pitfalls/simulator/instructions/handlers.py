@@ -82,12 +82,16 @@ def _for_a_warp(found: Instruction) -> Body:
         at = body.emit(f"getelementptr i64, i64* {operands}, i64 {operand}")
         offset, base = body.emit(f"load i64, i64* {at}"), "%a0"
         if operand >= first_input:
-            base = body.emit(f"select i1 {body.emit(f'icmp slt i64 {offset}, 0')}, i64 %a1, i64 %a0")
+            base = body.emit(
+                f"select i1 {body.emit(f'icmp slt i64 {offset}, 0')}, i64 %a1, i64 %a0"
+            )
         address = body.emit(f"inttoptr i64 {body.emit(f'add i64 {base}, {offset}')} to {stored}*")
         return stored, f"{stored}* {address}, align 4"
 
     def as_lanes(value: str, t: str) -> Lanes:
-        return Lanes(body, body.emit(f"bitcast i32 {value} to {body.vector(t)}") if t == "pred" else value, t)
+        return Lanes(
+            body, body.emit(f"bitcast i32 {value} to {body.vector(t)}") if t == "pred" else value, t
+        )
 
     inputs = [
         as_lanes(body.emit("load {}, {}".format(*place(first_input + number, t))), t)

@@ -36,7 +36,9 @@ def _arithmetic(name: str, relu: str, t: str, packed: str, relu_last: str) -> In
 
     if packed:
         return Instruction(
-            ["u32"], ["u32"] * 2, lambda a, b: pack(*(one(a.piece(i, t), b.piece(i, t)) for i in (0, 1)))
+            ["u32"],
+            ["u32"] * 2,
+            lambda a, b: pack(*(one(a.piece(i, t), b.piece(i, t)) for i in (0, 1))),
         )
     return Instruction([t], [t, t], one)
 
@@ -61,7 +63,9 @@ def _multiply(name: str, part: str, t: str) -> Instruction:
     cost = SLOW if part == "hi" and type_bits(t) == 64 else 1
     if name == "mul":
         return Instruction([result], [t, t], lambda a, b: _product(a, b, part), cost=cost)
-    return Instruction([result], [t, t, result], lambda a, b, c: _product(a, b, part) + c, cost=cost)
+    return Instruction(
+        [result], [t, t, result], lambda a, b, c: _product(a, b, part) + c, cost=cost
+    )
 
 
 @instruction(r"(mul24|mad24)\.(lo|hi)\.([su]32)")
@@ -121,7 +125,9 @@ def _dot_product(name: str, left: str, right: str) -> Instruction:
 
     def compute(a: Lanes, b: Lanes, total: Lanes) -> Lanes:
         for i in range(count):
-            total += a.piece(i, f"{left}{32 // count}").to("u32") * b.piece(first + i, f"{right}8").to("u32")
+            total += a.piece(i, f"{left}{32 // count}").to("u32") * b.piece(
+                first + i, f"{right}8"
+            ).to("u32")
         return total
 
     return Instruction(["u32"], ["u32"] * 3, compute, cost=4)

@@ -40,7 +40,9 @@ def _scalar(type_name: str) -> str:
     return {"f32": "float", "f64": "double"}.get(type_name, f"i{type_bits(type_name)}")
 
 
-def _operator(unsigned: str, signed: str = "", floating: str = "") -> Callable[["Lanes", Operand], "Lanes"]:
+def _operator(
+    unsigned: str, signed: str = "", floating: str = ""
+) -> Callable[["Lanes", Operand], "Lanes"]:
     def apply(left: "Lanes", right: Operand) -> "Lanes":
         name = {"s": signed, "f": floating}.get(left.kind) or unsigned
         return left.derive(f"{name} {left}, {left.like(right).name}")
@@ -122,7 +124,9 @@ class Lanes:
         types = [vector] * len(arguments)
         if flag is not None:
             arguments, types = [*arguments, f"i1 {int(flag)}"], [*types, "i1"]
-        self.body.declarations.add(f"declare {vector} @llvm.{intrinsic}.{suffix}({', '.join(types)})")
+        self.body.declarations.add(
+            f"declare {vector} @llvm.{intrinsic}.{suffix}({', '.join(types)})"
+        )
         return self.derive(f"call {vector} @llvm.{intrinsic}.{suffix}({', '.join(arguments)})")
 
     def view(self, type_name: str) -> "Lanes":

@@ -1,7 +1,7 @@
 """A block's life: its memory, its start, and its barriers."""
 
 from cuda_pitfalls.checks import barriers, ordering, unset
-from cuda_pitfalls.simulator.machine import codes, collectives
+from cuda_pitfalls.simulator.machine import collectives
 from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.machine.registers import read, write

@@ -62,7 +62,9 @@ def _aim(m: Machine, address: int, alignment: int, lanes: int) -> int:
     access.space, access.region, access.start, access.base = space, region, start, base
     access.lane_stride, access.unset_plane = lane_stride, unset_plane
     add_to_lanes(access.offsets, access.addresses, -start)
-    return lanes & lanes_within(access.addresses, first, max(size - access.width + 1, 0), alignment - 1)
+    return lanes & lanes_within(
+        access.addresses, first, max(size - access.width + 1, 0), alignment - 1
+    )
 
 
 @rare
@@ -74,7 +76,12 @@ def locate(m: Machine) -> None:
 @inline
 def _gather(m: Machine, to: int, lanes: int, width: int, has_unset_bits: bool) -> int:
     access = m.access
-    base, stride, plane, offsets = access.base, access.lane_stride, access.unset_plane, access.offsets
+    base, stride, plane, offsets = (
+        access.base,
+        access.lane_stride,
+        access.unset_plane,
+        access.offsets,
+    )
     lane_bytes, unset_bits = max(width, 2), 0
     if lanes == ALL_LANES and stride == 0:
         first = base + offsets[0]
@@ -115,7 +122,12 @@ def _load(m: Machine, row: Row, lanes: int) -> int:
 @inline
 def _scatter(m: Machine, source: int, lanes: int, width: int) -> int:
     access = m.access
-    base, stride, plane, offsets = access.base, access.lane_stride, access.unset_plane, access.offsets
+    base, stride, plane, offsets = (
+        access.base,
+        access.lane_stride,
+        access.unset_plane,
+        access.offsets,
+    )
     changes, changed = access.changes, 0
     while lanes:
         lane = first_lane(lanes)
@@ -161,7 +173,12 @@ def _store(m: Machine, row: Row, lanes: int) -> None:
 @inline
 def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
     access = m.access
-    base, stride, plane, offsets = access.base, access.lane_stride, access.unset_plane, access.offsets
+    base, stride, plane, offsets = (
+        access.base,
+        access.lane_stride,
+        access.unset_plane,
+        access.offsets,
+    )
     to, first, second = slot_of(m, row, 0), slot_of(m, row, 2), slot_of(m, row, row.count - 1)
     handler, compares = row.handler, row.variant == codes.COMPARE_AND_SWAP
     in_shared = access.space == codes.SHARED

@@ -1,6 +1,7 @@
 """Decides, from the seed alone, which block starts and which warp runs next.
 
 A sweep visits each resident block, and a visit gives each of its warps one turn of random length.
+Odd seeds are rougher: more turns are cut short, and a warp that was cut short may miss a few.
 """
 
 from cuda_pitfalls.checks.reports import report
@@ -15,6 +16,7 @@ from cuda_pitfalls.simulator.native.primitives import first_lane, scramble
 _FIRST_BLOCKS = 4
 _WORK_PER_CALL = 10_000_000  # short enough for an interrupt to be heard at once
 _LONG_TURN = 1 << 12
+_LONGEST_STALL = 6
 _QUIET_SWEEPS_TO_ADMIT, _QUIET_SWEEPS_TO_GIVE_UP = 2, 24
 _SUSPECT_WORK_TO_ADMIT = 1_000_000
 
@@ -109,9 +111,16 @@ def _visit(m: Machine) -> None:
         if warp.parked:
             resume(warp, warp.parked, 0)
             warp.parked = 0
-        if warp.group_count:
-            m.turn = _LONG_TURN if is_showcase or _draw(m, 4) else 1 + _draw(m, 2)
+        if warp.stalled and warp.group_count:
+            warp.stalled, m.progressed = warp.stalled - 1, 1
+        elif warp.group_count:
+            is_short = not is_showcase and _draw(m, 8) < (4 if m.seed & 1 else 2)
+            m.turn = 1 + _draw(m, 2) if is_short else _LONG_TURN
             take_turn(m)
+            is_waiting = warp.parked or warp.idle
+            warp.stalled = (
+                _draw(m, _LONGEST_STALL) if m.seed & 1 and m.turn <= 0 and not is_waiting else 0
+            )
             if m.status != codes.RUNNING:
                 return
     m.position = 0

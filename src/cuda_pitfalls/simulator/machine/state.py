@@ -2,7 +2,12 @@
 
 from typing import Annotated
 
-from cuda_pitfalls.simulator.machine.codes import ACCESS_CLASSES, MAX_OPERANDS, WARP_SIZE
+from cuda_pitfalls.simulator.machine.codes import (
+    ACCESS_CLASSES,
+    LISTS_REMEMBERED,
+    MAX_OPERANDS,
+    WARP_SIZE,
+)
 from cuda_pitfalls.simulator.native.pointers import I64, U8, Struct
 
 PerLane = Annotated[I64, WARP_SIZE]
@@ -55,7 +60,8 @@ class History(Struct):
 
     newest: int
     newest_other: int
-    unused: Annotated[I64, 6]
+    additions: int  # changes whenever one of its lists grows
+    unused: Annotated[I64, 5]
 
 
 class Witnesses(Struct):
@@ -110,6 +116,7 @@ class Warp(Struct):
     at_collective: int
     floor: int  # accesses stamped below this came before its last full sync
     unset_slots: int
+    stalled: int  # turns that it will miss
     idle: int  # lanes whose polling found nothing new
     idle_since: int
     locals: int
@@ -288,6 +295,7 @@ class Machine(Struct):
     witness_count: int
     witness_limit: int
     spare_witnesses: int
+    witness_additions: int
     nodes: Node
     node_count: int
     node_limit: int
@@ -307,4 +315,5 @@ class Machine(Struct):
     origin_at: U8  # per pc
     trace: Trace
     access: Access
+    lists_in_order: Annotated[I64, LISTS_REMEMBERED]
     scratch: Annotated[I64, 4 * WARP_SIZE]

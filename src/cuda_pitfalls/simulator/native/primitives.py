@@ -43,8 +43,12 @@ def _lanes_within(builder: Any, values: Any, low: Any, count: Any, clear: Any) -
 
 def _lanes_in_step(builder: Any, values: Any, step: Any) -> Any:
     values = builder.load(cell(builder, values, _WARP_OF_WORDS), align=8)
-    following = builder.shuffle_vector(values, values, ir.VectorType(_MASK, 32)([*range(1, 32), 31]))
-    holds = builder.icmp_unsigned("==", builder.sub(following, values), _in_every_lane(builder, step))
+    following = builder.shuffle_vector(
+        values, values, ir.VectorType(_MASK, 32)([*range(1, 32), 31])
+    )
+    holds = builder.icmp_unsigned(
+        "==", builder.sub(following, values), _in_every_lane(builder, step)
+    )
     return builder.and_(builder.zext(builder.bitcast(holds, _MASK), WORD), WORD(0x7FFFFFFF))
 
 

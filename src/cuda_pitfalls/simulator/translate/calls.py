@@ -44,10 +44,20 @@ class Linker:
         self._exits = {name: numbering.label() for name in self._entries}
         self._return_points: dict[str, list[int]] = defaultdict(list)
 
-    def load(self, values: Iterable[Operand], start: int, place: Place | None = None) -> Iterator[Op]:
+    def load(
+        self, values: Iterable[Operand], start: int, place: Place | None = None
+    ) -> Iterator[Op]:
         for n, value in enumerate(values):
             held = self._fresh.register(16) if bits_of(value) == 1 else value
-            yield Op(codes.LOAD, (held,), (_STACK,), place=place, width=bits_of(held) // 8, alignment=1, offset=start + 8 * n)
+            yield Op(
+                codes.LOAD,
+                (held,),
+                (_STACK,),
+                place=place,
+                width=bits_of(held) // 8,
+                alignment=1,
+                offset=start + 8 * n,
+            )
             if held != value:
                 yield Op(codes.COMPUTE, (value,), (held, number(0, 16)), "setp.ne.u16", place)
 
@@ -55,13 +65,28 @@ class Linker:
         for n, value in enumerate(values):
             held = self._fresh.register(16) if bits_of(value) == 1 else value
             if held != value:
-                yield Op(codes.COMPUTE, (held,), (number(1, 16), number(0, 16), value), "selp.u16", place)
+                yield Op(
+                    codes.COMPUTE, (held,), (number(1, 16), number(0, 16), value), "selp.u16", place
+                )
             width = bits_of(held) // 8
-            yield Op(codes.STORE, (), (_STACK, held), place=place, width=width, alignment=1, offset=start + 8 * n, access=codes.WRITE)
+            yield Op(
+                codes.STORE,
+                (),
+                (_STACK, held),
+                place=place,
+                width=width,
+                alignment=1,
+                offset=start + 8 * n,
+                access=codes.WRITE,
+            )
 
     def expand(self, name: str, graph: flow.Graph, frame_bytes: int) -> list[Op]:
         """The function's ops, with no CALL or RETURN left."""
-        saved = {id(op): sorted(live.difference(op.outs)) for op, live in flow.backwards(graph) if op.kind == CALL}
+        saved = {
+            id(op): sorted(live.difference(op.outs))
+            for op, live in flow.backwards(graph)
+            if op.kind == CALL
+        }
         ops = [label(self._entries[name])] if name in self._entries else []
         for op in flow.to_ops(graph):
             if op.kind == CALL:
@@ -101,6 +126,8 @@ class Linker:
             for n, operand in enumerate(ins):
                 if isinstance(operand, Fixed) and operand.source == FRAME:
                     ins[n] = self._fresh.register(64)
-                    yield Op(codes.COMPUTE, (ins[n],), (operand, FRAME_POINTER), "add.s64", op.place)
+                    yield Op(
+                        codes.COMPUTE, (ins[n],), (operand, FRAME_POINTER), "add.s64", op.place
+                    )
             op.ins = tuple(ins)
             yield op

@@ -41,7 +41,9 @@ class Emitter:
         self.stack_array = ""
         self.kernel_parameters = {
             parameter.name: offset
-            for parameter, offset in zip(function.parameters, parameter_offsets(function), strict=True)
+            for parameter, offset in zip(
+                function.parameters, parameter_offsets(function), strict=True
+            )
             if function.is_kernel
         }
         self._declared_bits: dict[tuple[Scope, str], int] = {}
@@ -50,7 +52,13 @@ class Emitter:
     def new(self, bits: int) -> Register:
         return self.routine.numbering.register(bits if bits == 1 else max(bits, 16))
 
-    def emit(self, kind: int, outs: tuple[Operand, ...] = (), ins: tuple[Operand, ...] = (), **fields: Any) -> None:
+    def emit(
+        self,
+        kind: int,
+        outs: tuple[Operand, ...] = (),
+        ins: tuple[Operand, ...] = (),
+        **fields: Any,
+    ) -> None:
         self.routine.ops.append(Op(kind, outs, ins, place=self.place, **fields))
 
     def compute(self, opcode: str, bits: int, *ins: Operand) -> Register:
@@ -105,7 +113,9 @@ class Emitter:
         if name in self.frame:
             return self.frame.address(name, offset, self.place if is_accessed else None)
         if name in self.kernel_parameters:
-            return Fixed(ADDRESS, 64, address_of(codes.PARAMETER, 0, self.kernel_parameters[name] + offset))
+            return Fixed(
+                ADDRESS, 64, address_of(codes.PARAMETER, 0, self.kernel_parameters[name] + offset)
+            )
         if name in special.CLOCKS:
             self.emit(codes.CLOCK, (now := self.new(64),))
             return now

@@ -5,7 +5,15 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.translate.ops import LABEL, RETURN, Numbering, Op, Register, jump, label
+from cuda_pitfalls.simulator.translate.ops import (
+    LABEL,
+    RETURN,
+    Numbering,
+    Op,
+    Register,
+    jump,
+    label,
+)
 
 # By label, the entry first. A block's last op names its successors.
 Graph: TypeAlias = dict[int, list[Op]]

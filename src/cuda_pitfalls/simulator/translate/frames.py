@@ -1,13 +1,12 @@
 """A function's stack frame. The compiler makes it one array; the checks want each variable apart."""
 
 import re
+from collections.abc import Iterator
 
 from cuda_pitfalls.compiler.debug_info import UNKNOWN
 from cuda_pitfalls.compiler.ptx import Variable
 from cuda_pitfalls.simulator.translate.ops import Fixed, Place, round_up
 from cuda_pitfalls.simulator.translate.symbols import Area, Symbols
-
-_SUBSCRIPT_OUT_OF_RANGE = 175
 
 
 class Frame:
@@ -40,19 +39,30 @@ class Frame:
         def gap(area: Area) -> int:
             return max(area.offset - offset, offset - (area.offset + area.size - 1), 0)
 
-        suspects = [area for area in named if area.name in self._overrun_on(place)]
-        area = min(suspects or named, key=gap, default=whole)
-        holder = next((each for each in named if not gap(each)), whole)
-        if not gap(holder) and (not suspects or holder.name in self._words_on(place)):
-            area = holder
+        indexed = (area for area in named if gap(area) and offset in self._subscripts(area, place))
+        area = next(indexed, None) or min([*named, whole], key=gap)
+        if area == whole and gap(whole):
+            area = min(named, key=gap, default=whole)
         if area not in self._origins:
             self._origins[area] = self._symbols.add_local(area)
         return self._origins[area]._replace(value=self._origins[area].value + offset)
 
-    def _overrun_on(self, place: Place | None) -> set[str]:
-        warned = (w.line for w in self._symbols.module.warnings if w.code == _SUBSCRIPT_OUT_OF_RANGE)
-        return self._words_on(place) if place and not place.file and place.line in warned else set()
+    def _subscripts(self, area: Area, place: Place | None) -> Iterator[int]:
+        """The offsets that a line reaches by indexing `area` with a number, or a name for one.
 
-    def _words_on(self, place: Place | None) -> set[str]:
-        lines = self._symbols.module.source.text.split("\n")
-        return set(re.findall(r"\w+", "".join(lines[place.line - 1 : place.line]))) if place else set()
+        The compiler folds `w[4]` into a bare offset, which may be that of the next variable.
+        """
+        if not place or place.file or len(area.type.shape) != 1:
+            return
+        line = "".join(self._lines[place.line - 1 : place.line])
+        for index in re.findall(rf"(?<![\w.>]){re.escape(area.name)}\s*\[\s*(-?\w+)\s*\]", line):
+            definition = rf"(?:#\s*define\s+{index}\s+|\bconst(?:expr)?\b[\w\s]*\b{index}\s*=\s*)(\d+)\s*(?:;|$)"
+            found = re.fullmatch(r"(-?\d+)", index) or re.search(
+                definition, "\n".join(self._lines), re.MULTILINE
+            )
+            if found:
+                yield area.offset + int(found[1]) * area.type.size
+
+    @property
+    def _lines(self) -> list[str]:
+        return self._symbols.module.source.code_lines

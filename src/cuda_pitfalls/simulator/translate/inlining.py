@@ -47,7 +47,9 @@ def _callees(routine: Routine) -> set[str]:
     return {op.name for op in routine.ops if op.kind == CALL}
 
 
-def _direct(op: Op, caller: Routine, routines: dict[str, Routine], symbols: Symbols) -> Iterator[Op]:
+def _direct(
+    op: Op, caller: Routine, routines: dict[str, Routine], symbols: Symbols
+) -> Iterator[Op]:
     if op.kind != CALL or op.name:
         yield op
         return
@@ -55,11 +57,17 @@ def _direct(op: Op, caller: Routine, routines: dict[str, Routine], symbols: Symb
     fresh = caller.numbering
     done = fresh.label()
     for address, name in symbols.functions_by_address.items():
-        results = next(each.ins for each in routines[name].ops if each.kind == RETURN or each.kind == codes.EXIT)
+        results = next(
+            each.ins
+            for each in routines[name].ops
+            if each.kind == RETURN or each.kind == codes.EXIT
+        )
         shape = [*map(bits_of, routines[name].inputs), 0, *map(bits_of, results)]
         if shape == [*map(bits_of, arguments), 0, *map(bits_of, op.outs)]:
             matches, this, other = fresh.register(1), fresh.label(), fresh.label()
-            yield Op(codes.COMPUTE, (matches,), (pointer, number(address, 64)), "setp.eq.u64", op.place)
+            yield Op(
+                codes.COMPUTE, (matches,), (pointer, number(address, 64)), "setp.eq.u64", op.place
+            )
             yield Op(codes.BRANCH, (), (matches,), place=op.place, targets=(this, other))
             yield from (label(this), Op(CALL, op.outs, tuple(arguments), name, op.place))
             yield from (jump(done), label(other))
@@ -95,11 +103,17 @@ def flatten(
         def rename(operand: Operand) -> Operand:
             if isinstance(operand, int):
                 return operand + base
-            return operand._replace(value=operand.value + in_frame) if operand.source == FRAME else operand
+            return (
+                operand._replace(value=operand.value + in_frame)
+                if operand.source == FRAME
+                else operand
+            )
 
         inputs = [register + base for register in routine.inputs]
         if call:
-            flat.ops += (move(to, source, place) for to, source in zip(inputs, call.ins, strict=True))
+            flat.ops += (
+                move(to, source, place) for to, source in zip(inputs, call.ins, strict=True)
+            )
         else:
             flat.inputs = inputs
         for original in routine.ops:
@@ -109,7 +123,9 @@ def flatten(
             if op.kind == CALL and op.name not in kept:
                 splice(routines[op.name], op, frame_end, op.place)
             elif op.kind == RETURN and call:
-                flat.ops += (move(to, source, place) for to, source in zip(call.outs, op.ins, strict=False))
+                flat.ops += (
+                    move(to, source, place) for to, source in zip(call.outs, op.ins, strict=False)
+                )
                 flat.ops.append(jump(done))
             else:
                 flat.ops.append(op)
@@ -117,7 +133,8 @@ def flatten(
             flat.ops.append(label(done))
         if len(flat.ops) > MAX_OPS:
             raise CannotSimulateError(
-                f"With its calls expanded, the kernel passes the simulator's limit of {MAX_OPS:,} instructions."
+                f"With its calls expanded, the kernel passes the simulator's limit of {MAX_OPS:,}"
+                " instructions."
             )
 
     splice(routines[name], None, frame_start, None)

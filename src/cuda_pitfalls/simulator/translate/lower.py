@@ -29,7 +29,12 @@ from cuda_pitfalls.simulator.translate.parameters import Parameters
 from cuda_pitfalls.simulator.translate.symbols import WHOLE, Symbols, address_of
 
 _NO_EFFECT = {"nanosleep", "prefetch", "prefetchu", "pmevent"}
-_BUILT_IN = {"vprintf": codes.PRINT, "malloc": codes.MALLOC, "free": codes.FREE, "__assertfail": codes.ASSERT}
+_BUILT_IN = {
+    "vprintf": codes.PRINT,
+    "malloc": codes.MALLOC,
+    "free": codes.FREE,
+    "__assertfail": codes.ASSERT,
+}
 
 
 def lower(function: ptx.Function, symbols: Symbols) -> Routine:
@@ -47,18 +52,27 @@ class _Lowering:
             if each.opcode == ":" and not each.text.startswith("$L__func")
         }
         self.used_labels = set(re.findall(r"bra[.\w]*\s+([\w$%]+)", function.body))
-        self.branch_tables = dict(re.findall(r"([\w$]+)\s*:\s*\.branchtargets([^;]*)", function.body))
+        self.branch_tables = dict(
+            re.findall(r"([\w$]+)\s*:\s*\.branchtargets([^;]*)", function.body)
+        )
         for table in self.branch_tables.values():
             self.used_labels.update(listed(table))
-        self.results = tuple(cell for each in function.results for cell in self.parameters.declare(each))
+        self.results = tuple(
+            cell for each in function.results for cell in self.parameters.declare(each)
+        )
         for parameter in () if function.is_kernel else function.parameters:
             self.parameters.declare_input(parameter)
 
     def run(self) -> Routine:
         e = self.e
+        is_described = e.symbols.ptx is e.symbols.module.ptx
+        calls = e.symbols.module.debug_info.inlined_calls(e.function.name) if is_described else {}
+        places = None
         for statement in self.statements:
-            # Code inlined from a CUDA header keeps the last line of the learner's.
-            e.scope, e.place = statement.scope, e.symbols.place(statement.places) or e.place
+            # Code inlined from a CUDA header has the line of the learner's call.
+            news = () if statement.places is places else statement.places
+            e.scope, places = statement.scope, statement.places
+            e.place = e.symbols.place((*news, *calls.get(statement.text, ()))) or e.place
             if statement.opcode[0] in ".:":
                 self._directive(statement)
                 continue
@@ -92,7 +106,11 @@ class _Lowering:
             e.symbols.address(variable.name, variable, e.function.name)
 
     def _label(self, name: str) -> int:
-        return next(self.labels[key] for scope in self.e.enclosing_scopes() if (key := (scope, name)) in self.labels)
+        return next(
+            self.labels[key]
+            for scope in self.e.enclosing_scopes()
+            if (key := (scope, name)) in self.labels
+        )
 
     def _branch(self, condition: Operand, target: int) -> None:
         onward = self.e.routine.numbering.label()
@@ -195,7 +213,9 @@ class _Lowering:
         if len(values) < len(names):
             values.append(e.compute("not.pred", 1, values[0]))
         if logic:
-            values = [e.compute(f"{logic}.pred", 1, each, e.read(operands[3], "pred")) for each in values]
+            values = [
+                e.compute(f"{logic}.pred", 1, each, e.read(operands[3], "pred")) for each in values
+            ]
         for name, value in zip(names, values, strict=False):
             e.write(name, value)
 

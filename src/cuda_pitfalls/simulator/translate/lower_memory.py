@@ -10,7 +10,16 @@ from cuda_pitfalls.simulator.translate.ops import ADDRESS, Fixed, Operand, bits_
 from cuda_pitfalls.simulator.translate.parameters import Parameters
 from cuda_pitfalls.simulator.translate.symbols import WHOLE, address_of
 
-_SPACES = {"global", "shared", "shared::cta", "local", "const", "param", "param::entry", "param::func"}
+_SPACES = {
+    "global",
+    "shared",
+    "shared::cta",
+    "local",
+    "const",
+    "param",
+    "param::entry",
+    "param::func",
+}
 _SCOPES = {"cta", "gl", "gpu", "sys"}
 _ORDERS = {
     "weak": 0,
@@ -77,13 +86,17 @@ def _address(e: Emitter, modifiers: _Modifiers, text: str) -> tuple[Operand, int
     return e.resize(address, 64), offset
 
 
-def access(e: Emitter, parameters: Parameters, name: str, words: list[str], operands: list[str]) -> None:
+def access(
+    e: Emitter, parameters: Parameters, name: str, words: list[str], operands: list[str]
+) -> None:
     """A vector becomes one op per element, the first of which needs the whole one's alignment."""
     modifiers = _Modifiers(words)
     t, width = modifiers.type, modifiers.width
     results = listed(operands.pop(0)) if name in ("ld", "ldu", "atom") else []
     source_count = 0 if name.startswith("ld") else 2 if modifiers.update == "cas" else 1
-    sources = [[e.read(text, t) for text in listed(group)] for group in operands[1 : 1 + source_count]]
+    sources = [
+        [e.read(text, t) for text in listed(group)] for group in operands[1 : 1 + source_count]
+    ]
     count = len(results or sources[0])
     base, start = _split(operands[0])
     values: list[Operand] = []

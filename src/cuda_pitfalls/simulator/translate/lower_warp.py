@@ -37,7 +37,9 @@ def collective(e: Emitter, opcode: str, operands: list[str]) -> None:
     variant, outputs, inputs = found
     results = listed(operands.pop(0)) if outputs else []
     outs = tuple(e.new(type_bits(each or t)) for each in outputs)
-    ins = tuple(e.read(text, each or t) for text, each in zip(operands, (*inputs, "b32"), strict=True))
+    ins = tuple(
+        e.read(text, each or t) for text, each in zip(operands, (*inputs, "b32"), strict=True)
+    )
     update = f"update.{stem.rpartition('.')[2]}.{t}" if variant == codes.REDUCE else ""
     e.emit(codes.COLLECTIVE, outs, ins, variant=variant, name=update)
     for text, value in zip(results, outs, strict=False):

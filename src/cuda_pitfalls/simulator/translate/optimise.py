@@ -53,18 +53,26 @@ class _Rewriter:
         return None
 
     def simplify(self, op: Op) -> None:
-        op.ins = tuple(copy.ins[0] if (copy := self._made_by(each, "mov.")) else each for each in op.ins)
+        op.ins = tuple(
+            copy.ins[0] if (copy := self._made_by(each, "mov.")) else each for each in op.ins
+        )
         if op.kind == codes.BRANCH:
             while negation := self._made_by(op.ins[0], "not.pred"):
                 op.ins, op.targets = negation.ins, op.targets[::-1]
             if (known := _literal(op.ins[0])) is not None:
                 op.kind, op.ins, op.targets = codes.JUMP, (), (op.targets[0 if known else 1],)
-        elif op.name == "cvt.u64.u32" and isinstance(op.ins[0], Fixed) and op.ins[0].source == ADDRESS:
+        elif (
+            op.name == "cvt.u64.u32"
+            and isinstance(op.ins[0], Fixed)
+            and op.ins[0].source == ADDRESS
+        ):
             op.name, op.ins = "mov.b64", (op.ins[0]._replace(bits=64),)  # it keeps its region
         elif op.kind == codes.COMPUTE and len(op.ins) == 2:
             if op.name in ("add.s64", "add.u64", "add.s32"):
                 self._simplify_sum(op)
-            elif op.name == "or.b64" and all(isinstance(x, Fixed) and x.source == ADDRESS for x in op.ins):
+            elif op.name == "or.b64" and all(
+                isinstance(x, Fixed) and x.source == ADDRESS for x in op.ins
+            ):
                 op.name, op.ins = "mov.b64", op.ins[:1]
             elif op.name.startswith(("div.u", "rem.u")):
                 self._divide_by_power_of_two(op)
@@ -80,7 +88,12 @@ class _Rewriter:
     def _simplify_sum(self, op: Op) -> None:
         for base, term in (op.ins, op.ins[::-1]):
             addend = _literal(term)
-            if isinstance(base, Fixed) and base.source in (ADDRESS, FRAME) and addend is not None and addend < 1 << 24:
+            if (
+                isinstance(base, Fixed)
+                and base.source in (ADDRESS, FRAME)
+                and addend is not None
+                and addend < 1 << 24
+            ):
                 op.name, op.ins = move(base, base).name, (base._replace(value=base.value + addend),)
                 return
             if product := self._made_by(term, "mul.lo.s32"):
@@ -92,7 +105,10 @@ class _Rewriter:
                 factor = 0 if by is None else 1 << min(by, 63) if scaling.name == "shl.b64" else by
             widening = self._made_by(term, "cvt.s64.s32", "cvt.u64.u32")
             if widening and 0 < factor < 1 << 31:
-                op.name, op.ins = f"mad.wide.{widening.name[-3:]}", (*widening.ins, number(factor, 32), base)
+                op.name, op.ins = (
+                    f"mad.wide.{widening.name[-3:]}",
+                    (*widening.ins, number(factor, 32), base),
+                )
                 return
 
     def contract(self, graph: flow.Graph) -> None:
@@ -106,7 +122,9 @@ class _Rewriter:
 
     def _fused(self, op: Op, readers: dict[Operand, set[str]]) -> list[Op]:
         t = op.name[-3:]
-        for side, term in enumerate(op.ins if op.kind == codes.COMPUTE and op.name in _SUMS else ()):
+        for side, term in enumerate(
+            op.ins if op.kind == codes.COMPUTE and op.name in _SUMS else ()
+        ):
             if readers[term] <= _SUMS and (product := self._made_by(term, f"mul.{t}")):
                 ins, negations = [*product.ins, op.ins[1 - side]], []
                 if op.name.startswith("sub"):

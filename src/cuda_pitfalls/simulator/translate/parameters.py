@@ -7,7 +7,15 @@ from cuda_pitfalls.compiler.ptx import Variable
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate import special
 from cuda_pitfalls.simulator.translate.emitter import Emitter, Scope, UnsupportedError
-from cuda_pitfalls.simulator.translate.ops import ARGUMENT, Fixed, Operand, Register, bits_of, move, number
+from cuda_pitfalls.simulator.translate.ops import (
+    ARGUMENT,
+    Fixed,
+    Operand,
+    Register,
+    bits_of,
+    move,
+    number,
+)
 
 
 class Parameters:
@@ -42,7 +50,9 @@ class Parameters:
     def read(self, name: str, offset: int, size: int) -> Operand:
         e, bits = self._emitter, max(8 * size, 16)
         if name in e.kernel_parameters:
-            return Fixed(ARGUMENT, bits, special.PARAMETERS_START + e.kernel_parameters[name] + offset, size)
+            return Fixed(
+                ARGUMENT, bits, special.PARAMETERS_START + e.kernel_parameters[name] + offset, size
+            )
         cells = self.cells(name)
         cell_bits = bits_of(cells[0])
         index, shift = divmod(8 * offset, cell_bits)

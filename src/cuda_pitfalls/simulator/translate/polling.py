@@ -49,9 +49,15 @@ def _mark_reads(ops: list[Op], writers: Writers) -> None:
             op.access = codes.ATOMIC_READ
         if op.kind == codes.ATOMIC and op.variant == codes.COMPARE_AND_SWAP:
             # The first guess of a compare-and-swap loop may be stale: the swap checks it.
-            guesses = flow.sources_of([r for r in op.ins[1:2] if isinstance(r, int)], writers, _is_computed)
+            guesses = flow.sources_of(
+                [r for r in op.ins[1:2] if isinstance(r, int)], writers, _is_computed
+            )
             for load in (each for register in guesses for each in writers[register]):
-                if load.kind == codes.LOAD and load.offset == op.offset and _same(load.ins[0], op.ins[0], writers):
+                if (
+                    load.kind == codes.LOAD
+                    and load.offset == op.offset
+                    and _same(load.ins[0], op.ins[0], writers)
+                ):
                     load.access = max(load.access, op.access - 1)
     for op in ops:
         if op.reads_memory and op.access >= codes.ATOMIC_READ and op.outs[0] in used:
@@ -64,7 +70,10 @@ def _same(one: Operand, other: Operand, writers: Writers) -> bool:
     if len(writers[one]) > 1 or len(writers[other]) > 1:
         return False
     (a,), (b,) = writers[one], writers[other]
-    alike = (a.kind, a.name, a.offset) == (b.kind, b.name, b.offset) and a.kind in (codes.COMPUTE, codes.LOAD)
+    alike = (a.kind, a.name, a.offset) == (b.kind, b.name, b.offset) and a.kind in (
+        codes.COMPUTE,
+        codes.LOAD,
+    )
     return alike and all(_same(x, y, writers) for x, y in zip(a.ins, b.ins, strict=True))
 
 
@@ -75,7 +84,11 @@ def _is_strong(op: Op) -> bool:
 def _exit_tests(graph: flow.Graph, loop: flow.Loop) -> list[tuple[set[Register], Writers]]:
     """For each way out, what within the loop decides it."""
     inside, writers = set(loop.blocks), flow.writers_of(flow.all_ops(graph, loop.blocks))
-    exits = (graph[name][-1] for name in loop.blocks if not inside.issuperset(flow.successors(graph[name])))
+    exits = (
+        graph[name][-1]
+        for name in loop.blocks
+        if not inside.issuperset(flow.successors(graph[name]))
+    )
     return [(flow.sources_of(op.registers_read(), writers) & set(writers), writers) for op in exits]
 
 
@@ -86,7 +99,8 @@ def is_counted(graph: flow.Graph, loop: flow.Loop) -> bool:
         ops = [op for register in registers for op in writers[register]]
         is_plain = len(ops) == len(registers) and all(op.kind == codes.COMPUTE for op in ops)
         return is_plain and any(
-            not op.is_move and op.outs[0] in flow.sources_of(op.registers_read(), writers) for op in ops
+            not op.is_move and op.outs[0] in flow.sources_of(op.registers_read(), writers)
+            for op in ops
         )
 
     return any(steps(*test) for test in _exit_tests(graph, loop))
@@ -117,7 +131,13 @@ def _add_poll(graph: flow.Graph, loop: flow.Loop, numbering: Numbering) -> None:
     place = strong[0].place if strong else place_of(graph, loop)
     hashing, state = _hash(sorted(carried), numbering, place)
     kept = numbering.register(64), numbering.register(32)
-    poll = Op(codes.POLL, kept, (*kept, state), place=place, variant=codes.STRONG if strong else codes.WEAK)
+    poll = Op(
+        codes.POLL,
+        kept,
+        (*kept, state),
+        place=place,
+        variant=codes.STRONG if strong else codes.WEAK,
+    )
     poll.offset = latch = numbering.label()
     detours: dict[tuple[bool, int], int] = {(True, loop.header): latch}
     for name, block in list(graph.items()):
@@ -134,7 +154,9 @@ def _add_poll(graph: flow.Graph, loop: flow.Loop, numbering: Numbering) -> None:
     graph[latch] = [*hashing, poll, jump(loop.header, place)]
 
 
-def _hash(registers: list[Register], numbering: Numbering, place: Place | None) -> tuple[list[Op], Operand]:
+def _hash(
+    registers: list[Register], numbering: Numbering, place: Place | None
+) -> tuple[list[Op], Operand]:
     ops: list[Op] = []
 
     def compute(opcode: str, *ins: Operand) -> Register:
@@ -153,4 +175,6 @@ def _hash(registers: list[Register], numbering: Numbering, place: Place | None) 
 
 def place_of(graph: flow.Graph, loop: flow.Loop) -> Place | None:
     places = [op.place for op in flow.all_ops(graph, loop.blocks) if op.place]
-    return next((op.place for op in graph[loop.header][::-1] if op.place), min(places, default=None))
+    return next(
+        (op.place for op in graph[loop.header][::-1] if op.place), min(places, default=None)
+    )

@@ -39,14 +39,18 @@ def translate(kernel: Entry, optimised: bool) -> Program:
     for name in (*recursive, kernel.symbol):
         link = calls.link_bytes(routines[name]) if name in recursive else 0
         flat = inlining.flatten(name, routines, recursive, numbering, link)
-        graph = optimise(flow.to_graph([*linker.load(flat.inputs, 8), *flat.ops], numbering), numbering)
+        graph = optimise(
+            flow.to_graph([*linker.load(flat.inputs, 8), *flat.ops], numbering), numbering
+        )
         polling.mark_polling(graph, numbering)
         _blame_loops(graph)
         slots.merge_copies(graph)
         graph = flow.arrange(shorten_jumps(graph))[0]
         bodies[name] = linker.expand(name, graph, flat.frame_bytes)
     if flat.frame_bytes > MAX_FRAME_BYTES:
-        raise CannotSimulateError(f"A thread's local variables pass CUDA's limit of {MAX_FRAME_BYTES >> 10} KiB.")
+        raise CannotSimulateError(
+            f"A thread's local variables pass CUDA's limit of {MAX_FRAME_BYTES >> 10} KiB."
+        )
     # Callees lie at lower pcs, so lanes that skip a call wait for those that make it.
     ops = [op for name in recursive for op in (*bodies[name], *linker.returns(name))]
     ops += [label(entry), *bodies[kernel.symbol]]
@@ -57,7 +61,17 @@ def translate(kernel: Entry, optimised: bool) -> Program:
     survey.stored.update(map(region_of, symbols.initial_pointers))
     stack_bytes = flat.frame_bytes + (calls.STACK_BYTES if recursive else 0)
     polls = any(op.kind == codes.POLL for op in code.ops)
-    return Program(kernel, symbols, code, survey, stack_bytes, bool(recursive), orders, polls, any(map(_syncs_warp, code.ops)))
+    return Program(
+        kernel,
+        symbols,
+        code,
+        survey,
+        stack_bytes,
+        bool(recursive),
+        orders,
+        polls,
+        any(map(_syncs_warp, code.ops)),
+    )
 
 
 def _syncs_warp(op: Op) -> bool:

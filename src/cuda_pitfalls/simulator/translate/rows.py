@@ -9,7 +9,15 @@ from cuda_pitfalls.simulator.instructions import handlers, lookup
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import Row
 from cuda_pitfalls.simulator.translate import flow, slots, special
-from cuda_pitfalls.simulator.translate.ops import ARGUMENT, PINNED, Fixed, Op, Operand, bits_of, number
+from cuda_pitfalls.simulator.translate.ops import (
+    ARGUMENT,
+    PINNED,
+    Fixed,
+    Op,
+    Operand,
+    bits_of,
+    number,
+)
 from cuda_pitfalls.simulator.translate.symbols import Symbols
 
 # In the time of one simple instruction. A memory access costs one more for each lane.
@@ -96,22 +104,34 @@ def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
     rows = np.zeros((len(ops), Row.stride // 8), np.int64)
     operands = [(*op.outs, *op.ins) for op in ops]
     targets = [
-        [polls.get(op.offset, -1)] if op.kind == codes.STOP_POLLING else [pcs[each] for each in op.targets] or [0]
+        (
+            [polls.get(op.offset, -1)]
+            if op.kind == codes.STOP_POLLING
+            else [pcs[each] for each in op.targets] or [0]
+        )
         for op in ops
     ]
     described = [_describe(op) for op in ops]
     columns = {
-        **{name: [getattr(op, name) for op in ops] for name in ("kind", "width", "alignment", "offset", "access", "order")},
-        **{name: [each[n] for each in described] for n, name in enumerate(("cost", "variant", "carried"))},
+        **{
+            name: [getattr(op, name) for op in ops]
+            for name in ("kind", "width", "alignment", "offset", "access", "order")
+        },
+        **{
+            name: [each[n] for each in described]
+            for n, name in enumerate(("cost", "variant", "carried"))
+        },
         "handler": [addresses.get(op.name, 0) for op in ops],
         "target": [each[0] for each in targets],
         "otherwise": [each[-1] for each in targets],
         "outputs": [len(op.outs) for op in ops],
         "count": [len(each) for each in operands],
-        "lane_bytes": [sum(bits_of(x) // 8 << 4 * n for n, x in enumerate(each)) for each in operands],
+        "lane_bytes": [
+            sum(bits_of(x) // 8 << 4 * n for n, x in enumerate(each)) for each in operands
+        ],
     }
-    for name, values in columns.items():
-        rows[:, Row.column(name)] = values
+    for field, values in columns.items():
+        rows[:, Row.column(field)] = values
     start = Row.column("operands")
     rows[:, start : start + codes.MAX_OPERANDS] = [
         [*map(locate, each), *[0] * (codes.MAX_OPERANDS - len(each))] for each in operands
@@ -127,6 +147,8 @@ def _describe(op: Op) -> tuple[int, int, int]:
         is_logic = codes.ANDS_BITS <= found.unset_rule <= codes.XORS_BITS
         carried = sum(1 << len(op.outs) + n for n in ((0, 1) if is_logic else found.moves))
         return found.cost, found.unset_rule, carried
-    is_shuffle = op.kind == codes.COLLECTIVE and codes.SHUFFLE_INDEX <= op.variant <= codes.SHUFFLE_XOR
+    is_shuffle = (
+        op.kind == codes.COLLECTIVE and codes.SHUFFLE_INDEX <= op.variant <= codes.SHUFFLE_XOR
+    )
     carried = 0b100 if is_shuffle else {codes.STORE: 0b10, codes.POLL: -1}.get(op.kind, 0)
     return _COSTS.get(op.kind, 1), op.variant, carried

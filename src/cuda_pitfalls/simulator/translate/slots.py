@@ -26,7 +26,9 @@ def merge_copies(graph: flow.Graph) -> None:
                 clashes[other].add(written)
     group = {register: [register] for register in copied}
     for a, b in moves:
-        if group[a] is not group[b] and all(clashes[each].isdisjoint(group[b]) for each in group[a]):
+        if group[a] is not group[b] and all(
+            clashes[each].isdisjoint(group[b]) for each in group[a]
+        ):
             group[a] += group[b]
             group.update(dict.fromkeys(group[b], group[a]))
     for block in graph.values():

@@ -28,13 +28,18 @@ class Area:
 
 
 def address_of(space: int, index: int, offset: int = 0) -> int:
-    middle = {codes.LOCAL: codes.LOCAL_MIDDLE, codes.HEAP: codes.HEAP_MIDDLE}.get(space, codes.MIDDLE)
+    middle = {codes.LOCAL: codes.LOCAL_MIDDLE, codes.HEAP: codes.HEAP_MIDDLE}.get(
+        space, codes.MIDDLE
+    )
     return space << codes.SPACE_SHIFT | index << codes.REGION_SHIFT | middle + offset
 
 
 def region_of(address: int) -> tuple[int, int]:
     space = address >> codes.SPACE_SHIFT & 15
-    return space, 0 if space == codes.HEAP else address >> codes.REGION_SHIFT & codes.MAX_REGIONS - 1
+    return (
+        space,
+        0 if space == codes.HEAP else address >> codes.REGION_SHIFT & codes.MAX_REGIONS - 1,
+    )
 
 
 class Symbols:
@@ -58,7 +63,9 @@ class Symbols:
                 return Place(self._own_files[file], line)
         return None
 
-    def address(self, name: str, declared_here: Variable | None = None, function: str = "") -> Fixed | None:
+    def address(
+        self, name: str, declared_here: Variable | None = None, function: str = ""
+    ) -> Fixed | None:
         """Of a variable outside the stack, or of a function."""
         if name not in self._addresses:
             variable = declared_here or self.ptx.variables.get(name)
@@ -70,7 +77,9 @@ class Symbols:
                 self.variables[index] = variable
                 self.initial_bytes(variable)  # it may point to others
             elif name in self.ptx.functions:
-                value = codes.FUNCTION << codes.SPACE_SHIFT | 16 * list(self.ptx.functions).index(name)
+                value = codes.FUNCTION << codes.SPACE_SHIFT | 16 * list(self.ptx.functions).index(
+                    name
+                )
                 self._addresses[name] = Fixed(LITERAL, 64, value)
                 self.functions_by_address[value] = name
         return self._addresses.get(name)
@@ -106,7 +115,9 @@ class Symbols:
         else:
             self.static_shared_bytes = offset + variable.size
         self.shared.append(area)
-        start = address_of(codes.SHARED, _checked(len(self.shared) - 1), RESERVED_SHARED_BYTES + area.offset)
+        start = address_of(
+            codes.SHARED, _checked(len(self.shared) - 1), RESERVED_SHARED_BYTES + area.offset
+        )
         if area.is_dynamic:
             self._dynamic = Fixed(ADDRESS, 64, start)
         return Fixed(ADDRESS, 64, start)
@@ -126,7 +137,11 @@ class Symbols:
     def final_value(self, operand: Fixed) -> int:
         """Dynamic shared memory follows the static, whose size is known only at the end."""
         dynamic = self._dynamic
-        if dynamic and operand.source == ADDRESS and region_of(operand.value) == region_of(dynamic.value):
+        if (
+            dynamic
+            and operand.source == ADDRESS
+            and region_of(operand.value) == region_of(dynamic.value)
+        ):
             return operand.value + self.dynamic_shared_start
         return operand.value
 

@@ -20,7 +20,9 @@ def mark(e: Emitter) -> None:
     routine.ops[:0] = first_values
     for warning in e.symbols.module.warnings:
         if warning.code == _USED_BEFORE_SET:
-            _accuse(routine.ops, Place("", warning.line), "".join(re.findall(r'"(.*)"', warning.text)))
+            _accuse(
+                routine.ops, Place("", warning.line), "".join(re.findall(r'"(.*)"', warning.text))
+            )
 
 
 def _accuse(ops: list[Op], place: Place, name: str) -> None:
@@ -39,5 +41,7 @@ def _name_of(e: Emitter, register: Register, names: dict[str, str]) -> str:
             return name
         for op in e.routine.ops:
             if op.is_move and each in (*op.ins, *op.outs):
-                copies += [r for r in (*op.registers_written(), *op.registers_read()) if r not in copies]
+                copies += [
+                    r for r in (*op.registers_written(), *op.registers_read()) if r not in copies
+                ]
     return ""

@@ -1,0 +1,151 @@
+"""`cuda-pitfalls doctor`: what works on this computer, and the next step for what does not."""
+
+import ctypes
+import importlib.metadata
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cuda_pitfalls import cache, classroom
+from cuda_pitfalls.compiler import nvrtc
+from cuda_pitfalls.errors import NoGpuError, SetupError
+from cuda_pitfalls.gpu import driver
+from cuda_pitfalls.kernel import Kernel
+
+_SQUARES = "__global__ void squares(int* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }"
+
+
+class Check(NamedTuple):
+    name: str
+    is_needed: bool
+    works: bool
+    text: str
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    checks: list[Check]
+
+    @property
+    def is_ready(self) -> bool:
+        return all(each.works for each in self.checks if each.is_needed)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"{'ok' if each.works else 'FAILED' if each.is_needed else 'no':<7}{each.name}:"
+            f" {each.text}"
+            for each in self.checks
+        ]
+        where = "the GPU" if self.checks[-1].works else "the simulator"
+        return "\n".join(
+            [
+                *lines,
+                (
+                    f"Ready: the lessons will run on {where}."
+                    if self.is_ready
+                    else "Not ready: see each FAILED line."
+                ),
+            ]
+        )
+
+    def _ipython_display_(self) -> None:
+        """`doctor` has printed it."""
+
+
+def _compiler() -> str:
+    if missing := [
+        mark
+        for mark in ("cuda_fp16.h", "cub/cub.cuh")
+        if not any((each / mark).exists() for each in nvrtc.header_folders())
+    ]:
+        raise SetupError(
+            f"the header {missing[0]} is missing. Next: pip install nvidia-cuda-runtime-cu12"
+            " nvidia-cuda-cccl-cu12"
+        )
+    return "NVRTC {}.{}".format(*nvrtc.version())
+
+
+def _widgets() -> str:
+    try:
+        import cuda_pitfalls.lab.panel  # noqa: F401
+    except ImportError as error:
+        raise SetupError(f"{error}. Next: pip install ipywidgets anywidget matplotlib") from None
+    return ", ".join(
+        f"{name} {importlib.metadata.version(name)}"
+        for name in ("ipywidgets", "anywidget", "matplotlib")
+    )
+
+
+def _cache() -> str:
+    cache.cached("doctor", (), bytes)
+    if not os.access(cache.folder(), os.W_OK):
+        raise SetupError(
+            f"{cache.folder()} cannot be written, so each start is slow. Next: set"
+            " CUDA_PITFALLS_CACHE to a folder of yours."
+        )
+    return str(cache.folder())
+
+
+def _driver_major() -> int:
+    version = ctypes.c_int()
+    driver.library().cuDriverGetVersion(ctypes.byref(version))
+    return version.value // 1000
+
+
+def _driver() -> str:
+    try:
+        major = _driver_major()
+    except NoGpuError as reason:
+        raise SetupError(
+            f"{reason}. That is fine. If this computer has an NVIDIA GPU, install its driver, 525"
+            " or later."
+        ) from None
+    if major < 12:
+        raise SetupError(f"it is for CUDA {major}. Next: install driver 525 or later.")
+    return f"for CUDA {major}"
+
+
+def _launch(on: str) -> str:
+    run = Kernel(_SQUARES, "squares")(1, 8, (np.zeros(8, np.int32),), on=on)
+    if run.error or run.args[0].tolist() != [n * n for n in range(8)]:
+        raise SetupError(f"a test launch on {run.device} gave {run.error or 'wrong values'}.")
+    return f"a test launch ran on {run.device}" if on == "gpu" else "a test launch ran"
+
+
+def _gpu() -> str:
+    if classroom.setting().engine == "simulator":
+        raise SetupError(f"{classroom.VARIABLE} asks for the simulator.")
+    try:
+        return _launch("gpu")
+    except NoGpuError as reason:
+        step = (
+            f" Next: pip install cupy-cuda{min(_driver_major(), 13)}x"
+            if "not installed" in str(reason)
+            else ""
+        )
+        raise SetupError(str(reason).partition(" Use on=")[0] + step) from None
+
+
+def _try(name: str, is_needed: bool, test: Callable[[], str]) -> Check:
+    try:
+        return Check(name, is_needed, True, test())
+    except Exception as error:  # whatever is broken, the rest must still be reported
+        return Check(name, is_needed, False, str(error) or repr(error))
+
+
+def doctor() -> Diagnosis:
+    diagnosis = Diagnosis(
+        [
+            _try("compiler", True, _compiler),
+            _try("widgets", True, _widgets),
+            _try("cache", False, _cache),
+            _try("simulator", True, lambda: _launch("simulator")),
+            _try("driver", False, _driver),
+            _try("GPU", False, _gpu),
+        ]
+    )
+    print(diagnosis)
+    return diagnosis

@@ -1,0 +1,80 @@
+"""Commands that rewrite files of a checkout."""
+
+import json
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuda_pitfalls.course import catalog, files, pages, recordings
+from cuda_pitfalls.errors import UsageError
+
+# --no-deps: Colab ships all else, and upgrading what it has imported would force a restart.
+_FIRST_CELL = """\
+import glob, importlib.util, sys  # This cell installs the course, on Colab only.
+if "google.colab" in sys.modules and not importlib.util.find_spec("cuda_pitfalls"):
+    %pip install -q --no-deps "{{max(glob.glob('cuda_pitfalls-*.whl'), default='{fallback}')}}" \
+cuda-pathfinder nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12"""
+_BADGES = """\
+[![Open on Binder](https://mybinder.org/badge_logo.svg)]\
+(https://mybinder.org/v2/gh/{name}/main?labpath=notebooks%2F00_start_here.ipynb)
+[![Open in Colab](https://colab.research.google.com/assets/colab-badge.svg)]\
+(https://colab.research.google.com/github/{name}/blob/main/notebooks/00_start_here.ipynb)
+"""
+
+
+def address(root: Path = files.ROOT) -> str:
+    """The repository's, as `pyproject.toml` has it; "" if it has none yet."""
+    if not (root / "pyproject.toml").exists():
+        raise UsageError("This command works only in a checkout of the repository.")
+    return str(
+        tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["tool"][
+            "cuda-pitfalls"
+        ]["address"]
+    )
+
+
+def first_cell(repository: str) -> str:
+    return _FIRST_CELL.format(
+        fallback=f"git+{repository}" if repository else "upload-the-cuda_pitfalls-wheel-first.whl"
+    )
+
+
+def publish(repository: str, root: Path = files.ROOT) -> None:
+    address(root)
+    repository = repository.removesuffix("/").removesuffix(".git")
+    if not (found := re.fullmatch(r"https://github\.com/([\w.-]+/[\w.-]+)", repository)):
+        raise UsageError(
+            f"The address must look like https://github.com/OWNER/NAME, not {repository!r}."
+        )
+    _rewrite(root / "pyproject.toml", r'(?m)(?<=^address = ")[^"]*', repository)
+    _rewrite(
+        root / "README.md",
+        r"(?s)(?<=<!-- badges -->\n).*?(?=<!-- /badges -->)",
+        _BADGES.format(name=found[1]),
+    )
+    for path in (root / "notebooks").glob("*.ipynb"):
+        notebook = json.loads(path.read_text(encoding="utf-8"))
+        first = next(cell for cell in notebook["cells"] if cell["cell_type"] == "code")
+        if "google.colab" in "".join(first["source"]):
+            first["source"] = first_cell(repository).splitlines(keepends=True)
+            path.write_text(
+                json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", encoding="utf-8"
+            )
+
+
+def _rewrite(path: Path, pattern: str, text: str) -> None:
+    path.write_text(
+        re.sub(pattern, lambda _: text, path.read_text(encoding="utf-8"), count=1), encoding="utf-8"
+    )
+
+
+def write_pages() -> None:
+    address()
+    for name, text in pages.generate().items():
+        (files.ROOT / name).write_text(text, encoding="utf-8")
+
+
+def record(names: Sequence[str], folder: Path) -> None:
+    for lesson in [catalog.find(name) for name in names]:
+        print(f"Recorded {recordings.record(lesson, folder)}", flush=True)

@@ -1,0 +1,17 @@
+import pytest
+
+from cuda_pitfalls import NoGpuError
+from cuda_pitfalls.gpu.pool import find_gpu
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu"):
+        try:
+            find_gpu()
+        except NoGpuError as reason:
+            pytest.skip(f"needs a GPU: {reason}")
+
+
+@pytest.fixture(params=["simulator", pytest.param("gpu", marks=pytest.mark.gpu)])
+def on(request):
+    return request.param

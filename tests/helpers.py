@@ -1,0 +1,33 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+
+from cuda_pitfalls import Kernel
+
+
+def ints(count=64, fill=0):
+    return np.full(count, fill, np.int32)
+
+
+def launch(body, grid=1, block=1, *, head="", args=None, on="simulator", **options):
+    """`body` is the kernel's, and starts on line 3; `head` is one line above the kernel."""
+    source = (
+        f"{head}\n__global__ void k(int* a, int* b) {{ int t = threadIdx.x, i = blockIdx.x *"
+        f" blockDim.x + t;\n{textwrap.dedent(body).strip()}\n}}"
+    )
+    return Kernel(source, "k")(grid, block, args or (ints(), ints()), on=on, **options)
+
+
+def found(run):
+    return [(each.kind, each.line) for each in run.findings]
+
+
+def python(code, *arguments, check=True, **environment):
+    command = [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)]
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    assert not (check and done.returncode), done.stderr
+    return done

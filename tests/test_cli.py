@@ -1,0 +1,116 @@
+import json
+import shutil
+import sys
+
+import pytest
+
+from cuda_pitfalls import Kernel, UsageError, doctor, lesson
+from cuda_pitfalls.cli import maintaining
+from cuda_pitfalls.cli.main import main
+from cuda_pitfalls.course import files
+from tests.helpers import ints, python
+
+
+def check(capsys, path, name, *options):
+    status = main(["check", str(path), "--lesson", name, *options])
+    return status, "".join(capsys.readouterr())
+
+
+def test_check_gives_file_line_and_status(capsys):
+    broken, fixed = (
+        files.KERNELS / "missing_barrier" / f"{name}.cu" for name in ("broken", "fixed")
+    )
+    status, text = check(capsys, broken, "missing_barrier")
+    assert (status, text.startswith(f"{broken}:17: race: ")) == (1, True)
+    assert check(capsys, fixed, "missing_barrier")[0] == 0
+    assert (
+        check(capsys, fixed.parent / "second" / "fixed.cu", "missing_barrier", "--second")[0] == 0
+    )
+
+
+def test_check_takes_host_code(capsys):
+    folder = files.KERNELS / "undersized_buffer"
+    status, text = check(capsys, folder / "broken.py", "undersized_buffer")
+    assert (status, text.startswith(f"{folder / 'kernel.cu'}:12: out-of-bounds")) == (1, True)
+    assert check(capsys, folder / "fixed.py", "undersized_buffer")[0] == 0
+    status, text = check(capsys, folder / "fixed.cu", "undersized_buffer")
+    assert (status, "Python" in text) == (2, True)
+
+
+def test_check_on_bad_input(capsys, tmp_path):
+    (path := tmp_path / "mine.cu").write_text("\n__global__ void k() { oops; }")
+    status, text = check(capsys, path, "lost_update")
+    assert (status, f"{path}:2: error: " in text) == (2, True)
+    assert check(capsys, tmp_path / "none.cu", "lost_update") == (
+        2,
+        f"Cannot read {tmp_path / 'none.cu'}: No such file or directory.\n",
+    )
+    assert check(capsys, path, "lost")[0] == 2
+
+
+def test_copying_never_overwrites_and_tells_of_newer_versions(capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "NOTEBOOKS", shutil.copytree(files.NOTEBOOKS, tmp_path / "shipped"))
+    mine = tmp_path / "mine" / "00_start_here.ipynb"
+    assert main(["copy", str(mine.parent)]) == 0
+    mine.write_text("my work")
+    capsys.readouterr()
+    main(["copy", str(mine.parent)])
+    assert capsys.readouterr().out == ""
+    (files.NOTEBOOKS / mine.name).write_text("a new edition")
+    main(["copy", str(mine.parent)])
+    assert "newer version of 00_start_here.ipynb" in capsys.readouterr().out
+    assert mine.read_text() == "my work"
+    mine.rename(mine.with_name("kept.ipynb"))
+    main(["copy", str(mine.parent)])
+    assert mine.read_text() == "a new edition"
+
+
+def test_the_doctor_makes_a_launch_on_each_engine(on, monkeypatch, capsys):
+    monkeypatch.setenv("CUDA_PITFALLS_CLASS", on)
+    assert doctor().is_ready
+    assert f"will run on the {'GPU' if on == 'gpu' else 'simulator'}" in capsys.readouterr().out
+
+
+def test_on_macos_the_doctor_points_to_binder_and_colab():
+    done = python(
+        "import sys; from cuda_pitfalls.cli.main import main; sys.platform = 'darwin';"
+        " sys.exit(main(['doctor']))",
+        check=False,
+    )
+    assert (done.returncode, "Binder or Colab" in done.stdout, done.stderr) == (1, True, "")
+
+
+def test_one_setting_fixes_engine_and_seed_for_a_class(monkeypatch):
+    monkeypatch.setenv("CUDA_PITFALLS_CLASS", "simulator:7")
+    result = lesson("lost_update").run()
+    assert (result.device, result.run.options.seed) == ("simulator", 7)
+    monkeypatch.setenv("CUDA_PITFALLS_CLASS", "cpu")
+    with pytest.raises(UsageError, match="CUDA_PITFALLS_CLASS must be"):
+        Kernel("__global__ void k(int*) {}", "k")(1, 1, (ints(),))
+
+
+def test_publish_writes_the_address_everywhere(tmp_path):
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(files.ROOT / name, tmp_path)
+    shutil.copytree(files.NOTEBOOKS, tmp_path / "notebooks")
+    for owner in ("first", "second"):
+        maintaining.publish(f"https://github.com/{owner}/course.git", tmp_path)
+    assert maintaining.address(tmp_path) == "https://github.com/second/course"
+    readme = (tmp_path / "README.md").read_text()
+    assert (readme.count("second/course"), readme.count("first/course")) == (2, 0)
+    for path in (tmp_path / "notebooks").glob("*.ipynb"):
+        assert "git+https://github.com/second/course" in "".join(
+            json.loads(path.read_text())["cells"][1]["source"]
+        )
+    with pytest.raises(UsageError, match="must look like"):
+        maintaining.publish("https://github.com/a/b'; rm", tmp_path)
+
+
+def test_python_dash_m_is_the_same_command():
+    assert (
+        "doctor"
+        in python(
+            f"import subprocess; subprocess.run([{sys.executable!r}, '-m', 'cuda_pitfalls',"
+            " '--help'])"
+        ).stdout
+    )

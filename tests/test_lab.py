@@ -1,0 +1,284 @@
+"""The lab's widgets and views, driven without a browser."""
+
+import base64
+import gc
+import io
+import re
+import tracemalloc
+
+import ipywidgets
+import numpy as np
+import pytest
+from PIL import Image
+
+from cuda_pitfalls import UsageError, explore, lesson
+from cuda_pitfalls.course import catalog, causes, story, timeline, traffic
+from cuda_pitfalls.course.sweep import Tally
+from cuda_pitfalls.lab import aids, explaining, showing
+from cuda_pitfalls.views.sweep_map import SweepMap
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def pixels(html):
+    (encoded,) = re.findall('base64,([^"]*)', html)
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB")).astype(int)
+
+
+def wrong_pixels(html):
+    return np.argwhere(abs(pixels(html) - (0xD5, 0x5E, 0x00)).sum(axis=2) < 10)
+
+
+def panel_of(name, **knobs):
+    panel = lesson(name, "simulator").panel
+    panel.go_to(knobs)
+    return panel
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    outputs = []
+    monkeypatch.setattr(showing, "display", lambda output, **_: outputs.append(output))
+    return outputs
+
+
+def own_lab(tmp_path, body, size=4, **knobs):
+    path = tmp_path / "<b>mine.cu"
+    path.write_text(
+        "__global__ void k(int* out) {\nint i = blockIdx.x * blockDim.x +"
+        f" threadIdx.x;\n{body}\n}}"
+    )
+
+    def launch(cuda, k):
+        cuda.launch(k, -(-size // 256), min(size, 256), (out := cuda.zeros(size, np.int32),))
+        return out
+
+    return explore(path, launch, lambda: np.ones(size, np.int32), on="simulator", **knobs)
+
+
+def test_a_slider_runs_the_kernel_and_findings_stay_folded():
+    panel = panel_of("undersized_buffer")
+    assert "cells are right; 1 finding" in panel.picture.value
+    assert len(wrong_pixels(panel.picture.value)) == 0
+    panel.controls["blocks"].value = 129
+    assert "cells are wrong" in panel.picture.value
+    assert len(wrong_pixels(panel.picture.value)) > 0
+    assert panel.details.value == ""
+    panel.findings_toggle.value = True
+    assert "<code>counts[1]</code>" in panel.details.value
+    assert re.findall(r"▶(\d+)", panel.details.value)[0] == "12"
+
+
+def test_a_click_on_a_wrong_cell_tells_its_story():
+    panel = panel_of("halo_wraparound")
+    height, width, _ = pixels(panel.picture.value).shape
+    y, x = wrong_pixels(panel.picture.value)[-1]
+    panel._click(x / width, y / height)
+    assert panel.cell.value == 5119
+    assert "written by thread (15, 15) of block (3, 4), at line 22" in panel.story.value
+    assert re.search(
+        r"images\[5120\]</code></td><td>0.0</td><td><span[^>]*>out of bounds", panel.story.value
+    )
+    panel.cell.value = 0
+    assert "which is right" in panel.story.value
+
+
+def test_a_story_marks_raced_and_unset_reads_and_keeps_to_one_round():
+    told = story.tell(lesson("missing_barrier").run(on="simulator", threads=33, blocks=1), 32)
+    assert told.is_wrong
+    assert any(
+        deed.faults[0].startswith("raced with thread") and deed.faults[1] == "not yet set"
+        for deed in told.deeds[:-1]
+    )
+    told = story.tell(lesson("halo_wraparound").run(on="simulator", images=3), 5120 + 65)
+    assert [str(deed.step.cell) for deed in told.deeds if deed.step.cell.name == "images"] == [
+        "`images[5185]`"
+    ]
+    assert story.tell(lesson("start_here").run(on="simulator", n=50), 49).write is None
+
+
+def test_three_wrong_cells_among_a_million_stay_visible(tmp_path):
+    panel = own_lab(tmp_path, "out[i] = i != 77 && i != 500123 && i != 1048575;", 2**20).panel
+    height, width, _ = pixels(panel.picture.value).shape
+    places, found = wrong_pixels(panel.picture.value), set()
+    assert len(places) > 3 * 30
+    for y, x in places[::7]:
+        found.add(panel._maps.cell_at(x / width, y / height))
+    assert {77, 500123, 1048575} <= found
+
+
+def test_run_again_and_fifty_times():
+    panel = panel_of("lost_update", threads=1, blocks=9)
+    panel.buttons["Run again"].click()
+    assert panel.result.run.options.seed == 1
+    panel.buttons["Run 50 times"].click()
+    assert 0 < int(re.search(r"(\d+) of 50 runs were wrong", panel.repeats.value)[1]) < 50
+
+
+def test_the_same_sliders_run_the_learners_version_and_reset_goes_back(shown):
+    lab, other = lesson("start_here", "simulator"), panel_of("start_here", n=50)
+    lab.show(n=50)
+    lab.use(lab.source("fixed"))
+    assert "Your version. On the simulator: all 50 cells are right" in lab.panel.picture.value
+    assert "2 of 50 cells are wrong" in other.picture.value
+    lab.reset()
+    assert "The starter. On the simulator: all 48 cells" in lab.panel.picture.value
+    assert "n // threads" in shown[-1]["text/plain"]
+
+
+def test_a_refusal_can_put_the_sliders_there():
+    lab = lesson("missing_barrier", "simulator")
+    lab.check(lab.source("wrong_syncwarp")).go_there()
+    assert (lab.panel.controls["threads"].value, lab.panel.result.findings[0].kind) == (33, "race")
+
+
+def test_an_error_in_a_callback_appears_in_the_view():
+    lab = lesson("start_here", "simulator")
+    lab.use(
+        lab.source("fixed").replace("    blocks =", f"    assert n != 7, {MARKUP!r}\n    blocks =")
+    )
+    lab.panel.controls["n"].value = 7
+    assert "line 7. AssertionError: &lt;img" in lab.panel.status.value
+    assert lab.panel.picture.value == ""
+    lab.panel.controls["n"].value = 8
+    assert (lab.panel.status.value, lab.panel.result.state) == ("", "right")
+
+
+def test_source_printf_and_file_names_stay_text(tmp_path, shown):
+    lab = own_lab(
+        tmp_path, f'// {MARKUP}\nout[i] = 1; printf("{MARKUP}"); assert(i < 3 || !"{MARKUP}");'
+    )
+    lab.panel.findings_toggle.value = lab.panel.cause_toggle.value = True
+    lab.panel.cell.value = 1
+    lab.code()
+    lab.show()
+    pages = [
+        lab.panel.picture.value,
+        lab.panel.details.value,
+        *(each["text/html"] for each in shown if isinstance(each, dict)),
+    ]
+    assert all(
+        "&lt;img" in page
+        and "<img src=x" not in page
+        and "<b>mine" not in page.replace("<b>&lt;", "")
+        for page in pages
+    )
+
+
+@pytest.mark.parametrize("name", catalog.names())
+def test_every_kernel_of_a_lesson_has_a_picture_of_its_cause(name):
+    lab = lesson(name, "simulator")
+    lab.panel.go_to(lab.lesson.failing)
+    lab.panel.cause_toggle.value = True
+    lab.panel.buttons["Explain a wrong cell"].click()
+    assert lab.panel.status.value == ""
+    assert "<img" in lab.panel.details.value
+    for other in lab.others:
+        assert explaining.cause(other.exercise, other.check().result)
+
+
+def test_the_pictures_come_from_the_run():
+    def boxes(name, **knobs):
+        return "|".join(
+            row for _, row in causes.diagram_for(lesson(name, "simulator").run(**knobs).run).rows
+        )
+
+    assert "left in the page\n20,480 B" in boxes("halo_wraparound", images=511)
+    assert "0c 00 00 00 0c 00 00 00" in boxes("kernel_arguments", fill=12)
+    diagram = causes.diagram_for(lesson("undersized_buffer", "simulator").run(blocks=129).run)
+    assert diagram.rows[1][1].split("|")[diagram.arrows[0][3]].startswith("cursor")
+    result = lesson("missing_barrier", "simulator").run(threads=33, blocks=1)
+    read, write = timeline.of(result.run, result.findings[0]).marks
+    assert (read.track, write.track, read.time < write.time) == (1, 0, True)
+
+
+@pytest.mark.parametrize(
+    ("knobs", "loads"),
+    [({}, 4), ({"offset": 1}, 5), ({"offset": 8}, 4), ({"stride": 2}, 8), ({"stride": 32}, 32)],
+)
+def test_sectors_per_request(knobs, loads):
+    read, _ = traffic.count(lesson("coalescing", "simulator").run(**knobs).run)
+    assert read.cost / read.requests == loads
+
+
+@pytest.mark.parametrize(
+    ("access", "passes"),
+    [
+        ("s[t]", 1),
+        ("s[0]", 1),
+        ("s[2 * t]", 2),
+        ("s[32 * t]", 32),
+        ("s[33 * t]", 1),
+        ("((char*)s)[t]", 1),
+        ("((long long*)s)[t]", 2),
+    ],
+)
+def test_passes_per_request(tmp_path, access, passes):
+    run = (
+        own_lab(tmp_path, f"__shared__ __align__(8) int s[1100]; int t = i; {access} = 1;", 32)
+        .run()
+        .run
+    )
+    assert [line.cost for line in traffic.count(run)] == [passes]
+
+
+def test_a_click_on_the_sweep_moves_the_sliders_and_a_recording_is_labelled(shown):
+    lab = lesson("missing_barrier", "simulator")
+    lab.sweep()
+    html = shown[-1]["text/html"]
+    assert "on the simulator" in html
+    assert "Recorded on an NVIDIA" in html
+    assert re.findall(r"threads (\d+), blocks 1: (\w+)", html)[:4] == [
+        ("1", "right"),
+        ("16", "luck"),
+        ("32", "luck"),
+        ("33", "wrong"),
+    ]
+    clicks = shown[-2].children[-1]
+    clicks._handle_custom_msg({"x": 0.5, "y": 0.6}, [])
+    assert lab.panel.result.knobs == {"threads": 33, "blocks": 16}
+    chart = SweepMap({"n": (1, 2)})
+    assert "n 1: 3 of 50" in chart.html([Tally({"n": 1}, "a GPU", 50, 3, 1, None)], "")
+    assert chart.setting_at(0, 0) is None
+
+
+def test_each_option_gets_its_answer_and_help_waits_to_be_asked(shown):
+    lab = lesson("lost_update")
+    _, choices, answer, _ = aids.ask(lab.lesson.question).widget.children
+    choices.value = 2
+    assert "Yes. All read 0" in answer.value
+    lab.help()
+    assert "atomicAdd" not in str(shown)
+    buttons, _, page, _ = shown[-2].children
+    buttons.children[-1].click()
+    assert re.search(r'added">\+ +atomicAdd', page.value)
+
+
+def test_memory_is_flat_over_many_moves():
+    panel, sizes = panel_of("start_here"), []
+    tracemalloc.start()
+    for move in range(240):
+        panel.controls["n"].value = 300 + move % 7
+        if move in (39, 239):
+            gc.collect()
+            sizes.append(
+                (
+                    tracemalloc.get_traced_memory()[0],
+                    (
+                        len(ipywidgets.Widget.widgets)
+                        if ipywidgets.__version__ < "8"
+                        else len(ipywidgets.widgets.widget._instances)
+                    ),
+                )
+            )
+    tracemalloc.stop()
+    assert sizes[1][0] - sizes[0][0] < 200_000
+    assert sizes[1][1] == sizes[0][1]
+
+
+def test_explore_names_its_mistakes(tmp_path):
+    with pytest.raises(UsageError, match="rising range"):
+        own_lab(tmp_path, "", n=5)
+    with pytest.raises(UsageError, match="asks for `m`, and can only have: n"):
+        explore(tmp_path / "<b>mine.cu", lambda cuda: None, lambda m: m, n=[1])
+    assert own_lab(tmp_path, "out[i] = 1;", n=range(1, 9)).check().passed

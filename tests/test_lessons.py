@@ -1,0 +1,151 @@
+"""What holds for every lesson."""
+
+import random
+
+import pytest
+
+from cuda_pitfalls import CompileError, UsageError, lesson
+from cuda_pitfalls.course import catalog, files, pages, recordings, sweep, traffic
+
+every_lesson = pytest.mark.parametrize("name", catalog.names())
+
+
+@every_lesson
+def test_only_true_fixes_pass(name):
+    lab = lesson(name, "simulator")
+    versions = lab.exercise.version_names()
+    assert sum(version.startswith("wrong_") for version in versions) >= 2
+    assert any(version.startswith("right_") for version in versions)
+    for bench in (lab, *lab.others):
+        for version in bench.exercise.version_names():
+            verdict = bench.check(bench.source(version))
+            assert verdict.passed == (version == "fixed" or version.startswith("right_")), (
+                version,
+                verdict,
+            )
+
+
+@every_lesson
+def test_the_starter_fails_with_its_intended_finding(name, on):
+    lab = lesson(name, on)
+    result = lab.run("broken", **lab.lesson.failing)
+    if lab.exercise.finding:
+        assert result.findings[0].kind == lab.exercise.finding
+    elif lab.exercise.counts_traffic:
+        assert any(line.cost > 2 * line.least for line in traffic.count(result.run))
+    else:
+        assert result.wrong.any()
+    for other in lab.others:
+        findings = other.check().result.findings
+        assert (findings[0].kind if findings else None) == other.exercise.finding
+
+
+@every_lesson
+def test_every_solution_is_clean(name, on):
+    lab, rng = lesson(name, on), random.Random(name)
+    for bench in (lab, *lab.others):
+        anywhere = {name: rng.choice(knob.values) for name, knob in bench.knobs.items()}
+        for setting in ({}, anywhere, bench.exercise.trials[-1]):
+            result = bench.run("fixed", **setting)
+            assert (result.state, result.error) == ("right", None), result.knobs
+            assert (result.device == "simulator") == (on == "simulator")
+
+
+@every_lesson
+def test_an_empty_kernel_is_refused(name):
+    lab = lesson(name, "simulator")
+    kernel = lab.exercise.version("broken").cuda.text
+    assert not lab.check(kernel.replace(") {\n    ", ") {\n    return;\n    ")).passed
+
+
+@every_lesson
+def test_the_recording_is_of_this_kernel(name):
+    taught = catalog.find(name)
+    recording = recordings.load(taught)
+    assert recording.kernel_hash == recordings.kernel_hash(taught), (
+        f"On a GPU, run: cuda-pitfalls record {name}"
+    )
+    assert [tally.setting for tally in recording.tallies] == sweep.settings(taught.exercise)
+    assert recording.card.startswith("NVIDIA")
+    assert "error" not in recording.exchanges[0].output
+    assert bool(recording.milliseconds) == bool(taught.timed)
+
+
+@every_lesson
+def test_the_question_has_one_right_answer(name):
+    assert sum(option.is_right for option in catalog.find(name).question.options) == 1
+
+
+def test_the_generated_pages_are_current():
+    for path, text in pages.generate().items():
+        assert (files.ROOT / path).read_text(encoding="utf-8") == text, "Run: cuda-pitfalls pages"
+
+
+def test_a_refusal_names_the_smallest_failing_setting():
+    verdict = lesson("missing_barrier").check()
+    assert verdict.knobs == {"threads": 2, "blocks": 1}
+    assert "threads=2, blocks=1" in verdict.reason
+
+
+def test_a_fix_may_rename_everything():
+    lab = lesson("undersized_buffer")
+    renamed = (
+        lab.source("fixed")
+        .replace("cuda", "gpu")
+        .replace("blocks", "b")
+        .replace("cursor", "c")
+        .replace("keep_positive", "f")
+    )
+    assert lab.check(renamed).passed
+    lab = lesson("lost_update")
+    assert lab.check(lab.source("fixed").replace("count_pixels", "f").replace("bins", "b")).passed
+
+
+def test_a_result_computed_on_the_host_is_refused():
+    source = "def launch(cuda, twice, values, n, threads):\n    return cuda.to_device(2 * values)"
+    assert "never passed to a kernel" in lesson("start_here").check(source).reason
+
+
+def test_an_endless_fix_is_refused():
+    lab = lesson("lost_update")
+    assert (
+        "timeout"
+        in lab.check(lab.source("fixed").replace("atomicAdd", "while (true) atomicAdd")).reason
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: lesson("halo"), "The lessons are: start_here, "),
+        (lambda: lesson("start_here", on="cpu"), "'auto', 'gpu' or 'simulator'"),
+        (lambda: lesson("start_here").run("mended"), "There are: broken, fixed"),
+        (lambda: lesson("start_here").source("../lost_update/broken"), "no version named"),
+        (lambda: lesson("start_here").run("broken", m=3), "The knobs are: n, threads"),
+        (lambda: lesson("start_here").run("broken", n=0), "from 1 to 2,000, not 0"),
+        (lambda: lesson("start_here").run("broken", n=2.5), "whole number"),
+        (lambda: lesson("kernel_arguments").run("broken", memory="managed"), "'pinned', 'device'"),
+        (lambda: lesson("start_here").check(5), "must be text"),
+        (lambda: lesson("start_here").check("def launch(a, b, c, d, e):\n    pass"), "must return"),
+        (
+            lambda: lesson("start_here").use("def launch(a, b, c, d, e):\n\n    1 / 0"),
+            "line 3. ZeroDivisionError",
+        ),
+    ],
+)
+def test_bad_input_is_named(call, message):
+    with pytest.raises(UsageError, match=message):
+        call()
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = (", "Line 1"),
+        ("x = 1", "named `launch`"),
+        ("def launch(cuda): pass", "cuda, twice, values, n, threads"),
+    ],
+)
+def test_host_code_that_cannot_run_is_named(source, message):
+    with pytest.raises(CompileError, match=message):
+        lesson("start_here").check(source)

@@ -1,0 +1,105 @@
+import re
+
+import nbformat
+import pytest
+
+from cuda_pitfalls import lesson
+from cuda_pitfalls.cli import maintaining
+from cuda_pitfalls.course import catalog, files
+from tests.notebooks import execute, read, solved, texts
+
+every_lesson = pytest.mark.parametrize("name", catalog.names())
+
+
+@every_lesson
+def test_a_notebook_runs_from_symptom_to_accepted_fix(name, on, tmp_path):
+    notebook = execute(solved(name), tmp_path, CUDA_PITFALLS_CLASS=on)
+    verdicts = [
+        texts(cell)
+        for cell in notebook.cells
+        if re.fullmatch(r"(lab|mystery)[\w.]*\.check\(\)", cell.source)
+    ]
+    assert [text.partition(".")[0].split("\n")[-1] for text in verdicts] == [
+        "Not yet",
+        "Passed",
+    ] * (len(lesson(name).others) + 1)
+    everything = "\n".join(map(texts, notebook.cells))
+    assert "The run failed" not in everything
+    assert ("On NVIDIA" in everything) == (on == "gpu") or name == "grid_sync"
+    shown = [
+        out.data.get("text/html", "")
+        for cell in notebook.cells
+        for out in cell.get("outputs", [])
+        if "data" in out
+    ]
+    assert not [html for html in shown if 'role="alert"' in html]
+    assert all(
+        re.search(r'alt="[^"]{20}', image)
+        for html in shown
+        for image in re.findall("<img[^>]*>", html)
+    )
+    assert sum("<img" in html for html in shown) >= 5
+
+
+@every_lesson
+def test_a_notebook_has_the_courses_form(name):
+    notebook, lab = read(name), lesson(name)
+    nbformat.validate(notebook)
+    code = [cell for cell in notebook.cells if cell.cell_type == "code"]
+    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
+    assert prose.startswith(f"# {lab.lesson.title}\n")
+    assert re.findall(r"^## (\d)", prose, re.MULTILINE) == list("123456")
+    assert not any(cell.outputs for cell in code)
+    assert code[0].source == maintaining.first_cell(maintaining.address())
+    fixes = [cell.source.partition("\n")[2] for cell in code if cell.source.startswith("%%fix")]
+    assert fixes == [bench.source("broken").rstrip() for bench in (lab, *lab.others)]
+    assert all(
+        len(cell.source.splitlines()) <= 3 for cell in code if not cell.source.startswith("%%fix")
+    )
+    links = re.findall(r"\]\((\d[^)]*)\)", prose)
+    assert all((files.NOTEBOOKS / link).exists() for link in links)
+    following = [each for each in catalog.every_lesson() if each.number == lab.lesson.number + 1]
+    assert all(links[-1] == catalog.notebook_name(each) for each in following)
+
+
+def test_the_magic_gives_errors_at_the_cells_own_lines(tmp_path):
+    cells = [
+        'from cuda_pitfalls import lesson\nlab = lesson("lost_update")',
+        "%%fix lab\n// a comment\nnonsense",
+        "lab.check()",
+        "%%fix lob\n.",
+    ]
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in cells])
+    _, fix, check, unknown = map(texts, execute(notebook, tmp_path, allow_errors=True).cells)
+    assert "your cell, line 3: error" in fix
+    assert "Traceback" not in fix
+    assert "did not compile" in check
+    assert "`lob` is not a lab" in unknown
+
+
+@pytest.mark.gpu
+def test_the_plain_cupy_launch_of_the_first_lesson():
+    (code,) = re.findall(
+        r"```python\n(.*?)```",
+        "\n".join(cell.source for cell in read("start_here").cells),
+        re.DOTALL,
+    )
+    names = {"source": lesson("start_here").exercise.version("broken").cuda.text}
+    exec(code, names)
+    assert names["out"].tolist() == list(range(0, 96, 2))
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("factor", "dtype"), [(2.0, "float32"), (0.1, "float32"), (3.14, "float64")]
+)
+def test_a_raw_launch_does_what_cupy_does(factor, dtype):
+    import cupy
+
+    lab = lesson("argument_types", "gpu")
+    result = lab.run("broken", factor=factor, dtype=dtype)
+    values, out = cupy.asarray(result.run.plan.buffers[0].content), cupy.zeros(32, "f4")
+    cupy.RawKernel(lab.exercise.version("broken").cuda.text, "scale")(
+        (1,), (64,), (values, out, factor, 32)
+    )
+    assert out.get() == pytest.approx(result.output, abs=1e-37)

@@ -1,0 +1,198 @@
+"""Random programs, judged by the simulator and by plain vector clocks."""
+
+import itertools
+import random
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from cuda_pitfalls import Kernel
+from tests.helpers import ints
+from tests.oracle import launches
+
+BLOCK = 64
+THREADS = range(2 * BLOCK)
+CAST = [0, 1, 17, 32, 33, 64, 65, 96]  # the threads that do something
+TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned"}
+BYTES = 8
+
+
+def random_steps(rng):
+    """Accesses, with a random amount of synchronisation between them."""
+    cast, steps = rng.sample(CAST, rng.randint(2, 4)), []
+    syncs = rng.sample(["barrier", "warp", "half", "hand over", "hand over"], rng.randint(1, 3))
+    for _ in range(rng.randint(2, 6)):
+        kind = rng.choice(["read", "read", "write", "same write", "atomic", "block atomic"])
+        width = 4 if "atomic" in kind else rng.choice([1, 2, 4, 4])
+        who = rng.sample(cast, 1 if kind == "write" else rng.randint(1, len(cast)))
+        steps.append((kind, rng.choice(["g", "g", "s"]), width, rng.randrange(BYTES // width), who))
+        for sync in rng.choices(syncs, k=rng.randint(0, 3)):
+            if sync != "hand over":
+                steps.append((sync,))
+                continue
+            giver = rng.choice(who if rng.random() < 0.7 else cast)
+            taker = rng.choice([each for each in cast if each != giver])
+            before, after = rng.choices(["device", "block", None], [8, 1, 1], k=2)
+            steps += [("fence", giver, before), ("signal", giver, taker), ("fence", taker, after)]
+    return steps
+
+
+def written_byte(number, kind):
+    return 7 if kind == "same write" else 8 + number
+
+
+def as_cuda(steps):
+    lines = []
+    for number, (kind, *rest) in enumerate(steps):
+        if kind in ("barrier", "warp", "half"):
+            lines.append(
+                {
+                    "barrier": "__syncthreads();",
+                    "warp": "__syncwarp();",
+                    "half": "__syncwarp(0xffff << (i & 16));",
+                }[kind]
+            )
+        elif kind == "fence":
+            lines.append(
+                f"if (i == {rest[0]}) __threadfence{'_block' * (rest[1] == 'block')}();"
+                if rest[1]
+                else ""
+            )
+        elif kind == "signal":
+            lines.append(f"if (i == {rest[0]}) atomicExch(flags + {number}, 1);")
+            lines.append(f"if (i == {rest[1]}) while (!atomicAdd(flags + {number}, 0)) {{}}")
+        else:
+            array, width, index, who = rest
+            cell = f"(({TYPES[width]}*){array})[{index}]"
+            action = {
+                "read": f"sum += {cell};",
+                "atomic": f"atomicXor(&{cell}, 1 << 30);",
+                "block atomic": f"atomicXor_block(&{cell}, 1 << 30);",
+            }
+            write = f"{cell} = 0x{f'{written_byte(number, kind):02x}' * width};"
+            lines.append(
+                f"if ({' || '.join(f'i == {each}' for each in who)}) {action.get(kind, write)}"
+            )
+    body = "\n".join(lines)
+    return f"""__global__ void k(int* g, int* flags, int* out) {{
+        __shared__ int s[{BYTES // 4}];
+        int i = blockIdx.x * {BLOCK} + threadIdx.x, sum = 0;
+        if (threadIdx.x < {BYTES // 4}) s[threadIdx.x] = 0;
+        __syncthreads();
+        {body}
+        out[i] = sum;
+    }}"""
+
+
+def racing_arrays(steps):
+    """Each thread has sets of accesses: those before it, and those its fences give and take."""
+    sets = [
+        {name: set() for name in ("before", "given in block", "given", "taken in block", "taken")}
+        for _ in THREADS
+    ]
+    accesses, racing = [], set()
+    for number, (kind, *rest) in enumerate(steps):
+        if kind in ("barrier", "warp", "half"):
+            size = {"barrier": BLOCK, "warp": 32, "half": 16}[kind]
+            for start, name in itertools.product(THREADS[::size], sets[0]):
+                joined = set().union(*(each[name] for each in sets[start : start + size]))
+                for each in sets[start : start + size]:
+                    each[name] = set(joined)
+        elif kind == "fence" and rest[1]:
+            mine, scopes = (
+                sets[rest[0]],
+                ([" in block", ""] if rest[1] == "device" else [" in block"]),
+            )
+            mine["before"].update(*(mine["taken" + scope] for scope in scopes))
+            for scope in scopes:
+                mine["given" + scope] = set(mine["before"])
+        elif kind == "signal":
+            giver, taker = sets[rest[0]], sets[rest[1]]
+            taker["taken"] |= giver["given"]
+            if rest[0] // BLOCK == rest[1] // BLOCK:
+                taker["taken in block"] |= giver["given in block"]
+        elif kind != "fence":
+            array, width, index, who = rest
+            for thread in who:
+                place = {
+                    (array, thread // BLOCK if array == "s" else 0, index * width + byte)
+                    for byte in range(width)
+                }
+                for earlier, (other_kind, other, other_place) in enumerate(accesses):
+                    kinds, same_block = {kind, other_kind}, thread // BLOCK == other // BLOCK
+                    is_harmless = kinds in ({"read"}, {"same write"}, {"atomic"}) or (
+                        same_block and kinds <= {"atomic", "block atomic"}
+                    )
+                    if (
+                        place & other_place
+                        and not is_harmless
+                        and earlier not in sets[thread]["before"]
+                    ):
+                        racing.add(array)
+                sets[thread]["before"].add(len(accesses))
+                accesses.append((kind, thread, place))
+    return racing
+
+
+@pytest.mark.parametrize("batch", range(4))
+def test_the_checker_agrees_with_vector_clocks(batch):
+    verdicts = []
+    for seed in range(100 * batch, 100 * batch + 100):
+        steps = random_steps(random.Random(seed))
+        kernel, expected = Kernel(as_cuda(steps), "k"), racing_arrays(steps)
+        for schedule in (seed, seed + 1):
+            run = kernel(
+                2,
+                BLOCK,
+                (ints(BYTES // 4), ints(len(steps)), ints(len(THREADS))),
+                on="simulator",
+                seed=schedule,
+            )
+            assert {(each.kind, each.variable) for each in run.findings} == {
+                ("race", array) for array in expected
+            }, kernel.source
+        verdicts.append(bool(expected))
+    assert 20 < sum(verdicts) < 80
+
+
+# In these, every barrier and fence is needed.
+NEEDING_ALL = [
+    "bitonic_sort",
+    "byte_cells",
+    "last_block",
+    "look_back",
+    "grid_scan",
+    "bodies",
+    "records",
+]
+SYNC = re.compile(r"__syncthreads\(\);|__threadfence\(\);|grid\.sync\(\);")
+
+
+@pytest.mark.parametrize("name", NEEDING_ALL)
+def test_taking_out_any_barrier_or_fence_is_reported(name, tmp_path, monkeypatch):
+    source = (launches.FOLDER / f"{name}.cu").read_text()
+    monkeypatch.setattr(launches, "FOLDER", tmp_path)
+    places = list(SYNC.finditer(source))
+    assert places
+    for place in places:
+        Path(tmp_path, f"{name}.cu").write_text(
+            source[: place.start()] + ";" + source[place.end() :]
+        )
+        for seed in range(2):
+            assert "race" in {
+                each.kind for each in launches.launch(name, "simulator", seed).findings
+            }, place
+
+
+def test_the_same_seed_gives_the_same_run():
+    kernel = Kernel(
+        "__global__ void k(int* a) { a[atomicAdd(a, 1) + 1] = blockIdx.x * 99 + threadIdx.x; a[1]"
+        " += 1; }",
+        "k",
+    )
+    runs = [kernel(20, 70, (ints(1401),), on="simulator", seed=seed) for seed in (3, 3, 4)]
+    assert np.array_equal(runs[0].args[0], runs[1].args[0])
+    assert runs[0].findings == runs[1].findings
+    assert not np.array_equal(runs[0].args[0], runs[2].args[0])
