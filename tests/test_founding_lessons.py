@@ -57,7 +57,10 @@ def test_block_order(on):
 
 def test_kernel_arguments(on):
     lab = lesson("kernel_arguments", on)
-    ten, twelve = (lab.run("broken", fill=fill) for fill in (10, 12))
+    # A GPU may call the address of 10s, which is also unmapped, illegal.
+    tens = (lab.run("broken", fill=10) for _ in range(8 if on == "gpu" else 1))
+    ten = next(each for each in tens if each.error != "cudaErrorIllegalAddress")
+    twelve = lab.run("broken", fill=12)
     assert (ten.error, twelve.error) == ("cudaErrorMisalignedAddress", "cudaErrorIllegalAddress")
     assert "0x0000000A0000000A" in str(ten.findings[0])
     assert lab.run("broken", memory="device").error == "SIGSEGV"

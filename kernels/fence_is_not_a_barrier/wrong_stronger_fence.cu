@@ -10,7 +10,7 @@ extern "C" __global__ void add_all(const int* values, int width, int* row_sums,
 
     __threadfence_system();
 
-    if (blockIdx.x == gridDim.x - 1) {
+    if (blockIdx.x == 0) {
         int all = 0;
         for (int b = 0; b < gridDim.x; b++) all += row_sums[b];
         *total = all;

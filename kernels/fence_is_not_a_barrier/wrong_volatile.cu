@@ -10,7 +10,7 @@ extern "C" __global__ void add_all(const int* values, int width, volatile int* r
 
     __threadfence();
 
-    if (blockIdx.x == gridDim.x - 1) {
+    if (blockIdx.x == 0) {
         int all = 0;
         for (int b = 0; b < gridDim.x; b++) all += row_sums[b];
         *total = all;

@@ -74,6 +74,8 @@ def execute(plan: Plan, options: Options) -> Outcome:
         simulated.notes.append(f"This ran on the simulator, because {reason}.")
         return simulated
     notes = simulated.notes + outcome.notes
+    if outcome.error != simulated.error:
+        notes.append(f"The simulator ended this run with {simulated.error or 'no error'}.")
     return replace(
         outcome,
         findings=simulated.findings,

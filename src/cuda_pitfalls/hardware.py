@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cuda_pitfalls.plan import Launch
 
-_MAX_BLOCK, _MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
-_MAX_THREADS = 1024
-_MAX_SHARED_BYTES = 48 * 1024
+_MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
+MAX_THREADS = 1024
+MAX_SHARED_BYTES = 48 * 1024
 
 
 class Refusal(NamedTuple):
@@ -51,23 +51,23 @@ class Card:
 def _invalid_shape(launch: Launch, shared: int) -> str:
     threads = launch.threads_per_block
     for what, shape, limits in (
-        ("grid", launch.grid, _MAX_GRID),
+        ("grid", launch.grid, MAX_GRID),
         ("block", launch.block, _MAX_BLOCK),
     ):
         for axis, size, limit in zip("xyz", shape, limits, strict=True):
             if not 1 <= size <= limit:
                 return f"the {what}'s {axis} size is {size:,}, and must be from 1 to {limit:,}"
-    if threads > _MAX_THREADS:
+    if threads > MAX_THREADS:
         sizes = " × ".join(str(size) for size in launch.block if size > 1)
-        return f"a block of {sizes} is {threads:,} threads, and the limit is {_MAX_THREADS:,}"
+        return f"a block of {sizes} is {threads:,} threads, and the limit is {MAX_THREADS:,}"
     bound = launch.kernel.module.ptx.functions[launch.kernel.symbol].max_threads
     if bound and threads > bound:
         return (
             f"a block has {threads:,} threads, and the kernel's __launch_bounds__ allows {bound:,}"
         )
-    if launch.shared_mem < 0 or shared > _MAX_SHARED_BYTES:
+    if launch.shared_mem < 0 or shared > MAX_SHARED_BYTES:
         return (
             f"a block asks for {shared:,} bytes of shared memory, and the limit is"
-            f" {_MAX_SHARED_BYTES:,}"
+            f" {MAX_SHARED_BYTES:,}"
         )
     return ""

@@ -1,10 +1,21 @@
 """An access must be aligned, and inside the array or variable that its pointer came from."""
 
-from cuda_pitfalls.checks.reports import report
+from cuda_pitfalls.checks.reports import ranked_report, report
 from cuda_pitfalls.checks.trace import note
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Machine
+from cuda_pitfalls.simulator.machine.state import Machine, Region
 from cuda_pitfalls.simulator.native.jit import rare
+
+_ARRAYS_SEARCHED = 16
+
+
+@rare
+def _is_in_an_array(m: Machine, location: int) -> bool:
+    arrays = Region(m.regions[codes.GLOBAL])
+    for index in range(min(m.region_counts[codes.GLOBAL], _ARRAYS_SEARCHED)):
+        if 0 <= location - arrays[index].base < arrays[index].size:
+            return True
+    return False
 
 
 @rare
@@ -40,12 +51,18 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
             address -= allocation.offset  # reports count from the allocation's first byte
         if region.read_only and m.rows[access.pc].kind != codes.LOAD:
             is_known = False
-    report(m, kind, access.pc, freed_at, thread, address).detail = size
-    if is_known and low <= offset <= high - access.width:
-        access.offsets[lane] = offset
-        return True
-    if not (
+    lands = is_known and low <= offset <= high - access.width
+    is_fatal = not (
         is_known and low - region.slack_below <= offset <= high + region.slack_above - access.width
-    ):
+    )
+    # The best example is the one that does the most harm.
+    harm = (
+        2
+        if is_fatal
+        else lands and access.space == codes.GLOBAL and _is_in_an_array(m, region.base + offset)
+    )
+    ranked_report(m, kind, access.pc, freed_at, thread, address, harm).detail = size
+    if is_fatal:
         m.status = codes.ILLEGAL_ADDRESS
-    return False
+    access.offsets[lane] = offset
+    return lands

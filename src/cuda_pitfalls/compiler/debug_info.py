@@ -14,7 +14,7 @@ _RECORDS = (0x02, 0x13, 0x17)
 _MEMBERS = (0x0D, 0x1C)
 _SIZE, _BIT_SIZE, _UPPER_BOUND, _ORIGIN, _COUNT = 0x0B, 0x0D, 0x2F, 0x31, 0x37
 _MEMBER_LOCATION, _ENCODING, _SPECIFICATION, _TYPE, _LINKAGE_NAME = 0x38, 0x3E, 0x47, 0x49, 0x2007
-_START, _CALL_FILE, _CALL_LINE = 0x11, 0x58, 0x59
+_START, _LINE, _CALL_FILE, _CALL_LINE = 0x11, 0x3B, 0x58, 0x59
 _NUMPY_KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
 _LARGEST_MAPPED_RECORD = 1 << 16
 
@@ -41,6 +41,7 @@ UNKNOWN = CType("void", "", 1)
 class Declared(NamedTuple):
     name: str
     type: CType
+    line: int = 0
 
 
 class DebugInfo:
@@ -99,7 +100,9 @@ class DebugInfo:
 
     def _declared(self, entry: Entry) -> Declared:
         origin = self._origin(entry)
-        return Declared(origin.texts.get(NAME, ""), self._type_of(origin))
+        return Declared(
+            origin.texts.get(NAME, ""), self._type_of(origin), origin.numbers.get(_LINE, 0)
+        )
 
     def _type_of(self, entry: Entry) -> CType:
         offset = entry.numbers.get(_TYPE, 0)

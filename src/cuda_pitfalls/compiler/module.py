@@ -155,7 +155,7 @@ class Module:
             declared = [Declared("", UNKNOWN)] * len(function.parameters)
         parameters = tuple(
             Parameter(name or f"argument {number}", c_type, offset, variable.size)
-            for number, ((name, c_type), variable, offset) in enumerate(
+            for number, ((name, c_type, _), variable, offset) in enumerate(
                 zip(declared, function.parameters, parameter_offsets(function), strict=True), 1
             )
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from cuda_pitfalls import arguments
+from cuda_pitfalls import arguments, hardware
 from cuda_pitfalls.compiler.module import Parameter
 from cuda_pitfalls.course.lesson import Diagram
 from cuda_pitfalls.course.result import Result
@@ -216,6 +216,31 @@ def argument_table(run: Run) -> Diagram:
     )
 
 
+def limits_table(run: Run, launch: Launch) -> Diagram:
+    sizes = [
+        ("threads in a block", launch.threads_per_block, hardware.MAX_THREADS),
+        ("blocks in x", launch.grid[0], hardware.MAX_GRID[0]),
+        ("blocks in y", launch.grid[1], hardware.MAX_GRID[1]),
+        ("dynamic shared bytes", launch.shared_mem, hardware.MAX_SHARED_BYTES),
+    ]
+    if launch.cooperative and run.options.card and launch.threads_per_block > 0:
+        sizes.append(
+            (
+                "blocks at once",
+                launch.block_count,
+                run.options.card.resident_blocks(launch.threads_per_block, launch.shared_mem),
+            )
+        )
+    rows = [
+        (name, f"{'!' * (size > limit or size < ('shared' not in name))}{size:,}|~{limit:,}")
+        for name, size, limit in sizes
+    ]
+    return Diagram(
+        "One size out of range, and the whole launch is refused.",
+        [("", "~asked for|~the most allowed"), *rows],
+    )
+
+
 def diagram_for(run: Run) -> Diagram | None:
     """For the run's first finding, if it is of a kind that boxes can show."""
     if any(
@@ -223,6 +248,8 @@ def diagram_for(run: Run) -> Diagram | None:
         for each in run.plan.launches[:1]
     ):
         return argument_table(run)
+    if run.outcome.refusals:
+        return limits_table(run, run.plan.launches[min(run.outcome.refusals)])
     finding = run.findings[0] if run.findings else None
     if finding and finding.kind == "leak":
         return leak_map(run, finding)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_pitfalls import cache
+from cuda_pitfalls.compiler.module import load_module
 from cuda_pitfalls.course import files, sweep, toolchain
 from cuda_pitfalls.course.exercise import Version
 from cuda_pitfalls.course.lesson import Lesson
@@ -13,7 +14,7 @@ from cuda_pitfalls.course.toolchain import Exchange
 from cuda_pitfalls.gpu.pool import find_gpu
 from cuda_pitfalls.results import SIMULATOR, Options
 
-RUNS = 50
+RUNS, RUNS_WITH_HEAP = 50, 3  # each run that uses the heap needs a new process
 FOLDER = files.DATA / "recordings"
 
 
@@ -68,12 +69,11 @@ def time_versions(lesson: Lesson, *others: Version) -> dict[str, float]:
 
 def record(lesson: Lesson, folder: Path = FOLDER) -> Path:
     gpu, exercise = find_gpu(), lesson.exercise
-    tallies = []
+    starter, tallies = exercise.version("broken"), []
+    runs = RUNS_WITH_HEAP if load_module(starter.cuda).uses_heap else RUNS
     for setting in sweep.settings(exercise):
         # What the simulator kept off the GPU is run only once, and recorded as such.
-        for tally in sweep.repeat(
-            exercise, exercise.version("broken"), setting, Options("gpu"), RUNS
-        ):
+        for tally in sweep.repeat(exercise, starter, setting, Options("gpu"), runs):
             if tally.device == SIMULATOR:
                 break
         tallies.append(tally._asdict())

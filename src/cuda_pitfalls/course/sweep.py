@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from cuda_pitfalls.course import traffic
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG
@@ -18,10 +19,12 @@ class Tally(NamedTuple):
     wrong_runs: int
     findings: int
     error: str | None
+    cost: float | None = None  # in a lesson on speed: per request, of the costliest line
+    is_wasteful: bool = False
 
     @property
     def state(self) -> str:
-        return WRONG if self.wrong_runs else LUCKY if self.findings else RIGHT
+        return WRONG if self.wrong_runs else LUCKY if self.findings or self.is_wasteful else RIGHT
 
 
 def settings(exercise: Exercise) -> list[Setting]:
@@ -39,6 +42,11 @@ def repeat(
     tally = Tally(
         setting, first.device, 1, bool(first.wrong_count), len(first.findings), first.error
     )
+    if exercise.counts_traffic and not first.error and (lines := traffic.count(first.run)):
+        worst = max(lines, key=lambda each: each.cost / each.least)
+        tally = tally._replace(
+            cost=worst.cost / worst.requests, is_wasteful=worst.cost > worst.least
+        )
     yield tally
     options = replace(
         first.run.options, on="simulator" if first.device == SIMULATOR else "gpu", is_checked=False

@@ -79,7 +79,8 @@ def _output_of(command: Sequence[str], folder: str) -> str:
     lines = [
         line
         for line in text.splitlines()
-        if line.strip("= ") and not re.search(r"Host Frame|Saved host backtrace", line)
+        if line.strip("= ")
+        and not re.search(r"Host Frame|Saved host backtrace|^==PROF==|^\[\d+\] ", line)
     ]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES // 2 : -4] = [f"[{len(lines) - _MOST_LINES // 2 - 4:,} lines left out]"]

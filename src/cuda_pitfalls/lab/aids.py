@@ -8,7 +8,7 @@ import ipywidgets as widgets
 from cuda_pitfalls.course import sweep
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.lesson import Question
-from cuda_pitfalls.course.recordings import RUNS, Recording
+from cuda_pitfalls.course.recordings import Recording
 from cuda_pitfalls.course.verdict import Verdict
 from cuda_pitfalls.lab.showing import Live, button, row
 from cuda_pitfalls.progress import line
@@ -93,12 +93,12 @@ def show_sweep(
         if is_done and recording and version.name == "broken" and devices == "the simulator":
             html += chart.html(
                 recording.tallies,
-                f"{recording.label}, with wrong runs out of {RUNS}",
+                f"{recording.label}, with how many runs were wrong",
                 is_recording=True,
             )
         return (
             html
-            + sweep_map.LEGEND
+            + sweep_map.legend(exercise.counts_traffic)
             + markup.paragraph("Click a setting to move the lab's sliders there.", "faint")
         )
 

@@ -51,7 +51,7 @@ class Lab(Workbench):
             self.exercise,
             chosen,
             self._options(),
-            recordings.load(self.lesson),
+            None if self.exercise.counts_traffic else recordings.load(self.lesson),
             lambda setting: self.panel.go_to(defaults | setting, chosen, self._options().seed),
         )
 

@@ -25,8 +25,8 @@ EXERCISE = Exercise(
     knobs=(slider("blocks", 1, 4096, 1), slider("threads", 1, 1024, 32), slider("gap", 0, 2048, 0)),
     problem=pattern,
     finding="race",
-    presets=[{"blocks": 16, "threads": 8, "gap": 2}, {"blocks": 2048, "threads": 512, "gap": 1}],
-    sweep={"gap": (0, 1, 16, 128, 264, 528, 1024), "blocks": (1, 256, 2048), "threads": (512,)},
+    presets=[{"blocks": 16, "threads": 8, "gap": 2}, {"blocks": 4096, "threads": 512, "gap": 1}],
+    sweep={"gap": (0, 1, 128, 264, 528, 1024, 2048), "blocks": (1, 256, 4096), "threads": (512,)},
     trials=[
         {"blocks": blocks, "threads": threads, "gap": gap}
         for blocks, threads, gap in (
@@ -75,8 +75,8 @@ LESSON = Lesson(
             ),
             Option(
                 "As many blocks as the GPU holds at once",
-                "That often passes, and is still a race: nothing stops an early block from being"
-                " slow, or the next card from being larger.",
+                "Nothing stops an early block from being slow while later ones come and go, or the"
+                " next card from being larger.",
             ),
             Option(
                 "Any gap, if a `__threadfence()` follows the write",
@@ -124,4 +124,5 @@ LESSON = Lesson(
             ),
         )
     ],
+    tool="racecheck",
 )

@@ -77,8 +77,8 @@ LESSON = Lesson(
     failing={"blocks": 64},
     hints=(
         (
-            "The block with the highest number need not be the last to finish. How could a block"
-            " learn that all the others are done?"
+            "Block 0 need not be the last to finish, and nor need any other block that you pick."
+            " How could a block learn that all the others are done?"
         ),
         (
             "Replace the test on `blockIdx.x`. `atomicAdd(finished, 1)` returns how many blocks"

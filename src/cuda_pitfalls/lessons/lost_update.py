@@ -89,4 +89,5 @@ LESSON = Lesson(
             ),
         )
     ],
+    tool="racecheck",
 )

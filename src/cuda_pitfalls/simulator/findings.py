@@ -14,7 +14,18 @@ from cuda_pitfalls.simulator.naming import Names, line_text
 from cuda_pitfalls.simulator.translate.program import Program
 
 MAX_FINDINGS = 20
-_LIKELY_EFFECTS = ("uninitialized", "leak")
+_CAUSES_FIRST = (
+    "invalid-launch",
+    "misaligned",
+    "out-of-bounds",
+    "barrier-divergence",
+    "assert",
+    "deadlock",
+    "timeout",
+    "race",
+    "uninitialized",
+    "leak",
+)
 
 
 class Findings:
@@ -48,7 +59,7 @@ class Findings:
             or each.variable is None
             or (each.variable, each.line) not in raced
         ]
-        found.sort(key=lambda each: each.kind in _LIKELY_EFFECTS)
+        found.sort(key=lambda each: _CAUSES_FIRST.index(each.kind))
         firsts = {each.kind: each for each in reversed(found)}.values()
         kept = [*firsts, *(each for each in found if each not in firsts)][:MAX_FINDINGS]
         if len(found) > len(kept):

@@ -94,7 +94,7 @@ class Names:
             return Cell("memory from the device heap", space, offset, heap_bytes, 1, None)
         if space == codes.VARIABLE and index in symbols.variables:
             variable = symbols.variables[index]
-            name, c_type = symbols.module.declared(variable)
+            name, c_type, _ = symbols.module.declared(variable)
             return _typed_cell(
                 "a string literal" if "$" in name else name, c_type, space, offset, variable.size
             )

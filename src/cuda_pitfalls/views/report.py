@@ -117,7 +117,7 @@ def tally(counted: Tally) -> str:
     text = f"On {where}, {counted.wrong_runs} of {counted.runs} runs were wrong."
     if counted.error:
         text = f"On {where}, run {counted.runs} ended with {counted.error}."
-    elif counted.state == LUCKY:
+    elif counted.findings and not counted.wrong_runs:
         text += " The finding is still there."
     return markup.paragraph(text, f"verdict {_CLASSES[counted.state]}")
 

@@ -17,18 +17,19 @@ _LOOKS = {
     WRONG: (VERMILION, "white", "wrong"),
 }
 
-LEGEND = (
-    '<p class="faint">'
-    + "".join(
+
+def legend(counts_traffic: bool) -> str:
+    meanings = {RIGHT: "right", LUCKY: "right by luck: no wrong cell, yet a finding"}
+    if counts_traffic:
+        meanings = {
+            RIGHT: "the least possible",
+            LUCKY: "more: the simulated cost per request of the costliest line",
+        }
+    keys = (
         f'<span class="key" style="background:{_LOOKS[state][0]}"></span>{meaning}'
-        for state, meaning in (
-            (RIGHT, "right"),
-            (LUCKY, "right by luck: no wrong cell, yet a finding"),
-            (WRONG, "wrong cells, or an error"),
-        )
+        for state, meaning in (meanings | {WRONG: "wrong cells, or an error"}).items()
     )
-    + "</p>"
-)
+    return f'<p class="faint">{"".join(keys)}</p>'
 
 
 class SweepMap:
@@ -55,6 +56,8 @@ class SweepMap:
                 fill, ink, word = "#bbbbbb", INK, "not run"
             elif tally.error:
                 word = "hangs" if "Timeout" in tally.error else "error"
+            elif tally.cost and not tally.wrong_runs and not tally.findings:
+                word = f"{tally.cost:.3g}"
             elif tally.wrong_runs and tally.runs > 1:
                 word = f"{tally.wrong_runs} of {tally.runs}"
             sheet.box(

@@ -7,13 +7,13 @@ def cases(rng):
     n, size = 700, 150
     key = rng.integers(0, size, n, dtype=np.int32)
     table = (np.arange(size) ** 2 + 1).astype(np.int32)
-    yield dict(
-        kernel="atomic_ref_publish_table",
-        finding=None,
-        label="eleven_blocks",
-        grid=(11,),
-        block=(64,),
-        args=[
+    yield {
+        "kernel": "atomic_ref_publish_table",
+        "finding": None,
+        "label": "eleven_blocks",
+        "grid": (11,),
+        "block": (64,),
+        "args": [
             key,
             np.zeros(n, np.int32),
             np.int32(n),
@@ -22,5 +22,5 @@ def cases(rng):
             np.zeros(1, np.int32),
             np.zeros(1, np.int32),
         ],
-        expected={1: table[key], 3: table, 5: np.array([11], np.int32), 6: np.ones(1, np.int32)},
-    )
+        "expected": {1: table[key], 3: table, 5: np.array([11], np.int32), 6: np.ones(1, np.int32)},
+    }

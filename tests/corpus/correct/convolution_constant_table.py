@@ -21,14 +21,14 @@ def cases(rng):
     ref = sum(WEIGHTS[j, i] * p[j : j + h, i : i + w] for j in range(5) for i in range(5)).astype(
         np.float32
     )
-    yield dict(
-        kernel="convolution_constant_table",
-        finding=None,
-        label="ragged",
-        grid=(4, 3),
-        block=(16, 16),
-        args=[img, np.zeros_like(img), np.int32(h), np.int32(w)],
-        expected={1: ref},
-        rtol=1e-5,
-        atol=1e-5,
-    )
+    yield {
+        "kernel": "convolution_constant_table",
+        "finding": None,
+        "label": "ragged",
+        "grid": (4, 3),
+        "block": (16, 16),
+        "args": [img, np.zeros_like(img), np.int32(h), np.int32(w)],
+        "expected": {1: ref},
+        "rtol": 1e-5,
+        "atol": 1e-5,
+    }

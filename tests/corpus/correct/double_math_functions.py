@@ -24,14 +24,14 @@ def cases(rng):
                 np.sqrt(x) / (1 + np.abs(y)),
             ]
         )
-        yield dict(
-            kernel="double_math_functions",
-            finding=None,
-            label=label,
-            grid=(5,),
-            block=(64,),
-            args=[angle, x, y, np.zeros((8, n)), np.int32(n)],
-            expected={3: ref},
-            rtol=1e-13,
-            atol=1e-15,
-        )
+        yield {
+            "kernel": "double_math_functions",
+            "finding": None,
+            "label": label,
+            "grid": (5,),
+            "block": (64,),
+            "args": [angle, x, y, np.zeros((8, n)), np.int32(n)],
+            "expected": {3: ref},
+            "rtol": 1e-13,
+            "atol": 1e-15,
+        }

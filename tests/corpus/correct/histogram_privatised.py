@@ -9,12 +9,12 @@ def cases(rng):
         ("uniform", rng.integers(0, 256, n, dtype=np.uint8)),
         ("skewed", rng.integers(200, 203, n, dtype=np.uint8)),
     ]:
-        yield dict(
-            kernel="histogram_privatised",
-            finding=None,
-            label=label,
-            grid=(9,),
-            block=(96,),
-            args=[data, np.zeros(256, np.uint32), np.int32(n)],
-            expected={1: np.bincount(data, minlength=256).astype(np.uint32)},
-        )
+        yield {
+            "kernel": "histogram_privatised",
+            "finding": None,
+            "label": label,
+            "grid": (9,),
+            "block": (96,),
+            "args": [data, np.zeros(256, np.uint32), np.int32(n)],
+            "expected": {1: np.bincount(data, minlength=256).astype(np.uint32)},
+        }

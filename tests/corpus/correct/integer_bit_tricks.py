@@ -27,7 +27,7 @@ def cases(rng):
     a[:4] = np.array([0, 2**64 - 1, 2**63, 2**64 - 7], np.uint64)
     b[:4] = np.array([5, 1, 3, 2**64 - 2], np.uint64)
     wide, narrow = np.zeros((8, n), np.uint64), np.zeros((10, n), np.uint32)
-    for i, (p, q) in enumerate(zip(a.tolist(), b.tolist())):
+    for i, (p, q) in enumerate(zip(a.tolist(), b.tolist(), strict=False)):
         sp, sq, x, y = signed(p, 64), signed(q, 64), p % 2**32, q % 2**32
         pair = y << 32 | x
         permuted = sum((pair >> 8 * s & 255) << 8 * k for k, s in enumerate([5, 0, 7, 2]))
@@ -55,12 +55,12 @@ def cases(rng):
         ]
         wide[:, i] = np.array([v % 2**64 for v in w], np.uint64)
         narrow[:, i] = [v % 2**32 for v in m]
-    yield dict(
-        kernel="integer_bit_tricks",
-        finding=None,
-        label="mixed_magnitudes",
-        grid=(3,),
-        block=(128,),
-        args=[a, b, np.zeros_like(wide), np.zeros_like(narrow), np.int32(n)],
-        expected={2: wide, 3: narrow},
-    )
+    yield {
+        "kernel": "integer_bit_tricks",
+        "finding": None,
+        "label": "mixed_magnitudes",
+        "grid": (3,),
+        "block": (128,),
+        "args": [a, b, np.zeros_like(wide), np.zeros_like(narrow), np.int32(n)],
+        "expected": {2: wide, 3: narrow},
+    }

@@ -12,15 +12,15 @@ def cases(rng):
         v = u.copy()
         v[1:-1, 1:-1] = 0.25 * (u[1:-1, :-2] + u[1:-1, 2:] + u[:-2, 1:-1] + u[2:, 1:-1])
         states.append(v)
-    yield dict(
-        kernel="jacobi_grid_sync",
-        finding=None,
-        label="seven_sweeps",
-        grid=(6,),
-        block=(96,),
-        cooperative=True,
-        args=[a, np.zeros_like(a), np.int32(h), np.int32(w), np.int32(sweeps)],
-        expected={0: states[-2].astype(np.float32), 1: states[-1].astype(np.float32)},
-        rtol=1e-5,
-        atol=1e-6,
-    )
+    yield {
+        "kernel": "jacobi_grid_sync",
+        "finding": None,
+        "label": "seven_sweeps",
+        "grid": (6,),
+        "block": (96,),
+        "cooperative": True,
+        "args": [a, np.zeros_like(a), np.int32(h), np.int32(w), np.int32(sweeps)],
+        "expected": {0: states[-2].astype(np.float32), 1: states[-1].astype(np.float32)},
+        "rtol": 1e-5,
+        "atol": 1e-6,
+    }

@@ -16,13 +16,13 @@ def cases(rng):
         alive &= rr + ii <= 4
         zr, zi = np.where(alive, rr - ii + cr, zr), np.where(alive, (zr + zr) * zi + ci, zi)
         counts += alive
-    yield dict(
-        kernel="mandelbrot",
-        finding=None,
-        label="whole_set",
-        grid=(5, 7),
-        block=(16, 8),
-        args=[
+    yield {
+        "kernel": "mandelbrot",
+        "finding": None,
+        "label": "whole_set",
+        "grid": (5, 7),
+        "block": (16, 8),
+        "args": [
             np.zeros((h, w), np.uint16),
             np.int32(w),
             np.int32(h),
@@ -31,5 +31,5 @@ def cases(rng):
             step,
             np.int32(max_iter),
         ],
-        expected={0: counts},
-    )
+        "expected": {0: counts},
+    }

@@ -5,12 +5,12 @@ import numpy as np
 
 def cases(rng):
     x = rng.integers(-99, 99, 64).astype(np.float32)
-    yield dict(
-        kernel="padded_struct_copy",
-        label="64_records",
-        grid=(1,),
-        block=(64,),
-        args=[x, np.zeros_like(x)],
-        finding=None,
-        expected={1: x[::-1]},
-    )
+    yield {
+        "kernel": "padded_struct_copy",
+        "label": "64_records",
+        "grid": (1,),
+        "block": (64,),
+        "args": [x, np.zeros_like(x)],
+        "finding": None,
+        "expected": {1: x[::-1]},
+    }

@@ -15,12 +15,12 @@ def cases(rng):
     start = rng.integers(1, 5000, n, dtype=np.int32)
     start[42] = 27
     ref = np.array([collatz_steps(v) for v in start.tolist()], np.int32)
-    yield dict(
-        kernel="printf_work_counter",
-        finding=None,
-        label="one_line",
-        grid=(6,),
-        block=(64,),
-        args=[start, np.full(n, -1, np.int32), np.int32(n), np.int32(42)],
-        expected={1: ref},
-    )
+    yield {
+        "kernel": "printf_work_counter",
+        "finding": None,
+        "label": "one_line",
+        "grid": (6,),
+        "block": (64,),
+        "args": [start, np.full(n, -1, np.int32), np.int32(n), np.int32(42)],
+        "expected": {1: ref},
+    }

@@ -7,14 +7,14 @@ def cases(rng):
     for label, n in [("many_blocks", 4711), ("one_block", 100)]:
         x = rng.uniform(0.5, 1.5, n).astype(np.float32)
         part = np.add.reduceat(x.astype(np.float64), np.arange(0, n, 128))
-        yield dict(
-            kernel="reduce_last_block",
-            finding=None,
-            label=label,
-            grid=(len(part),),
-            block=(128,),
-            args=[x, np.zeros(len(part), np.float32), np.zeros(1, np.float32), np.int32(n)],
-            expected={1: part.astype(np.float32), 2: np.array([part.sum()], np.float32)},
-            rtol=1e-5,
-            atol=0,
-        )
+        yield {
+            "kernel": "reduce_last_block",
+            "finding": None,
+            "label": label,
+            "grid": (len(part),),
+            "block": (128,),
+            "args": [x, np.zeros(len(part), np.float32), np.zeros(1, np.float32), np.int32(n)],
+            "expected": {1: part.astype(np.float32), 2: np.array([part.sum()], np.float32)},
+            "rtol": 1e-5,
+            "atol": 0,
+        }

@@ -8,13 +8,13 @@ def cases(rng):
     for block in (64, 256, 1024):
         x = rng.integers(-1000, 1000, n, dtype=np.int32)
         starts = np.arange(0, n, 2 * block)
-        yield dict(
-            kernel="reduce_tree",
-            finding=None,
-            label=f"block_{block}",
-            grid=(len(starts),),
-            block=(block,),
-            shared_mem=4 * block,
-            args=[x, np.zeros(len(starts), np.int32), np.int32(n)],
-            expected={1: np.add.reduceat(x, starts).astype(np.int32)},
-        )
+        yield {
+            "kernel": "reduce_tree",
+            "finding": None,
+            "label": f"block_{block}",
+            "grid": (len(starts),),
+            "block": (block,),
+            "shared_mem": 4 * block,
+            "args": [x, np.zeros(len(starts), np.int32), np.int32(n)],
+            "expected": {1: np.add.reduceat(x, starts).astype(np.int32)},
+        }

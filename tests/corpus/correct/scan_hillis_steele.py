@@ -10,14 +10,14 @@ def cases(rng):
         ref = np.concatenate(
             [np.cumsum(x[i : i + block], dtype=np.float64) for i in range(0, n, block)]
         ).astype(np.float32)
-        yield dict(
-            kernel="scan_hillis_steele",
-            finding=None,
-            label=f"block_{block}",
-            grid=(-(-n // block),),
-            block=(block,),
-            args=[x, np.zeros_like(x), np.int32(n)],
-            expected={1: ref},
-            rtol=1e-5,
-            atol=0,
-        )
+        yield {
+            "kernel": "scan_hillis_steele",
+            "finding": None,
+            "label": f"block_{block}",
+            "grid": (-(-n // block),),
+            "block": (block,),
+            "args": [x, np.zeros_like(x), np.int32(n)],
+            "expected": {1: ref},
+            "rtol": 1e-5,
+            "atol": 0,
+        }

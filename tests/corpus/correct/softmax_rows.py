@@ -11,14 +11,14 @@ def cases(rng):
         )
         e = np.exp(x.astype(np.float64) - x.max(axis=1, keepdims=True))
         ref = (e / e.sum(axis=1, keepdims=True)).astype(np.float32)
-        yield dict(
-            kernel="softmax_rows",
-            finding=None,
-            label=label,
-            grid=(6,),
-            block=(32, 4),
-            args=[x, np.zeros_like(x), np.int32(rows), np.int32(cols), np.int32(fast)],
-            expected={1: ref},
-            rtol=2e-5,
-            atol=0,
-        )
+        yield {
+            "kernel": "softmax_rows",
+            "finding": None,
+            "label": label,
+            "grid": (6,),
+            "block": (32, 4),
+            "args": [x, np.zeros_like(x), np.int32(rows), np.int32(cols), np.int32(fast)],
+            "expected": {1: ref},
+            "rtol": 2e-5,
+            "atol": 0,
+        }

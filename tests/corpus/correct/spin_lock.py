@@ -10,12 +10,12 @@ def cases(rng):
         ("every_lane", 75, 1),
     ]:
         x = rng.integers(1, 1000, n, dtype=np.int32)
-        yield dict(
-            kernel="spin_lock",
-            finding=None,
-            label=label,
-            grid=(-(-n * every // 64),),
-            block=(64,),
-            args=[x, np.int32(n), np.int32(every), np.zeros(1, np.int32), np.zeros(3, np.int32)],
-            expected={3: np.zeros(1, np.int32), 4: np.array([n, x.sum(), x.max()], np.int32)},
-        )
+        yield {
+            "kernel": "spin_lock",
+            "finding": None,
+            "label": label,
+            "grid": (-(-n * every // 64),),
+            "block": (64,),
+            "args": [x, np.int32(n), np.int32(every), np.zeros(1, np.int32), np.zeros(3, np.int32)],
+            "expected": {3: np.zeros(1, np.int32), 4: np.array([n, x.sum(), x.max()], np.int32)},
+        }

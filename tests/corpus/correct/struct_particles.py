@@ -32,17 +32,17 @@ def cases(rng):
         moving, p["vel"].astype(np.float64) * (1 - 0.03) + s["gravity"] * 0.125, p["vel"]
     )
     pos = np.where(moving, p["pos"] + vel * 0.125, p["pos"])
-    yield dict(
-        kernel="struct_particles",
-        finding=None,
-        label="one_step",
-        grid=(4,),
-        block=(128,),
-        args=[s, p, np.zeros((n, 6), np.float32), np.zeros(n, np.float32)],
-        expected={
+    yield {
+        "kernel": "struct_particles",
+        "finding": None,
+        "label": "one_step",
+        "grid": (4,),
+        "block": (128,),
+        "args": [s, p, np.zeros((n, 6), np.float32), np.zeros(n, np.float32)],
+        "expected": {
             2: np.hstack([pos, vel]).astype(np.float32),
             3: (p["charge"] * -9.75).astype(np.float32),
         },
-        rtol=1e-6,
-        atol=2e-6,
-    )
+        "rtol": 1e-6,
+        "atol": 2e-6,
+    }

@@ -12,13 +12,13 @@ def cases(rng):
         rank += list(np.cumsum(w & 1) - (w & 1))
         leader += [base + np.argmax(w == k) for k in w]
         votes.append(int((w == 0).any()) + 2 * int((w < 19).all()))
-    yield dict(
-        kernel="warp_vote_match",
-        finding=None,
-        label="partial_last_warp",
-        grid=(11,),
-        block=(96,),
-        args=[
+    yield {
+        "kernel": "warp_vote_match",
+        "finding": None,
+        "label": "partial_last_warp",
+        "grid": (11,),
+        "block": (96,),
+        "args": [
             key,
             np.int32(n),
             np.full(n, -1, np.int32),
@@ -26,10 +26,10 @@ def cases(rng):
             np.full(len(votes), -1, np.int32),
             np.zeros(20, np.int32),
         ],
-        expected={
+        "expected": {
             2: np.array(rank, np.int32),
             3: np.array(leader, np.int32),
             4: np.array(votes, np.int32),
             5: np.bincount(key, minlength=20).astype(np.int32),
         },
-    )
+    }

@@ -13,13 +13,20 @@ def cases(rng):
     def args():
         return [account.copy(), amount.copy(), np.zeros(10, np.int32)]
 
-    yield dict(kernel="broken", label="broken", grid=(4,), block=(64,), args=args(), finding="race")
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(4,),
-        block=(64,),
-        args=args(),
-        finding=None,
-        expected={2: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (4,),
+        "block": (64,),
+        "args": args(),
+        "finding": "race",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (4,),
+        "block": (64,),
+        "args": args(),
+        "finding": None,
+        "expected": {2: want},
+    }

@@ -12,20 +12,20 @@ def cases(rng):
     def args():
         return [a.copy(), b.copy(), np.zeros((h, w), np.int32), np.int32(h), np.int32(w)]
 
-    yield dict(
-        kernel="outer_product",
-        label="broken",
-        grid=(1,),
-        block=(w, h),
-        args=args(),
-        finding="invalid-launch",
-    )
-    yield dict(
-        kernel="outer_product",
-        label="fixed",
-        grid=(3, 2),
-        block=(16, 16),
-        args=args(),
-        finding=None,
-        expected={2: np.outer(a, b)},
-    )
+    yield {
+        "kernel": "outer_product",
+        "label": "broken",
+        "grid": (1,),
+        "block": (w, h),
+        "args": args(),
+        "finding": "invalid-launch",
+    }
+    yield {
+        "kernel": "outer_product",
+        "label": "fixed",
+        "grid": (3, 2),
+        "block": (16, 16),
+        "args": args(),
+        "finding": None,
+        "expected": {2: np.outer(a, b)},
+    }

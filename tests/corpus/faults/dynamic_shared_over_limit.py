@@ -12,22 +12,22 @@ def cases(rng):
     def args(piece):
         return [x.copy(), np.zeros_like(x), np.int32(n), np.int32(piece)]
 
-    yield dict(
-        kernel="reverse_in_pieces",
-        label="broken",
-        grid=(1,),
-        block=(128,),
-        shared_mem=4 * n,
-        args=args(n),
-        finding="invalid-launch",
-    )
-    yield dict(
-        kernel="reverse_in_pieces",
-        label="fixed",
-        grid=(32,),
-        block=(128,),
-        shared_mem=4 * 2048,
-        args=args(2048),
-        finding=None,
-        expected={1: x[::-1].copy()},
-    )
+    yield {
+        "kernel": "reverse_in_pieces",
+        "label": "broken",
+        "grid": (1,),
+        "block": (128,),
+        "shared_mem": 4 * n,
+        "args": args(n),
+        "finding": "invalid-launch",
+    }
+    yield {
+        "kernel": "reverse_in_pieces",
+        "label": "fixed",
+        "grid": (32,),
+        "block": (128,),
+        "shared_mem": 4 * 2048,
+        "args": args(2048),
+        "finding": None,
+        "expected": {1: x[::-1].copy()},
+    }

@@ -11,22 +11,22 @@ def cases(rng):
     def args():
         return [src.copy(), np.zeros_like(src), np.int32(width)]
 
-    yield dict(
-        kernel="mirror_rows",
-        label="broken",
-        grid=(6,),
-        block=(64,),
-        shared_mem=4 * 200,
-        args=args(),
-        finding="out-of-bounds",
-    )
-    yield dict(
-        kernel="mirror_rows",
-        label="fixed",
-        grid=(6,),
-        block=(64,),
-        shared_mem=4 * width,
-        args=args(),
-        finding=None,
-        expected={1: src[:, ::-1].copy()},
-    )
+    yield {
+        "kernel": "mirror_rows",
+        "label": "broken",
+        "grid": (6,),
+        "block": (64,),
+        "shared_mem": 4 * 200,
+        "args": args(),
+        "finding": "out-of-bounds",
+    }
+    yield {
+        "kernel": "mirror_rows",
+        "label": "fixed",
+        "grid": (6,),
+        "block": (64,),
+        "shared_mem": 4 * width,
+        "args": args(),
+        "finding": None,
+        "expected": {1: src[:, ::-1].copy()},
+    }

@@ -12,13 +12,20 @@ def cases(rng):
     def args():
         return [x.copy(), np.zeros(8, np.int32), np.zeros(8, np.int32), np.zeros(1, np.int32)]
 
-    yield dict(kernel="broken", label="broken", grid=(8,), block=(32,), args=args(), finding="race")
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(8,),
-        block=(32,),
-        args=args(),
-        finding=None,
-        expected={1: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (8,),
+        "block": (32,),
+        "args": args(),
+        "finding": "race",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (8,),
+        "block": (32,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: want},
+    }

@@ -11,15 +11,20 @@ def cases(rng):
     def args():
         return [m.copy(), np.zeros(64, np.float32), np.int32(width)]
 
-    yield dict(
-        kernel="broken", label="broken", grid=(2,), block=(32,), args=args(), finding="misaligned"
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(2,),
-        block=(32,),
-        args=args(),
-        finding=None,
-        expected={1: m.sum(axis=1)},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": "misaligned",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: m.sum(axis=1)},
+    }

@@ -12,32 +12,32 @@ def cases(rng):
     def args():
         return [x.copy(), np.zeros_like(x), np.zeros_like(x), np.zeros(1, np.uint32), np.int32(n)]
 
-    yield dict(
-        kernel="double_then_reverse",
-        label="broken",
-        grid=(8192,),
-        block=(4,),
-        args=args(),
-        finding="deadlock",
-        may_hang=True,
-    )
-    yield dict(
-        kernel="double_then_reverse",
-        label="fixed",
-        grid=(8,),
-        block=(128,),
-        cooperative=True,
-        args=args(),
-        finding=None,
-        expected={2: 2 * x[::-1]},
-    )
-    yield dict(
-        kernel="double_then_reverse",
-        label="fits_the_card",
-        grid=(100,),
-        block=(128,),
-        args=args(),
-        finding=None,
-        may_hang=True,
-        expected={2: 2 * x[::-1]},
-    )
+    yield {
+        "kernel": "double_then_reverse",
+        "label": "broken",
+        "grid": (8192,),
+        "block": (4,),
+        "args": args(),
+        "finding": "deadlock",
+        "may_hang": True,
+    }
+    yield {
+        "kernel": "double_then_reverse",
+        "label": "fixed",
+        "grid": (8,),
+        "block": (128,),
+        "cooperative": True,
+        "args": args(),
+        "finding": None,
+        "expected": {2: 2 * x[::-1]},
+    }
+    yield {
+        "kernel": "double_then_reverse",
+        "label": "fits_the_card",
+        "grid": (100,),
+        "block": (128,),
+        "args": args(),
+        "finding": None,
+        "may_hang": True,
+        "expected": {2: 2 * x[::-1]},
+    }

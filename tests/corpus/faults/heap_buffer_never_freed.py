@@ -12,13 +12,20 @@ def cases(rng):
     def args():
         return [x.copy(), which.copy(), np.zeros(64, np.int32), np.int32(entries)]
 
-    yield dict(kernel="broken", label="broken", grid=(2,), block=(32,), args=args(), finding="leak")
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(2,),
-        block=(32,),
-        args=args(),
-        finding=None,
-        expected={2: x * which},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": "leak",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": None,
+        "expected": {2: x * which},
+    }

@@ -13,20 +13,20 @@ def cases(rng):
     def args():
         return [x.copy(), upto.copy(), np.zeros(64, np.int32), np.int32(width)]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(2,),
-        block=(32,),
-        args=args(),
-        finding="out-of-bounds",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(2,),
-        block=(32,),
-        args=args(),
-        finding=None,
-        expected={2: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": "out-of-bounds",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": None,
+        "expected": {2: want},
+    }

@@ -12,15 +12,20 @@ def cases(rng):
     def args():
         return [x.copy(), np.zeros(12, np.int32), np.zeros(1, np.int32), np.zeros(1, np.int32)]
 
-    yield dict(
-        kernel="broken", label="broken", grid=(12,), block=(32,), args=args(), finding="race"
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(12,),
-        block=(32,),
-        args=args(),
-        finding=None,
-        expected={1: sub, 3: np.array([x.sum()], np.int32)},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (12,),
+        "block": (32,),
+        "args": args(),
+        "finding": "race",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (12,),
+        "block": (32,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: sub, 3: np.array([x.sum()], np.int32)},
+    }

@@ -12,20 +12,20 @@ def cases(rng):
     def args():
         return [digits.copy(), np.zeros((64, 10), np.int32), np.int32(width)]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(2,),
-        block=(32,),
-        args=args(),
-        finding="uninitialized",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(2,),
-        block=(32,),
-        args=args(),
-        finding=None,
-        expected={1: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": "uninitialized",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (2,),
+        "block": (32,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: want},
+    }

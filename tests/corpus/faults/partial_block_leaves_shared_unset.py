@@ -12,20 +12,20 @@ def cases(rng):
     def args():
         return [x.copy(), np.zeros(4, np.int32), np.int32(n)]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(4,),
-        block=(64,),
-        args=args(),
-        finding="uninitialized",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(4,),
-        block=(64,),
-        args=args(),
-        finding=None,
-        expected={1: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (4,),
+        "block": (64,),
+        "args": args(),
+        "finding": "uninitialized",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (4,),
+        "block": (64,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: want},
+    }

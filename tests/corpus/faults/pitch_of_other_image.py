@@ -23,20 +23,20 @@ def cases(rng):
             np.int32(h),
         ]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(7, 3),
-        block=(32, 4),
-        args=args(),
-        finding="out-of-bounds",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(7, 3),
-        block=(32, 4),
-        args=args(),
-        finding=None,
-        expected={2: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (7, 3),
+        "block": (32, 4),
+        "args": args(),
+        "finding": "out-of-bounds",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (7, 3),
+        "block": (32, 4),
+        "args": args(),
+        "finding": None,
+        "expected": {2: want},
+    }

@@ -11,13 +11,20 @@ def cases(rng):
     def args():
         return [xyz.copy(), mass.copy(), np.zeros(3, np.int32)]
 
-    yield dict(kernel="broken", label="broken", grid=(4,), block=(64,), args=args(), finding="race")
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(4,),
-        block=(64,),
-        args=args(),
-        finding=None,
-        expected={2: mass @ xyz},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (4,),
+        "block": (64,),
+        "args": args(),
+        "finding": "race",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (4,),
+        "block": (64,),
+        "args": args(),
+        "finding": None,
+        "expected": {2: mass @ xyz},
+    }

@@ -20,20 +20,20 @@ def cases(rng):
             np.uint32(width),
         ]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(8,),
-        block=(64,),
-        args=args(),
-        finding="out-of-bounds",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(8,),
-        block=(64,),
-        args=args(),
-        finding=None,
-        expected={3: part[pick]},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (8,),
+        "block": (64,),
+        "args": args(),
+        "finding": "out-of-bounds",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (8,),
+        "block": (64,),
+        "args": args(),
+        "finding": None,
+        "expected": {3: part[pick]},
+    }

@@ -12,20 +12,20 @@ def cases(rng):
     def args():
         return [data.copy(), np.zeros(32, np.int32)]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(4,),
-        block=(128,),
-        args=args(),
-        finding="out-of-bounds",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(4,),
-        block=(128,),
-        args=args(),
-        finding=None,
-        expected={1: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (4,),
+        "block": (128,),
+        "args": args(),
+        "finding": "out-of-bounds",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (4,),
+        "block": (128,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: want},
+    }

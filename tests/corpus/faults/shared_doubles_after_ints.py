@@ -12,22 +12,22 @@ def cases(rng):
     def args():
         return [x.copy(), order.copy(), np.zeros(n), np.int32(n)]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(1,),
-        block=(64,),
-        shared_mem=12 * n,
-        args=args(),
-        finding="misaligned",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(1,),
-        block=(64,),
-        shared_mem=12 * n,
-        args=args(),
-        finding=None,
-        expected={2: x[order[::-1]]},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (1,),
+        "block": (64,),
+        "shared_mem": 12 * n,
+        "args": args(),
+        "finding": "misaligned",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (1,),
+        "block": (64,),
+        "shared_mem": 12 * n,
+        "args": args(),
+        "finding": None,
+        "expected": {2: x[order[::-1]]},
+    }

@@ -13,15 +13,20 @@ def cases(rng):
     def args():
         return [x.copy(), weights.copy(), np.zeros(384, np.int32)]
 
-    yield dict(
-        kernel="broken", label="broken", grid=(3,), block=(128,), args=args(), finding="race"
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(3,),
-        block=(128,),
-        args=args(),
-        finding=None,
-        expected={2: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (3,),
+        "block": (128,),
+        "args": args(),
+        "finding": "race",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (3,),
+        "block": (128,),
+        "args": args(),
+        "finding": None,
+        "expected": {2: want},
+    }

@@ -10,21 +10,21 @@ def cases(rng):
     def args():
         return [x.copy(), np.zeros(8, np.int32)]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(2,),
-        block=(64,),
-        args=args(),
-        finding="barrier-divergence",
-        may_hang=True,
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(2,),
-        block=(64,),
-        args=args(),
-        finding=None,
-        expected={1: x.sum(axis=1).astype(np.int32)},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (2,),
+        "block": (64,),
+        "args": args(),
+        "finding": "barrier-divergence",
+        "may_hang": True,
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (2,),
+        "block": (64,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: x.sum(axis=1).astype(np.int32)},
+    }

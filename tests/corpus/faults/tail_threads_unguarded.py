@@ -11,20 +11,20 @@ def cases(rng):
     def args():
         return [v.copy(), np.int32(n)]
 
-    yield dict(
-        kernel="broken",
-        label="broken",
-        grid=(4,),
-        block=(256,),
-        args=args(),
-        finding="out-of-bounds",
-    )
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(4,),
-        block=(256,),
-        args=args(),
-        finding=None,
-        expected={0: np.maximum(v, 0)},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (4,),
+        "block": (256,),
+        "args": args(),
+        "finding": "out-of-bounds",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (4,),
+        "block": (256,),
+        "args": args(),
+        "finding": None,
+        "expected": {0: np.maximum(v, 0)},
+    }

@@ -12,13 +12,20 @@ def cases(rng):
     def args():
         return [points.copy(), sites.copy(), np.zeros(128, np.int32), np.int32(3)]
 
-    yield dict(kernel="broken", label="broken", grid=(2,), block=(64,), args=args(), finding="race")
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(2,),
-        block=(64,),
-        args=args(),
-        finding=None,
-        expected={2: want},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (2,),
+        "block": (64,),
+        "args": args(),
+        "finding": "race",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (2,),
+        "block": (64,),
+        "args": args(),
+        "finding": None,
+        "expected": {2: want},
+    }

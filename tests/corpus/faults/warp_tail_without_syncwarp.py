@@ -10,13 +10,20 @@ def cases(rng):
     def args():
         return [x.copy(), np.zeros(5, np.int32)]
 
-    yield dict(kernel="broken", label="broken", grid=(5,), block=(64,), args=args(), finding="race")
-    yield dict(
-        kernel="fixed",
-        label="fixed",
-        grid=(5,),
-        block=(64,),
-        args=args(),
-        finding=None,
-        expected={1: x.max(axis=1)},
-    )
+    yield {
+        "kernel": "broken",
+        "label": "broken",
+        "grid": (5,),
+        "block": (64,),
+        "args": args(),
+        "finding": "race",
+    }
+    yield {
+        "kernel": "fixed",
+        "label": "fixed",
+        "grid": (5,),
+        "block": (64,),
+        "args": args(),
+        "finding": None,
+        "expected": {1: x.max(axis=1)},
+    }

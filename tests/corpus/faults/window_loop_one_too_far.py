@@ -5,7 +5,7 @@ import numpy as np
 
 def cases(rng):
     x = rng.integers(1, 100, 4 * 64 + 4, dtype=np.int32)
-    launch = dict(grid=(1,), block=(64,), expected={1: x[:-4].reshape(64, 4).sum(1)})
+    launch = {"grid": (1,), "block": (64,), "expected": {1: x[:-4].reshape(64, 4).sum(1)}}
     yield dict(
         kernel="broken",
         label="broken",

@@ -25,8 +25,8 @@ class Frame:
         is_described = self._symbols.ptx is module.ptx
         declared = module.debug_info.variables_at(variable.name) if is_described else {}
         named = [
-            Area(name, c_type, min(c_type.total_size, variable.size - offset), start + offset)
-            for offset, (name, c_type) in sorted(declared.items(), key=lambda item: item[0])
+            Area(name, c_type, min(c_type.total_size, variable.size - offset), start + offset, line)
+            for offset, (name, c_type, line) in sorted(declared.items(), key=lambda item: item[0])
             if c_type.kind and c_type.total_size
         ]
         self._arrays[variable.name] = Area("a temporary", UNKNOWN, variable.size, start), named
@@ -52,7 +52,7 @@ class Frame:
 
         The compiler folds `w[4]` into a bare offset, which may be that of the next variable.
         """
-        if not place or place.file or len(area.type.shape) != 1:
+        if not place or place.file or place.line == area.line or len(area.type.shape) != 1:
             return
         line = "".join(self._lines[place.line - 1 : place.line])
         for index in re.findall(rf"(?<![\w.>]){re.escape(area.name)}\s*\[\s*(-?\w+)\s*\]", line):

@@ -24,6 +24,7 @@ class Area:
     type: CType
     size: int
     offset: int = 0  # in the block's shared memory, or in its function's frame
+    line: int = 0  # of its declaration
     is_dynamic: bool = False
 
 
@@ -105,7 +106,7 @@ class Symbols:
         return pointer
 
     def _add_shared(self, variable: Variable, function: str) -> Fixed:
-        name, c_type = self.module.declared(variable, function)
+        name, c_type, _ = self.module.declared(variable, function)
         offset = round_up(self.static_shared_bytes, variable.alignment)
         area = Area(name, c_type, variable.size, offset)
         if variable.size == 0:

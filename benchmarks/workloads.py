@@ -1,0 +1,75 @@
+"""Kernels plain enough to respell as OpenCL C. Each takes an input, an output and a size."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Workload(NamedTuple):
+    source: str
+    blocks: int
+    threads: int
+    values: np.ndarray
+    out: np.ndarray
+    n: int
+
+
+def kernel(element, body):
+    return (
+        f'extern "C" __global__ void k(const {element}* x, {element}* out, int n) {{\n'
+        f"int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;\n{body}\n}}"
+    )
+
+
+def workloads(rng, scale=1):
+    def make(element, body, n, threads=256, blocks=None):
+        dtype = {"int": np.int32, "float": np.float32, "unsigned char": np.uint8}[element]
+        values = rng.permutation(n).astype(dtype)
+        return Workload(
+            kernel(element, body), blocks or n // threads, threads, values, np.zeros(n, dtype), n
+        )
+
+    size = 256 * int(rng.integers(300, 400)) * scale
+    return {
+        "short threads": make("float", "if (i < n) out[i] = 2 * x[i] + 1;", 4 * size),
+        "scattered reads": make("int", "out[i] = x[x[x[i]]];", 2 * size),
+        "scattered writes": make("int", "out[x[i]] = i;", 2 * size),
+        "byte stores": make("unsigned char", "out[i] = 255 - x[i];", 4 * size),
+        "global atomics": make("int", "atomicAdd(&out[x[i] % 64], 1);", 2 * size),
+        "barriers: tree sum": make(
+            "int",
+            """__shared__ int s[256]; s[t] = x[i];
+            for (int d = 128; d > 0; d /= 2) { __syncthreads(); if (t < d) s[t] += s[t + d]; }
+            if (t == 0) out[blockIdx.x] = s[0];""",
+            size // 2 // 256 * 256,
+        ),
+        "barriers: bitonic sort": make(
+            "int",
+            """__shared__ int s[256]; s[t] = x[i];
+            for (int k = 2; k <= 256; k *= 2) for (int j = k / 2; j > 0; j /= 2) {
+                __syncthreads();
+                int o = t ^ j;
+                if (o > t && (s[t] > s[o]) == ((t & k) == 0)) { int h = s[t]; s[t] = s[o]; s[o] = h; }
+            }
+            __syncthreads(); out[i] = s[t];""",
+            size // 8 // 256 * 256,
+        ),
+        "local arrays": make(
+            "int",
+            """int w[8]; for (int k = 0; k < 8; k++) w[k] = x[i] + k;
+            int sum = 0; for (int k = 0; k < 8; k++) sum += w[(k + x[i]) % 8]; out[i] = sum;""",
+            size // 4 // 256 * 256,
+        ),
+        "divergent loops": make(
+            "int",
+            "int v = x[i] + 1, steps = 0; while (v > 1 && steps < 60) { v = v % 2 ? v + 1 : v / 2;"
+            " steps++; } out[i] = steps;",
+            size // 4 // 256 * 256,
+        ),
+        "in place, by a loop": make(
+            "float",
+            "for (int k = i; k < n; k += gridDim.x * blockDim.x) out[k] += x[k];",
+            4 * size,
+            blocks=8,
+        ),
+    }
