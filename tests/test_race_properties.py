@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import Kernel
-from tests.helpers import ints
+from cuda_pitfalls.simulator import regions
+from tests.helpers import ints, launch
 from tests.oracle import launches
 
 BLOCK = 64
@@ -93,7 +94,7 @@ def racing_arrays(steps):
         for _ in THREADS
     ]
     accesses, racing = [], set()
-    for number, (kind, *rest) in enumerate(steps):
+    for kind, *rest in steps:
         if kind in ("barrier", "warp", "half"):
             size = {"barrier": BLOCK, "warp": 32, "half": 16}[kind]
             for start, name in itertools.product(THREADS[::size], sets[0]):
@@ -137,7 +138,9 @@ def racing_arrays(steps):
 
 
 @pytest.mark.parametrize("batch", range(4))
-def test_the_checker_agrees_with_vector_clocks(batch):
+def test_the_checker_agrees_with_vector_clocks(batch, monkeypatch):
+    if batch % 2:
+        monkeypatch.setattr(regions, "PACKED_FROM", 0)
     verdicts = []
     for seed in range(100 * batch, 100 * batch + 100):
         steps = random_steps(random.Random(seed))
@@ -184,6 +187,33 @@ def test_taking_out_any_barrier_or_fence_is_reported(name, tmp_path, monkeypatch
             assert "race" in {
                 each.kind for each in launches.launch(name, "simulator", seed).findings
             }, place
+
+
+def test_packing_a_byte_arrays_history_changes_no_finding(monkeypatch):
+    rng, verdicts = random.Random(5), set()
+    body = """char* c = (char*)a;
+        for (int k = 0; k < b[0]; k++) c[i * b[1] + k] += 1;
+        __syncthreads();
+        c[(i ^ b[2]) * b[1] + b[3]] = i;"""
+    for seed in range(100):
+        args = (
+            ints(256),
+            np.int32(
+                [
+                    rng.randint(1, 3),
+                    rng.randint(1, 5),
+                    rng.choice([0, 1, 33, 64]),
+                    rng.randint(0, 1),
+                ]
+            ),
+        )
+        runs = []
+        for size in (2**30, 0):
+            monkeypatch.setattr(regions, "PACKED_FROM", size)
+            runs.append(launch(body, 2, 64, args=args, seed=seed).findings)
+        assert runs[0] == runs[1]
+        verdicts.add(bool(runs[0]))
+    assert verdicts == {True, False}
 
 
 def test_the_same_seed_gives_the_same_run():

@@ -143,7 +143,7 @@ class Notebook:
         return self.output(index)
 
     def output(self, index):
-        return self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
+        return self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-Cell-outputArea")
 
 
 def set_slider(lab, name, value):

@@ -12,9 +12,10 @@ from cuda_pitfalls.simulator.native.jit import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import fill
 
-LATEST, OTHER, REST = range(3)
+LATEST, OTHER, REST, PACKED = range(4)
 _HEAD_BYTES = History.stride
 _LINKS_SEARCHED = 48
+_UNPACKED, _PACKED_STAMP_SHIFT = -1, 5
 
 
 @inline
@@ -32,6 +33,58 @@ def plane(region: Region, history: History, which: int) -> I64:
 def floor_of(m: Machine) -> int:
     """Stamps below this are empty, or from an earlier launch, or over for all who can reach them."""
     return m.block.floor if m.access.space == codes.SHARED else m.floor
+
+
+@native
+def _unpacked(m: Machine, word: int, byte: int) -> int:
+    """A packed word is [byte 0's stamp][whether the thread rises by one a byte][the bytes present]."""
+    stamp = (word >> _PACKED_STAMP_SHIFT) + (byte * (word >> 4 & 1) << m.thread_shift)
+    return stamp if word >> byte & 1 else 0
+
+
+@native
+def _pack(m: Machine, words: I64, latest: I64, cell: int, stamp: int) -> bool:
+    """In a large array of bytes, four of them share a word for as long as their stamps fit it."""
+    word, byte = words[cell >> 2], cell & 3
+    if word == _UNPACKED:
+        return False
+    for rises in range(2):
+        first = stamp - (rises * byte << m.thread_shift)
+        tried = first << _PACKED_STAMP_SHIFT | rises << 4 | word & 15 | 1 << byte
+        fits = 0 < first < 1 << 63 - _PACKED_STAMP_SHIFT
+        for other in range(4 if tried >> 4 != word >> 4 else 0):
+            fits &= other == byte or _unpacked(m, tried, other) == _unpacked(m, word, other)
+        if fits:
+            words[cell >> 2] = tried
+            return True
+    for other in range(4):
+        latest[cell - byte + other] = _unpacked(m, word, other)
+    words[cell >> 2] = _UNPACKED
+    return False
+
+
+@inline
+def packed_plane(region: Region, history: History) -> I64:
+    return plane(region, history, PACKED) if region.is_packed else I64(0)
+
+
+@inline
+def get_latest(m: Machine, latest: I64, words: I64, cell: int) -> int:
+    if words.address and words[cell >> 2] != _UNPACKED:
+        return _unpacked(m, words[cell >> 2], cell & 3)
+    return latest[cell]
+
+
+@inline
+def set_latest(m: Machine, latest: I64, words: I64, cell: int, stamp: int) -> None:
+    if not (words.address and _pack(m, words, latest, cell, stamp)):
+        latest[cell] = stamp
+
+
+@native
+def latest_at(m: Machine, history: History, cell: int) -> int:
+    region = m.access.region
+    return get_latest(m, plane(region, history, LATEST), packed_plane(region, history), cell)
 
 
 @native

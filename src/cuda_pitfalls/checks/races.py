@@ -7,9 +7,13 @@ from cuda_pitfalls.checks.history import (
     REST,
     drop_list,
     floor_of,
+    get_latest,
     history_of,
     keep_witness,
+    latest_at,
+    packed_plane,
     plane,
+    set_latest,
 )
 from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, thread_of, unknown_lanes
 from cuda_pitfalls.checks.reports import ranked_report
@@ -59,8 +63,8 @@ def _was_observed(m: Machine, write: int, cell: int, lane: int) -> bool:
         if not region.tracked >> access_class & 1:
             continue
         history = history_of(m, access_class)
-        for which in range(REST):
-            if _saw(m, plane(region, history, which)[cell], write, lane):
+        for stamp in (latest_at(m, history, cell), plane(region, history, OTHER)[cell]):
+            if _saw(m, stamp, write, lane):
                 return True
         index = plane(region, history, REST)[cell] if region.keeps_all else 0
         while index:
@@ -146,7 +150,7 @@ def _check_cell(
 ) -> None:
     """The cell's latest access of class `earlier` is known to be above the floor."""
     region, floor = m.access.region, floor_of(m)
-    latest = plane(region, history, LATEST)[cell]
+    latest = latest_at(m, history, cell)
     if distance(m, latest, lane) != ORDERED and _judge(m, latest, earlier, rule, cell, lane):
         return
     if history.newest_other >= floor and plane(region, history, OTHER)[cell] >= floor:
@@ -157,12 +161,12 @@ def _check_cell(
 def _check(m: Machine, earlier: int, rule: int, lanes: int, part: int) -> None:
     history, floor = history_of(m, earlier), floor_of(m)
     offsets, shift = m.access.offsets, m.access.region.cell_shift
-    latest = plane(m.access.region, history, LATEST)
+    latest, words = plane(m.access.region, history, LATEST), packed_plane(m.access.region, history)
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         cell = (offsets[lane] >> shift) + part
-        if latest[cell] >= floor:
+        if get_latest(m, latest, words, cell) >= floor:
             m.last_race = Report(0)
             _check_cell(m, history, earlier, rule, cell, lane)
             if m.last_race.address:  # it is the same race for each lane at this cell
@@ -175,7 +179,14 @@ def _check(m: Machine, earlier: int, rule: int, lanes: int, part: int) -> None:
 def _overwrite(m: Machine, history: History, cell: int) -> None:
     """The cell's writes so far held another value, so they race even with a repeat of this one."""
     region, past = m.access.region, history_of(m, codes.OVERWRITTEN)
-    plane(region, past, LATEST)[cell], past.newest = plane(region, history, LATEST)[cell], m.moment
+    set_latest(
+        m,
+        plane(region, past, LATEST),
+        packed_plane(region, past),
+        cell,
+        latest_at(m, history, cell),
+    )
+    past.newest = m.moment
     if history.newest_other >= floor_of(m):
         others = plane(region, history, OTHER)
         if others[cell] or plane(region, past, OTHER)[cell]:
@@ -193,7 +204,7 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
     """Lane by lane, since lanes of one instruction can race with each other."""
     history, floor = history_of(m, access_class), floor_of(m)
     offsets, shift, thread_shift = m.access.offsets, m.access.region.cell_shift, m.thread_shift
-    latest = plane(m.access.region, history, LATEST)
+    latest, words = plane(m.access.region, history, LATEST), packed_plane(m.access.region, history)
     stamp = _stamp(m)
     rule = m.conflicts[access_class * (codes.ACCESS_CLASSES + 1)]
     contested = lanes if rule == conflicts.ACROSS_BLOCKS else changed if rule else 0
@@ -202,7 +213,7 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
         lane = first_lane(lanes)
         lanes &= lanes - 1
         cell = (offsets[lane] >> shift) + part
-        displaced = latest[cell]
+        displaced = get_latest(m, latest, words, cell)
         if displaced >= floor:
             if contested >> lane & 1:
                 _check_cell(m, history, access_class, rule, cell, lane)
@@ -210,7 +221,7 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
                 _overwrite(m, history, cell)
             else:
                 keep_witness(m, history, cell, displaced, lane)
-        latest[cell] = stamp + (lane << thread_shift)
+        set_latest(m, latest, words, cell, stamp + (lane << thread_shift))
 
 
 @native

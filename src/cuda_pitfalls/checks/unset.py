@@ -8,14 +8,23 @@ origin of the last of them; a warp with no unset register pays nothing.
 from cuda_pitfalls.checks.reports import report
 from cuda_pitfalls.checks.trace import note
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.registers import get_lane, read, set_lane, width_of, write
+from cuda_pitfalls.simulator.machine.registers import (
+    get_lane,
+    read,
+    set_lane,
+    set_lanes_of,
+    slot_of,
+    width_of,
+    write,
+)
 from cuda_pitfalls.simulator.machine.state import Machine, Row
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
-from cuda_pitfalls.simulator.native.pointers import U8
+from cuda_pitfalls.simulator.native.pointers import U8, U32
 from cuda_pitfalls.simulator.native.primitives import (
     call,
     fill,
     first_lane,
+    lanes_equal,
     ones,
     peek,
     poke,
@@ -48,6 +57,10 @@ def unset_bits(m: Machine, row: Row, operand: int, lane: int) -> int:
 @native
 def _unset_lanes(m: Machine, row: Row, operand: int) -> int:
     lanes, shadow, width = 0, _shadow(m, row, operand), width_of(row, operand)
+    if width == 4:
+        for lane in range(codes.WARP_SIZE):
+            lanes |= (U32(shadow)[lane] != 0) << lane
+        return lanes
     for lane in range(codes.WARP_SIZE):
         lanes |= (get_lane(shadow, width, lane) != 0) << lane
     return lanes
@@ -70,9 +83,7 @@ def mark(m: Machine, row: Row, operand: int, lane: int, bits: int, origin: int) 
 @native
 def _mark_lanes(m: Machine, row: Row, operand: int, lanes: int, bits: int) -> None:
     shadow, width = _shadow(m, row, operand), width_of(row, operand)
-    while lanes:
-        set_lane(shadow, width, first_lane(lanes), bits)
-        lanes &= lanes - 1
+    set_lanes_of(shadow, width, lanes, bits)
 
 
 @native
@@ -223,8 +234,13 @@ def on_unset_load(m: Machine, lanes: int) -> None:
             _report_use(m, origin, access.pc, lane)
             poke(at + access.unset_plane, access.width, 0)
         else:
-            write(m, row, 0, lane, peek(at, access.width))
-            mark(m, row, 0, lane, bits, origin)
+            alike = 1 << lane
+            if access.lane_stride == 0 and m.trace.capacity == 0:
+                alike |= lanes & lanes_equal(access.offsets, access.offsets[lane])
+            lanes &= ~alike
+            set_lanes_of(slot_of(m, row, 0), width_of(row, 0), alike, peek(at, access.width))
+            _mark_lanes(m, row, 0, alike, bits)
+            _label(m, row, 0, origin)
 
 
 @rare

@@ -27,6 +27,7 @@ from cuda_pitfalls.simulator.translate.symbols import (
 )
 
 HEAP_BYTES = 8 * 2**20  # CUDA's default
+PACKED_FROM = 8 * 2**20  # bytes; packing the history of an array of bytes costs time
 WORKSPACE = 0  # the global region through which `grid.sync()` works; arrays follow it
 
 _HEAP_BACKING = 8 * HEAP_BYTES  # sizes are rounded up to powers of two, and never merged
@@ -42,7 +43,7 @@ def _plan_history(region: Region, use: Use, orders: bool) -> dict[int, int]:
     region.cell_shift = shift = use.narrowest.bit_length() - 1
     region.keeps_all = keeps_all = orders or bool(tracked & _ATOMIC_READS)
     region.plane_bytes = plane_bytes = round_up(8 * -(-region.size >> shift), 64)
-    size = History.stride + (3 if keeps_all else 2) * plane_bytes
+    size = History.stride + (4 if region.is_packed else 3 if keeps_all else 2) * plane_bytes
     return {each: size for each in range(codes.ACCESS_CLASSES) if tracked >> each & 1}
 
 
@@ -95,7 +96,7 @@ class DeviceMemory:
     def last_writes(self, buffer: Buffer, offsets: Array) -> Array:
         """The stamp of the latest plain write to each of these bytes, or 0."""
         region = self._array_table[self._indices[buffer]]
-        if not region.tracked >> codes.WRITE & 1:
+        if region.is_packed or not region.tracked >> codes.WRITE & 1:
             return np.zeros_like(offsets)
         plane = (ctypes.c_int64 * (region.plane_bytes // 8)).from_address(
             region.history[codes.WRITE] + History.stride
@@ -168,7 +169,8 @@ class DeviceMemory:
                 size - offset,
             )
             _mark_padding(region, elements.get(buffer), self._storage)
-            self._track(region, uses[buffer], is_dense=True)
+            region.is_packed = uses[buffer].narrowest == 1 and region.size > PACKED_FROM
+            self._track(region, uses[buffer], is_dense=not region.is_packed)
         return arrays
 
     def _place_variable(self, program: Program, index: int, variable: Variable, use: Use) -> None:

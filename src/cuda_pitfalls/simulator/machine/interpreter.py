@@ -5,7 +5,7 @@ from cuda_pitfalls.checks.reports import report
 from cuda_pitfalls.simulator.machine import codes, collectives, heap, waiting
 from cuda_pitfalls.simulator.machine.groups import make_ready, park
 from cuda_pitfalls.simulator.machine.memory import access_memory
-from cuda_pitfalls.simulator.machine.registers import read, slot_of, write
+from cuda_pitfalls.simulator.machine.registers import read, set_lanes_of, slot_of, width_of
 from cuda_pitfalls.simulator.machine.state import Machine
 from cuda_pitfalls.simulator.native.jit import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
@@ -56,9 +56,7 @@ def _stop(m: Machine, pc: int, lanes: int) -> None:
 
 @native
 def _write_all(m: Machine, pc: int, lanes: int, value: int) -> None:
-    while lanes:
-        write(m, m.rows[pc], 0, first_lane(lanes), value)
-        lanes &= lanes - 1
+    set_lanes_of(slot_of(m, m.rows[pc], 0), width_of(m.rows[pc], 0), lanes, value)
 
 
 @rare

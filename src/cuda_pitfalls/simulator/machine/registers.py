@@ -1,9 +1,10 @@
 """Reading and writing a row's operands, lane by lane."""
 
+from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.machine.state import Machine, Row
 from cuda_pitfalls.simulator.native.jit import inline, native
 from cuda_pitfalls.simulator.native.pointers import U32
-from cuda_pitfalls.simulator.native.primitives import peek, poke
+from cuda_pitfalls.simulator.native.primitives import first_lane, peek, poke
 
 
 @inline
@@ -30,6 +31,17 @@ def set_lane(slot: int, width: int, lane: int, value: int) -> None:
         U32(slot)[0] = U32(slot)[0] & ~(1 << lane) | (value & 1) << lane
     else:
         poke(slot + lane * width, width, value)
+
+
+@native
+def set_lanes_of(slot: int, width: int, lanes: int, value: int) -> None:
+    if lanes == ALL_LANES and width == 4:
+        for lane in range(WARP_SIZE):
+            U32(slot)[lane] = value
+        return
+    while lanes:
+        set_lane(slot, width, first_lane(lanes), value)
+        lanes &= lanes - 1
 
 
 @native

@@ -52,6 +52,7 @@ class Region(Struct):
     tracked: int  # a bit per class of access that could race here
     history: Annotated[I64, ACCESS_CLASSES]  # per class; for shared memory, from the block's
     plane_bytes: int
+    is_packed: int  # whether a fourth plane holds most of the first, in a quarter of the room
     keeps_all: int  # whether two witnesses per cell are too few
 
 

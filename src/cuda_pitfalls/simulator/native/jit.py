@@ -43,6 +43,7 @@ def _compile(function: Function, symbols: set[str]) -> Function:
         error_model="numpy",
         no_cpython_wrapper=True,
         no_cfunc_wrapper=True,
+        no_rewrites=True,
         _nrt=False,
     )(function)
     symbols.update(each.fndesc.mangled_name for each in compiled.overloads.values())
