@@ -13,7 +13,7 @@ class CellLayout:
     def __init__(self, shape: tuple[int, ...], most_width: int, most_height: int) -> None:
         self.size = math.prod(shape)
         *outer, rows, cols = [1, 1, *shape]
-        self.is_wrapped = rows == 1 or cols == 1 or (self.size <= 256 and max(rows, cols) > 16)
+        self.is_wrapped = rows == 1 or cols == 1 or (self.size <= 128 and (cols > 8 or rows > 16))
         if self.is_wrapped:
             cols = (
                 min(self.size, 8 if self.size <= 128 else 2 ** math.ceil(math.log2(self.size) / 2))

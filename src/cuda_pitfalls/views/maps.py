@@ -178,7 +178,7 @@ class Maps:
     def _write_numbers(self, result: Result, scale: tuple[float, float], is_lost: bool) -> None:
         layout = self._layout
         letters = int((layout.cell_width - 2) // (0.6 * _TEXT_SIZE))
-        cells = np.arange(layout.size if letters >= 2 and layout.cell_height >= 13 else 0)
+        cells = np.arange(layout.size if letters >= 3 and layout.cell_height >= 13 else 0)
         shown = [
             (panel, values.reshape(-1)[cells])
             for panel, values in enumerate((result.output, result.expected))
