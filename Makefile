@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+FOLDER ?= my-notebooks
+BIN := $(VENV)/bin
+
+# CuPy for the newest CUDA that the driver runs: 13 from driver 580, 12 from 525.
+DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | grep -m1 -o '^[0-9]*')
+CUPY := $(shell d=$(or $(DRIVER),0); [ $$d -ge 580 ] && echo cuda13 || { [ $$d -ge 525 ] && echo cuda12; })
+
+.PHONY: lab test test-browser test-install lint cupy
+
+lab: cupy
+	$(BIN)/cuda-pitfalls lab "$(FOLDER)" -- $(JUPYTER)
+
+test: $(VENV)/.has-test cupy
+	$(BIN)/cuda-pitfalls warm
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 8
+
+test-browser: $(VENV)/.has-test $(VENV)/.has-dev
+	$(BIN)/python -m pytest -q -m browser
+
+test-install: $(VENV)/.has-test
+	$(BIN)/python -m pytest -q -m install -n 2
+
+lint: $(VENV)/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Two builds of CuPy in one environment break each other, so one that is there stays.
+cupy: $(VENV)/.has-course
+ifneq ($(CUPY),)
+	$(BIN)/python -c 'import importlib.util as u; exit(not u.find_spec("cupy"))' \
+		|| $(BIN)/python -m pip install -e ".[$(CUPY)]" \
+		|| echo "CuPy did not install, so the lessons will run on the simulator."
+endif
+
+$(VENV)/.has-course: pyproject.toml
+	$(PYTHON) -c 'import sys; exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: make PYTHON=python3.12 ...")'
+	$(PYTHON) -m venv $(VENV)
+	@echo "Installing into $(VENV); this takes a minute or two, once."
+	$(BIN)/python -m pip install -q -e .
+	touch $@
+
+$(VENV)/.has-test $(VENV)/.has-dev: $(VENV)/.has-%: $(VENV)/.has-course
+	$(BIN)/python -m pip install -q -e ".[$*]"
+	touch $@

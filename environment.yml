@@ -1,0 +1,23 @@
+# The course itself is installed by postBuild, on Binder and by hand alike.
+name: cuda-pitfalls
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - anywidget
+  - ipywidgets
+  - jupyterlab
+  - matplotlib-base
+  - numba
+  - numpy
+  - pillow
+  - pygments
+  - cuda-version=12.9
+  - cuda-cccl
+  - cuda-crt
+  - cuda-cudart-dev
+  - cuda-nvrtc
+  - cuda-pathfinder
+  - cupy-core # plain cupy brings 2 GB of libraries that no lesson uses

@@ -1,0 +1,100 @@
+"""New environments, away from the checkout, with cold caches."""
+
+import json
+import os
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from cuda_pitfalls.course import files
+from tests.notebooks import solved, texts
+
+pytestmark = pytest.mark.install
+
+# What Colab shipped in August 2026.
+COLAB = [
+    "anywidget==0.9.21",
+    "ipykernel==6.17.1",
+    "ipython==7.34.0",
+    "ipywidgets==7.7.1",
+    "llvmlite==0.44.0",
+    "matplotlib==3.10.0",
+    "numba==0.61.2",
+    "numpy==2.1.3",
+]
+ENGINE_TESTS = ["tests/test_corpus.py", "tests/oracle", "tests/test_founding_lessons.py"]
+
+
+class Environment:
+    def __init__(self, folder):
+        self.folder, self.bin = folder, folder / "env" / "bin"
+        self.variables = os.environ | {
+            "PATH": f"{self.bin}{os.pathsep}{os.environ['PATH']}",
+            "PYTHONPATH": "",
+            "CUDA_PITFALLS_CACHE": str(folder / "cache"),
+        }
+        subprocess.run([sys.executable, "-m", "venv", folder / "env"], check=True)
+
+    def run(self, program, *arguments, cwd=None):
+        done = subprocess.run(
+            [self.bin / program, *arguments],
+            cwd=cwd or self.folder,
+            env=self.variables,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+        return done.stdout
+
+    def install(self, *requirements):
+        self.run("pip", "install", "-q", "--no-compile", "nbclient", *requirements)
+
+    def versions(self):
+        listed = json.loads(self.run("pip", "list", "--format=json"))
+        return {(each["name"], each["version"]) for each in listed}
+
+    def build_wheel(self):
+        self.run("pip", "wheel", "-q", "--no-deps", files.ROOT)
+        (wheel,) = self.folder.glob("cuda_pitfalls-*.whl")
+        return wheel
+
+    def accepts_the_fix(self, notebook):
+        path = self.folder / "worked.ipynb"
+        nbformat.write(notebook, path)
+        self.run("jupyter", "execute", "--inplace", path)
+        said = "\n".join(map(texts, nbformat.read(path, 4).cells))
+        return said.index("Not yet") < said.index("Passed") and "The run failed" not in said
+
+    def passes(self, *tests):
+        self.run("python", "-m", "pytest", "-q", "-m", "not gpu", *tests, cwd=files.ROOT)
+
+
+def test_a_wheel_with_nvrtc_13(tmp_path):
+    environment = Environment(tmp_path)
+    toolkit = "cuda-toolkit[nvrtc,cudart,cccl,crt]==13.*"
+    environment.install(f"{environment.build_wheel()}[test]", toolkit)
+    assert "NVRTC 13" in environment.run("cuda-pitfalls", "doctor")
+    assert environment.accepts_the_fix(solved("halo_wraparound"))
+    environment.passes("tests/test_corpus.py")
+
+
+def test_a_git_address(tmp_path):
+    environment = Environment(tmp_path)
+    environment.install(f"git+{files.ROOT.as_uri()}")
+    environment.run("cuda-pitfalls", "copy", "course")
+    assert (tmp_path / "course" / "00_start_here.ipynb").exists()
+    assert environment.accepts_the_fix(solved("undersized_buffer"))
+
+
+def test_the_first_cell_among_colabs_versions(tmp_path):
+    environment = Environment(tmp_path)
+    environment.install(*COLAB, "psutil", "pytest")
+    environment.build_wheel()
+    before, notebook = environment.versions(), solved("missing_barrier")
+    pretend = "import sys, types; sys.modules['google.colab'] = types.ModuleType('google.colab')"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(pretend))
+    assert environment.accepts_the_fix(notebook)
+    assert before < environment.versions()
+    environment.passes(*ENGINE_TESTS, "tests/test_lab.py")
