@@ -16,7 +16,10 @@ from tests.browser.jupyter import Notebook, chromium, server, write_notebook
 PLAIN = """
 import ipywidgets, matplotlib.pyplot as plt, numpy as np
 knob = next(iter(lab.knobs.values()))
-@ipywidgets.interact(value=knob.values if isinstance(knob.values, tuple) else ipywidgets.IntSlider(knob.default, knob.values[0], knob.values[-1]))
+control = knob.values
+if isinstance(control, range):
+    control = ipywidgets.IntSlider(knob.default, control[0], control[-1])
+@ipywidgets.interact(value=control)
 def draw(value=knob.default):
     result = lab.run(**{knob.name: value})
     figure, axes = plt.subplots(1, 3, figsize=(8.4, 3.2))
@@ -39,11 +42,13 @@ TIME_INPUT = """async (output, [kind, step]) => {
     const control = output.querySelector(".widget-slider, .widget-dropdown");
     if (kind === "click") {
         const box = pictures()[0].getBoundingClientRect();
-        const place = {clientX: box.left + box.width / 6 + step, clientY: box.top + box.height / 2, bubbles: true};
+        const clientX = box.left + box.width / 6 + step, clientY = box.top + box.height / 2;
+        const place = {clientX, clientY, bubbles: true};
         pictures()[0].dispatchEvent(new MouseEvent("click", place));
     } else if (control.matches(".widget-slider")) {
         const key = step > 0 ? "ArrowRight" : "ArrowLeft";
-        control.querySelector(".noUi-handle").dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+        const press = new KeyboardEvent("keydown", {key, bubbles: true});
+        control.querySelector(".noUi-handle").dispatchEvent(press);
     } else {
         const menu = control.querySelector("select");
         menu.selectedIndex += step;

@@ -1,4 +1,6 @@
-"""`python -m benchmarks.simulator`: the checked simulator beside Oclgrind, and what a learner waits for."""
+"""`python -m benchmarks.simulator`: the checked simulator beside Oclgrind, and what a learner
+waits for.
+"""
 
 import os
 import pickle

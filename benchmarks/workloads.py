@@ -49,7 +49,9 @@ def workloads(rng, scale=1):
             for (int k = 2; k <= 256; k *= 2) for (int j = k / 2; j > 0; j /= 2) {
                 __syncthreads();
                 int o = t ^ j;
-                if (o > t && (s[t] > s[o]) == ((t & k) == 0)) { int h = s[t]; s[t] = s[o]; s[o] = h; }
+                if (o > t && (s[t] > s[o]) == ((t & k) == 0)) {
+                    int h = s[t]; s[t] = s[o]; s[o] = h;
+                }
             }
             __syncthreads(); out[i] = s[t];""",
             size // 8 // 256 * 256,

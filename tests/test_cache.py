@@ -12,7 +12,8 @@ from tests.helpers import python
 LAUNCH = """
     import numpy as np
     from cuda_pitfalls import Kernel
-    run = Kernel("__global__ void k(int* a) { a[threadIdx.x] = 7 * threadIdx.x; }", "k")(1, 3, (np.zeros(3, "i4"),), on="simulator")
+    kernel = Kernel("__global__ void k(int* a) { a[threadIdx.x] = 7 * threadIdx.x; }", "k")
+    run = kernel(1, 3, (np.zeros(3, "i4"),), on="simulator")
     print(run.args[0])"""
 
 

@@ -87,7 +87,8 @@ def test_an_exported_solution_builds_and_is_right(name, tmp_path):
 def test_any_run_can_be_exported(tmp_path):
     source = """struct P { char c; double d; }; __device__ short g[2];
         template <class T> __global__ void k(T* x, P p, bool b, size_t n, float f, int* none) {
-            printf("%d %g %d %d %g %d %d", p.c, p.d, b, (int)n, f + x[1], g[1], none == nullptr); }"""
+            printf("%d %g %d %d %g %d %d",
+                   p.c, p.d, b, (int)n, f + x[1], g[1], none == nullptr); }"""
     record = np.array((3, 2.5), np.dtype([("c", "i1"), ("d", "f8")], align=True))[()]
     run = Kernel(source, "k<double>")(
         1, 1, (np.ones(2), record, True, 9, 0.5, None), variables={"g": np.int16([0, 4])}

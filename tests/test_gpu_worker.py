@@ -26,6 +26,11 @@ def assert_works():
     assert (run.error, run.args[0][:4].tolist()) == (None, [0, 1, 2, 3])
 
 
+def test_each_call_gives_only_its_own_output():
+    for word in ("a long first line", "second"):
+        assert launch(f'printf("{word}");', 1, 1, on="gpu").output == word
+
+
 def test_after_an_illegal_address():
     for _ in range(3):
         assert launch("a[1 << 28] = 1;", on="gpu").error == "cudaErrorIllegalAddress"

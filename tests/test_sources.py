@@ -12,7 +12,7 @@ PROGRAM = r"""#include <iostream>
 #include <cstdio>
 #include <cuda_runtime.h>
 #define HD __host__ __device__
-#define CHECK(x) do { if ((x) != cudaSuccess) { std::cerr << "}" << std::endl; exit(1); } } while (0)
+#define CHECK(x) do { if ((x) != cudaSuccess) { std::cerr << "}" << "\n"; exit(1); } } while (0)
 using namespace std;
 constexpr int twice(int x) { return 2 * x; }
 const int WIDTH = twice(2);
@@ -20,12 +20,12 @@ typedef struct { int value; } Box;
 enum Mode { PLAIN, BOLD = 5 };
 static std::vector<int> results = {1, 2};
 struct Timer { cudaEvent_t start; Timer() { cudaEventCreate(&start); } };
-HD int plus(Box box) { return box.value + BOLD; }
+HD int unbox(Box box) { return box.value + BOLD; }
 void check(cudaError_t status);
 namespace demo {
 void report(const std::vector<int>& v) { for (int x : v) std::cout << x << '{'; }
 __global__ void k(int* a) {
-    a[threadIdx.x] = plus(Box{WIDTH});
+    a[threadIdx.x] = unbox(Box{WIDTH});
 }
 }
 void check(cudaError_t status) { CHECK(status); }

@@ -138,7 +138,9 @@ class Host:
     def launch_raw(
         self, kernel: Launchable, grid: Any, block: Any, args: Sequence[Any], shared_mem: int = 0
     ) -> None:
-        """As `cupy.RawKernel` launches: nothing is checked or converted, and a Python number is 64 bits."""
+        """As `cupy.RawKernel` launches: nothing is checked or converted, and a Python number is
+        64 bits.
+        """
         entry = _entry_of(kernel)
         arguments.check_count(entry, args)
         bound: list[Argument] = []
@@ -221,7 +223,9 @@ class Host:
     def run(
         self, on: str = "auto", seed: int = 0, *, patience: float = 1, force: bool = False
     ) -> Run:
-        """`patience` multiplies the time limits; `force` sends a launch that may hang to the GPU."""
+        """`patience` multiplies the time limits; `force` sends a launch that may hang to the
+        GPU.
+        """
         return self.carry_out(
             Options(on, arguments.as_whole_number(seed, "The seed"), patience, force)
         )

@@ -31,7 +31,9 @@ MAX_OUTPUT_CHARACTERS = 200_000
 
 @dataclass(frozen=True)
 class Thread:
-    """`index` and `block` are `threadIdx` and `blockIdx`, without the axes that the launch lacks."""
+    """`index` and `block` are `threadIdx` and `blockIdx`, without the axes that the launch
+    lacks.
+    """
 
     index: tuple[int, ...]
     block: tuple[int, ...]

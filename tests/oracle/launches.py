@@ -14,7 +14,9 @@ SIZE = 4096
 
 
 def launch(name, on, seed=0):
-    """Every kernel takes whole numbers from -1000 to 1000 and floats from -4 to 4, and two outputs."""
+    """Every kernel takes whole numbers from -1000 to 1000 and floats from -4 to 4, and two
+    outputs.
+    """
     path = FOLDER / f"{name}.cu"
     shape = path.read_text().splitlines()[1]
     blocks, threads = map(int, re.findall(r"\d+", shape)[:2])

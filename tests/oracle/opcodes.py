@@ -21,11 +21,13 @@ FAMILIES = {
     "integer": f"""
         {{add,sub,min,max,div,rem,sad}}.{INT} {{add,sub}}.sat.s32 {{abs,neg}}.{{s16,s32,s64}}
         {{add,min,max}}.{{s16x2,u16x2}} {{min,max}}.relu.{{s32,s16x2}}
-        {{mul,mad}}.{{lo,hi}}.{INT} {{mul,mad}}.wide.{{s16,u16,s32,u32}} {{mul24,mad24}}.{{lo,hi}}.{{s32,u32}}
+        {{mul,mad}}.{{lo,hi}}.{INT} {{mul,mad}}.wide.{{s16,u16,s32,u32}}
+        {{mul24,mad24}}.{{lo,hi}}.{{s32,u32}}
         {{add.cc,sub.cc,addc,subc,addc.cc,subc.cc}}.{{u32,s32,u64}}
         {{mad,madc}}.{{lo,hi}}.cc.{{u32,s32,u64}} madc.{{lo,hi}}.u32
         {{dp4a,dp2a.lo,dp2a.hi}}.{{u32,s32}}.{{u32,s32}}
-        setp.{{eq,ne,lt,le,gt,ge}}.{INT} setp.{{lo,ls,hi,hs}}.u32 setp.{{eq,ne}}.b32 set.{{lt,eq}}.u32.{{s32,u64}}
+        setp.{{eq,ne,lt,le,gt,ge}}.{INT} setp.{{lo,ls,hi,hs}}.u32 setp.{{eq,ne}}.b32
+        set.{{lt,eq}}.u32.{{s32,u64}}
         {{vabsdiff4,vabsdiff2}}.{{u32.u32.u32,s32.s32.s32}}{{,.add}}""",
     "bits": """
         {mov,and,or,xor,not}.{pred,b16,b32,b64} {cnot,shl,selp}.{b16,b32,b64} selp.{f32,f64}
@@ -43,15 +45,19 @@ FAMILIES = {
         {{add,sub,mul,fma.rn}}.{{ftz,sat}}.{HALF} {{add,mul}}.rn.{SHORT} setp.{CONDITION}.{SHORT}
         set.{{lt,equ}}.{{f16.f16,f16x2.f16x2,u32.f16x2,bf16x2.bf16x2,u32.bf16x2,u16.f16}}""",
     "approximate": f"""
-        {{rcp,sqrt,rsqrt,ex2,lg2,sin,cos}}.approx.{{f32,ftz.f32}} div.{{approx,full}}.{{f32,ftz.f32}}
+        {{rcp,sqrt,rsqrt,ex2,lg2,sin,cos}}.approx.{{f32,ftz.f32}}
+        div.{{approx,full}}.{{f32,ftz.f32}}
         tanh.approx.f32 tanh.approx.{SHORT} ex2.approx.{HALF} ex2.approx.ftz.{BRAIN}
         {{rcp,rsqrt}}.approx.ftz.f64 rsqrt.approx.f64""",
     "convert": f"""
-        cvt.{ANY_INT}.{ANY_INT} cvt.sat.{{s8,u8,s16,u16}}.{{s32,u32,s64}} cvt.sat.{{s32.u32,u32.s32,s32.s64,u64.s64,s64.u64}}
+        cvt.{ANY_INT}.{ANY_INT} cvt.sat.{{s8,u8,s16,u16}}.{{s32,u32,s64}}
+        cvt.sat.{{s32.u32,u32.s32,s32.s64,u64.s64,s64.u64}}
         cvt.{ROUND}.{{f16,bf16,f32,f64}}.{INT} cvt.rn.{{f16,f32}}.{{s8,u8}}
-        cvt.{ROUND}i.{INT}.{{f16,bf16,f32,f64}} cvt.rzi.{{s8,u8}}.{{f16,f32,f64}} cvt.rpi.ftz.s32.f32
-        cvt.{ROUND}i.{{f16.f16,bf16.bf16,f32.f32,f64.f64}} cvt.{ROUND}.{{f32.f64,f16.f32,f16.f64,bf16.f32,bf16.f64}}
-        cvt.{{f32.f16,f32.bf16,f64.f32,f64.f16,f64.bf16,sat.f32.f32,ftz.f32.f32,ftz.f64.f32,rn.ftz.f32.f64}}
+        cvt.{ROUND}i.{INT}.{{f16,bf16,f32,f64}} cvt.rzi.{{s8,u8}}.{{f16,f32,f64}}
+        cvt.rpi.ftz.s32.f32
+        cvt.{ROUND}i.{{f16.f16,bf16.bf16,f32.f32,f64.f64}}
+        cvt.{ROUND}.{{f32.f64,f16.f32,f16.f64,bf16.f32,bf16.f64}}
+cvt.{{f32.f16,f32.bf16,f64.f32,f64.f16,f64.bf16,sat.f32.f32,ftz.f32.f32,ftz.f64.f32,rn.ftz.f32.f64}}
         cvt.{{rn,rz,rn.relu}}.{{f16x2,bf16x2}}.f32 cvt.rn.{{f16.bf16,bf16.f16}}""",
     "atomic": """
         update.{min,max}.{s32,u32,s64,u64} update.{and,or,xor,exch}.{b32,b64} update.{inc,dec}.u32

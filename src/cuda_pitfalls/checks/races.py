@@ -226,7 +226,9 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
 
 @native
 def _record_in_shared(m: Machine, access_class: int, lanes: int, part: int) -> None:
-    """`_record`, for the commonest case: with only barriers to order them, any two threads will do."""
+    """`_record`, for the commonest case: with only barriers to order them, any two threads will
+    do.
+    """
     region, history, floor = m.access.region, history_of(m, access_class), m.block.floor
     offsets, shift, thread_shift = m.access.offsets, region.cell_shift, m.thread_shift
     latest, others = plane(region, history, LATEST), plane(region, history, OTHER)

@@ -61,7 +61,9 @@ class Entry:
 
 
 class Module:
-    """`instance` names a kernel that the compiler would otherwise leave out, such as `scale<int>`."""
+    """`instance` names a kernel that the compiler would otherwise leave out, such as
+    `scale<int>`.
+    """
 
     def __init__(self, source: Source, instance: str | None = None) -> None:
         self.source, self.instance = source, instance
@@ -89,7 +91,9 @@ class Module:
         return self._cubins[architecture].code or b""
 
     def cubin_symbol(self, architecture: str, symbol: str) -> str:
-        """The name of a kernel with internal linkage may differ from one compilation to the next."""
+        """The name of a kernel with internal linkage may differ from one compilation to the
+        next.
+        """
         self.cubin(architecture)
         return dict(
             zip(self._instance_symbols, self._cubins[architecture].lowered_names, strict=True)

@@ -25,7 +25,9 @@ def _at(cell: Cell, index: int) -> str:
 
 
 def _memory(names: Names, cell: Cell) -> Iterator[tuple[str, int, int]]:
-    """The pieces of the space that `cell` is in, each with its extent relative to `cell`'s array."""
+    """The pieces of the space that `cell` is in, each with its extent relative to `cell`'s
+    array.
+    """
     if cell.pointer:
         offsets, size = names.plan.layout
         origin = offsets[cell.pointer.buffer]
@@ -108,7 +110,8 @@ def unset_map(run: Run, finding: Finding, cell: Cell) -> Diagram:
     edges = [index for index, mark in enumerate(marks) if index == 0 or mark != marks[index - 1]]
     words = {"*": "set", "~": "never set", "!": "read, never set"}
     runs = [
-        f"{marks[first]}{_at(cell, first)}{f' to [{end - 1}]' * (end - first > 1)}\n{words[marks[first]]}"
+        f"{marks[first]}{_at(cell, first)}{f' to [{end - 1}]' * (end - first > 1)}"
+        f"\n{words[marks[first]]}"
         for first, end in zip(edges, [*edges[1:], cell.count], strict=True)
     ]
     middle = max(edges.index(cell.index) - _MOST_RUNS // 2, 0)

@@ -81,7 +81,9 @@ class Exercise:
         return self.version_from(read_text(path), name, path.name)
 
     def version_from(self, text: str, name: str = "yours", file_name: str = "your cell") -> Version:
-        """In a lesson on host code, CUDA text replaces the kernel and keeps the starter's launch."""
+        """In a lesson on host code, CUDA text replaces the kernel and keeps the starter's
+        launch.
+        """
         if not isinstance(text, str):
             raise UsageError(f"The source must be text, not {type(text).__name__}.")
         if self.is_about_host_code and ("__global__" not in text or "def launch" in text):

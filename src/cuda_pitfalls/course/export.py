@@ -1,4 +1,6 @@
-"""Any run, as a CUDA C++ program that nvcc builds. Its inputs and reference lie in a file beside it."""
+"""Any run, as a CUDA C++ program that nvcc builds. Its inputs and reference lie in a file
+beside it.
+"""
 
 import os
 import re
@@ -40,6 +42,7 @@ _SUPPORT = r"""
 #include <cstring>
 #include <vector>
 
+#undef CHECK
 #define CHECK(call)                                                       \
     do {                                                                  \
         cudaError_t status = (call);                                      \
@@ -62,7 +65,8 @@ std::vector<T> read_next(size_t count) {
 }
 FILE* data_file = fopen("DATA_NAME", "rb");
 
-// Compares an array with the next values of the data file. The first `unordered` may come in any order.
+// Compares an array with the next values of the data file.
+// The first `unordered` may come in any order.
 template <typename T, typename Reference>
 size_t count_wrong(const T* array, size_t count, double tolerance, size_t unordered = 0) {
     std::vector<T> got(count);
@@ -111,7 +115,9 @@ def export(what: Result | Run, path: str | os.PathLike[str], overwrite: bool = F
 
 
 def _device_code(module: Module) -> str:
-    """With its own headers pasted in. It comes first, so that tools give the learner's own lines."""
+    """With its own headers pasted in. It comes first, so that tools give the learner's own
+    lines.
+    """
     names, texts = (
         ["", *(name for name, _ in module.source.headers)],
         [module.source.text, *(text for _, text in module.source.headers)],

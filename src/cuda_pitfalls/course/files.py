@@ -1,4 +1,6 @@
-"""Where the course's kernels, data and notebooks are: in the package, or beside it in a checkout."""
+"""Where the course's kernels, data and notebooks are: in the package, or beside it in a
+checkout.
+"""
 
 from pathlib import Path
 

@@ -100,6 +100,13 @@ class Result:
     def where(self) -> str:
         return "the simulator" if self.device == SIMULATOR else self.device
 
+    @property
+    def ending(self) -> str:
+        """What became of a launch that has an error."""
+        if any(each.kind == "deadlock" for each in self.findings):
+            return "would never end, and was stopped"
+        return f"ended with {self.error}"
+
     def locate(self, cell: int) -> tuple[str, Pointer]:
         """The name and the place of a cell, counted through the flattened output."""
         for buffer, part in zip(self.buffers, self.parts, strict=True):
@@ -130,11 +137,11 @@ class Result:
                 f"{self.wrong_count:,} of {self.wrong.size:,} cells"
                 f" {'is' if self.wrong_count == 1 else 'are'} wrong"
             )
-        return f"all {self.wrong.size:,} cells are right"
+        return f"{'both' if self.wrong.size == 2 else f'all {self.wrong.size:,}'} cells are right"
 
     def summary(self, hide_error: bool = False) -> str:
         if self.error and not hide_error:
-            outcome = f"the launch ended with {self.error}, so no cell can be trusted"
+            outcome = f"the launch {self.ending}, so no cell can be trusted"
         else:
             outcome = self.tally()
         count = len(self.findings)

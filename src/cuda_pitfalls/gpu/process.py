@@ -21,7 +21,7 @@ class Worker:
 
     def __init__(self) -> None:
         self._connection, theirs = multiprocessing.Pipe()
-        self._printed = tempfile.TemporaryFile("a+b")  # noqa: SIM115
+        self._printed = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
         self._hello: Hello | None = None
         with theirs:
             self._process = subprocess.Popen(
@@ -55,7 +55,8 @@ class Worker:
 
     def run(self, job: Job, arrays: list[Array], seconds: float) -> tuple[Answer, list[Array]]:
         """Raises TimeoutError if it takes longer, and EOFError or OSError if the worker dies."""
-        self._printed.truncate(0)
+        self._printed.seek(0)  # the worker shares this position
+        self._printed.truncate()
         self._connection.send(job)
         for array in arrays:
             self._connection.send_bytes(array.reshape(-1).view(np.uint8).data)

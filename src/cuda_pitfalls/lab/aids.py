@@ -42,7 +42,9 @@ def ask(question: Question) -> Live:
 
 
 def offer(pages: Mapping[str, Callable[[], str]]) -> Live:
-    """A button for each page. None is on the page, or in the saved notebook, until it is asked for."""
+    """A button for each page. None is on the page, or in the saved notebook, until it is asked
+    for.
+    """
     live, page = Live(), widgets.HTML()
 
     def opening(content: Callable[[], str]) -> Callable[[], None]:

@@ -30,7 +30,8 @@ def explore(
     """Each knob is a range, or a list of choices, and starts at its first value.
 
     The three functions ask for what they need by the names of their parameters: any knob; for
-    `inputs`, `rng`; for the other two, what `inputs` returned; for `launch`, `cuda` and the kernels.
+    `inputs`, `rng`; for the other two, what `inputs` returned; for `launch`, `cuda` and the
+    kernels.
     """
     for name, values in knobs.items():
         if (

@@ -36,7 +36,9 @@ def row(*children: Any) -> Any:
 
 
 class Clicks(anywidget.AnyWidget):  # type: ignore[misc]
-    """Reports clicks on the pictures inside elements of class `target`. All else works without it."""
+    """Reports clicks on the pictures inside elements of class `target`. All else works without
+    it.
+    """
 
     _esm = resources.files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
     target = traitlets.Unicode().tag(sync=True)

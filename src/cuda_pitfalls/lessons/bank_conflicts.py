@@ -105,8 +105,8 @@ LESSON = Lesson(
                 trials=[{"blocks": 1}, {"blocks": 9}],
             ),
             (
-                "With pairs side by side, lanes are 2 words apart and use only half the banks. With one"
-                " array for each power, they are 1 word apart."
+                "With pairs side by side, lanes are 2 words apart and use only half the banks."
+                " With one array for each power, they are 1 word apart."
             ),
         )
     ],

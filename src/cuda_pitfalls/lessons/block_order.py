@@ -120,7 +120,8 @@ LESSON = Lesson(
             ),
             (
                 "The lowest value is known only when every block has finished looking, and"
-                " `__syncthreads()` waits for one block. Find in one launch, and subtract in the next."
+                " `__syncthreads()` waits for one block. Find in one launch, and subtract in the"
+                " next."
             ),
         )
     ],

@@ -99,7 +99,7 @@ LESSON = Lesson(
     others=[
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=medians),
-            "The early `return` skipped the `free`. A small array of fixed size needs no heap at all.",
+            "The early `return` skipped the `free`. A small, fixed array needs no heap at all.",
         )
     ],
     explains=("leak",),

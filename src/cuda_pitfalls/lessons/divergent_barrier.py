@@ -95,8 +95,8 @@ LESSON = Lesson(
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=total),
             (
-                "A loop's condition is a branch too. Some threads went round once more than others; now"
-                " all make the same number of rounds."
+                "A loop's condition is a branch too. Some threads went round once more than"
+                " others; now all make the same number of rounds."
             ),
         )
     ],

@@ -109,8 +109,8 @@ LESSON = Lesson(
                 finding="invalid-launch",
             ),
             (
-                "A cooperative launch that is too large is refused, which is better than a hang. Limit"
-                " the grid to what the card holds."
+                "A cooperative launch that is too large is refused, which is better than a hang."
+                " Limit the grid to what the card holds."
             ),
         )
     ],

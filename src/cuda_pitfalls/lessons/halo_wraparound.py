@@ -121,8 +121,8 @@ LESSON = Lesson(
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=edges, presets=()),
             (
-                "The bottom row is `rows - 1`. Row `rows` is the top of the next image, or lies past"
-                " the array."
+                "The bottom row is `rows - 1`. Row `rows` is the top of the next image, or lies"
+                " past the array."
             ),
         )
     ],

@@ -93,8 +93,8 @@ LESSON = Lesson(
                 trials=[{"largest": side} for side in (100, 23_171, 60_000)],
             ),
             (
-                "The product was computed as an `int`. Starting it with `4LL` makes each step 64 bits."
-                " No check fires here, since the number never becomes an address."
+                "The product was computed as an `int`. Starting it with `4LL` makes each step 64"
+                " bits. No check fires here, since the number never becomes an address."
             ),
         )
     ],

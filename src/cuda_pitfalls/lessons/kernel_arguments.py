@@ -109,8 +109,8 @@ LESSON = Lesson(
                 trials=[{"blocks": 1, "threads": 2}, {"steps": 41, "blocks": 7, "threads": 33}],
             ),
             (
-                "`target` stood in the table without `address_of`. The array holds zeros, so the kernel"
-                " got a null pointer."
+                "`target` stood in the table without `address_of`. The array holds zeros, so the"
+                " kernel got a null pointer."
             ),
         )
     ],

@@ -84,8 +84,8 @@ LESSON = Lesson(
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=brightest),
             (
-                "Testing and then storing is also a read and a write with a gap between them, in which"
-                " a brighter pixel can be overwritten. `atomicMax` does both at once."
+                "Testing and then storing is also a read and a write with a gap between them, in"
+                " which a brighter pixel can be overwritten. `atomicMax` does both at once."
             ),
         )
     ],

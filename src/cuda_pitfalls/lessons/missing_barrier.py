@@ -108,8 +108,8 @@ LESSON = Lesson(
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=scaled),
             (
-                "A barrier orders what comes before it against what comes after. This one stood before"
-                " both the write and the reads of `factor`; it belongs between them."
+                "A barrier orders what comes before it against what comes after. This one stood"
+                " before both the write and the reads of `factor`; it belongs between them."
             ),
         )
     ],

@@ -92,8 +92,8 @@ LESSON = Lesson(
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=appended),
             (
-                "By the time `*length` is read, other blocks may have added to it, so two items get one"
-                " place. The value that `atomicAdd` returns is the block's own."
+                "By the time `*length` is read, other blocks may have added to it, so two items"
+                " get one place. The value that `atomicAdd` returns is the block's own."
             ),
         )
     ],

@@ -104,8 +104,8 @@ LESSON = Lesson(
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=levelled),
             (
-                "A single shared variable is a tile too. Thread 0 could set `corner` for the next image"
-                " before the others had read it."
+                "A single shared variable is a tile too. Thread 0 could set `corner` for the next"
+                " image before the others had read it."
             ),
         )
     ],

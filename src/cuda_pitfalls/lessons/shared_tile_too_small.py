@@ -81,8 +81,8 @@ LESSON = Lesson(
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=mirrored),
             (
-                "The kernel cuts two arrays from its one dynamic allocation, so the launch must ask for"
-                " the bytes of both."
+                "The kernel cuts two arrays from its one dynamic allocation, so the launch must"
+                " ask for the bytes of both."
             ),
         )
     ],

@@ -105,8 +105,8 @@ LESSON = Lesson(
                 finding="out-of-bounds",
             ),
             (
-                "A grid that is rounded up has spare threads. Without `if (i < n)` they read and write"
-                " past the ends of the arrays, even when every cell comes out right."
+                "A grid that is rounded up has spare threads. Without `if (i < n)` they read and"
+                " write past the ends of the arrays, even when every cell comes out right."
             ),
         )
     ],

@@ -14,7 +14,8 @@ THREADS = 32
 def compacted(rng: np.random.Generator, blocks: int) -> Problem:
     is_kept = rng.random((blocks, THREADS)) < 0.6
     is_kept[:, :2] = True
-    # No sum of other blocks' counts equals block 128's, so it cannot leave the cursor right by luck.
+    # No sum of other blocks' counts equals block 128's, so it cannot leave the cursor right by
+    # luck.
     is_kept[128:129, 1:] = False
     numbers = np.arange(1, blocks * THREADS + 1, dtype=np.int32)
     values = np.where(is_kept.ravel(), numbers, -numbers)
@@ -108,8 +109,8 @@ LESSON = Lesson(
                 trials=[{"n": n} for n in (32, 33, 1000, 4100, 8192)],
             ),
             (
-                "The number of blocks is rounded up, and the size of `pieces` was rounded down. They"
-                " must be the same number."
+                "The number of blocks is rounded up, and the size of `pieces` was rounded down."
+                " They must be the same number."
             ),
         )
     ],

@@ -99,7 +99,7 @@ LESSON = Lesson(
     others=[
         (
             replace(EXERCISE, folder=EXERCISE.folder / "second", problem=differences),
-            "After the `if`, nothing makes the other threads wait for thread 0. `__syncwarp()` does.",
+            "After the `if`, nothing makes the others wait for thread 0. `__syncwarp()` does.",
         )
     ],
     tool="racecheck",

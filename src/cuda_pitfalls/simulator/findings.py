@@ -45,7 +45,8 @@ class Findings:
 
     def finish(self) -> list[Finding]:
         found = list(self._found.values())
-        # A read that races with the first write may also find the cell unset. The race is the cause.
+        # A read that races with the first write may also find the cell unset. The race is the
+        # cause.
         raced = {
             (each.variable, line)
             for each in found

@@ -105,7 +105,8 @@ class Printing:
                 )
             elif letter == "p":
                 value, letter = hex(number) if number else "(nil)", "s"
-        specification = f"%{flags}{'-' * (width < 0)}{abs(width) or ''}{f'.{precision}' * (precision >= 0)}{letter}"
+        digits = f".{precision}" * (precision >= 0)
+        specification = f"%{flags}{'-' * (width < 0)}{abs(width) or ''}{digits}{letter}"
         return (
             (specification % value).replace("0o", "0") if letter == "o" else specification % value
         )

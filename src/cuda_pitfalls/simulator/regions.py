@@ -115,7 +115,9 @@ class DeviceMemory:
             m.heap, m.heap_plane = self.heap, _HEAP_BACKING
 
     def _survey(self, programs: Sequence[Program]) -> dict[object, Use]:
-        """How each buffer, each (module, variable index) and the heap are used, over all launches."""
+        """How each buffer, each (module, variable index) and the heap are used, over all
+        launches.
+        """
         pairs = {
             (program, root, owner)
             for launch, program in zip(self._plan.launches, programs, strict=True)

@@ -83,7 +83,9 @@ def by_thread(run: Run, thread: Thread) -> Events:
 
 
 def by_blocks(run: Run, one: Thread, other: Thread, address: int | None, per_warp: bool) -> Events:
-    """The two threads' blocks. `per_warp` keeps one lane of each access: that at `address`, if any."""
+    """The two threads' blocks. `per_warp` keeps one lane of each access: that at `address`, if
+    any.
+    """
     simulation = Simulation(run.plan, run.options)
     trace, span = (
         simulation.launcher.machine.trace,

@@ -128,7 +128,9 @@ class Maps:
         )
 
     def cell_at(self, x: float, y: float) -> int | None:
-        """`x` and `y` are fractions of the picture. Among tiny cells, a wrong one nearby is preferred."""
+        """`x` and `y` are fractions of the picture. Among tiny cells, a wrong one nearby is
+        preferred.
+        """
         layout = self._layout
         x, y = x * WIDTH % _PANEL - self._left, y * (layout.height + 2 * _MARGIN) - _MARGIN
         if len(self._wrong) and min(layout.cell_width, layout.cell_height) < _SNAP:

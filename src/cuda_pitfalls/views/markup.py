@@ -10,7 +10,8 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import CudaLexer, PythonLexer
 
-STYLE = f"<style>{resources.files(__package__).joinpath('style.css').read_text(encoding='utf-8')}</style>"
+_CSS = resources.files(__package__).joinpath("style.css").read_text(encoding="utf-8")
+STYLE = f"<style>{_CSS}</style>"
 
 
 def prose(text: str) -> str:
@@ -52,8 +53,8 @@ def listing(
     lexer = (PythonLexer if is_python else CudaLexer)(stripnl=False)
     lines = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True)).splitlines()
     numbered = (
-        "<span"
-        f' class="line{" blamed" * (number in marked)}"><i>{"▶" * (number in marked)}{number}</i>{line}</span>'
+        f'<span class="line{" blamed" * (number in marked)}">'
+        f"<i>{'▶' * (number in marked)}{number}</i>{line}</span>"
         for number, line in enumerate(lines, 1)
     )
     return f'<div class="listing"><b>{escape(title)}</b><pre>{"".join(numbered)}</pre></div>'

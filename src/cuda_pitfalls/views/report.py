@@ -78,7 +78,7 @@ def _deed(deed: Deed) -> list[str]:
 
 def story(told: Story, result: Result) -> str:
     if result.error:
-        facts = f"`{told.name}` should be {told.expected}. The launch ended with {result.error}."
+        facts = f"`{told.name}` should be {told.expected}. The launch {result.ending}."
     else:
         facts = f"`{told.name}` is {told.value}" + (
             f", and should be {told.expected}." if told.is_wrong else ", which is right."

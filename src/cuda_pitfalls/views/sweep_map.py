@@ -79,7 +79,8 @@ class SweepMap:
                 f"{', '.join(f'{name} {value}' for name, value in tally.setting.items())}: {word}"
             )
         title += f" ({knobs.spelled(self._fixed)})" * bool(self._fixed)
-        return f"<p><b>{markup.prose(title)}</b></p>{sheet.finish('; '.join(spoken)).html(is_clickable=True)}"
+        picture = sheet.finish("; ".join(spoken)).html(is_clickable=True)
+        return f"<p><b>{markup.prose(title)}</b></p>{picture}"
 
     def setting_at(self, x: float, y: float) -> dict[str, Any] | None:
         """`x` and `y` are fractions of the picture."""

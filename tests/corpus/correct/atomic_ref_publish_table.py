@@ -1,4 +1,7 @@
-"""Message passing between blocks by cuda::atomic_ref, made transitive by a barrier on each side. The builder is whichever block arrives first, so the waiters never wait for a block that has not started."""
+"""Message passing between blocks by cuda::atomic_ref, made transitive by a barrier on each
+side. The builder is whichever block arrives first, so the waiters never wait for a block that
+has not started.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Tiles of 32 and of 8 threads, cg::reduce and a tile shuffle. Tiles of one warp shuffle under different masks, and some skip the reduction."""
+"""Tiles of 32 and of 8 threads, cg::reduce and a tile shuffle. Tiles of one warp shuffle under
+different masks, and some skip the reduction.
+"""
 
 import numpy as np
 

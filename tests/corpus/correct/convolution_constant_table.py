@@ -1,4 +1,6 @@
-"""2-D filtering with clamped borders and a shared halo. The asymmetric weights come from a __constant__ initialiser."""
+"""2-D filtering with clamped borders and a shared halo. The asymmetric weights come from a
+__constant__ initialiser.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""sin, cos, pow, log, atan2, erf, exp, sqrt and division in double precision. The huge angles take the slow argument reduction, with its table, local array and multi-word arithmetic."""
+"""sin, cos, pow, log, atan2, erf, exp, sqrt and division in double precision. The huge angles
+take the slow argument reduction, with its table, local array and multi-word arithmetic.
+"""
 
 import math
 

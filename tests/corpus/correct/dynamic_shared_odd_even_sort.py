@@ -1,4 +1,7 @@
-"""Dynamic shared memory carved into doubles and shorts, of exactly the size needed. __syncthreads_count, _or and _and serve both as votes and as the only barrier between some conflicting accesses."""
+"""Dynamic shared memory carved into doubles and shorts, of exactly the size needed.
+__syncthreads_count, _or and _and serve both as votes and as the only barrier between some
+conflicting accesses.
+"""
 
 import numpy as np
 

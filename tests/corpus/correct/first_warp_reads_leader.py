@@ -1,4 +1,6 @@
-"""The optimiser loads `first` in every warp and selects afterwards: a race in the PTX that the source does not have."""
+"""The optimiser loads `first` in every warp and selects afterwards: a race in the PTX that the
+source does not have.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Packed and scalar half arithmetic, comparison and conversions on an odd length. The reference is exact in float64 and rounded once, as a fused multiply-add is, so the comparison is exact."""
+"""Packed and scalar half arithmetic, comparison and conversions on an odd length. The reference
+is exact in float64 and rounded once, as a fused multiply-add is, so the comparison is exact.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Shared-memory atomics between plain writes and plain reads, separated by barriers. The skewed case makes many lanes of a warp hit one bin."""
+"""Shared-memory atomics between plain writes and plain reads, separated by barriers. The skewed
+case makes many lanes of a warp hit one bin.
+"""
 
 import numpy as np
 

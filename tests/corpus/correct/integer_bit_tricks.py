@@ -1,4 +1,7 @@
-"""Signed and unsigned 64-bit division, high products, clz, brev, byte_perm and funnel shifts on operands of every magnitude. The reference uses Python integers; no divisor is zero and no signed quotient overflows."""
+"""Signed and unsigned 64-bit division, high products, clz, brev, byte_perm and funnel shifts on
+operands of every magnitude. The reference uses Python integers; no divisor is zero and no
+signed quotient overflows.
+"""
 
 import numpy as np
 

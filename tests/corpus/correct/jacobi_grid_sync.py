@@ -1,4 +1,6 @@
-"""Ping-pong relaxation in which blocks read what other blocks wrote in the previous sweep. Only grid.sync() orders those accesses."""
+"""Ping-pong relaxation in which blocks read what other blocks wrote in the previous sweep. Only
+grid.sync() orders those accesses.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Device heap used rightly, to reverse decimal digits. Pointers pass through shared and heap memory, nodes are freed by another thread after a barrier, and nothing leaks."""
+"""Device heap used rightly, to reverse decimal digits. Pointers pass through shared and heap
+memory, nodes are freed by another thread after a barrier, and nothing leaks.
+"""
 
 import numpy as np
 

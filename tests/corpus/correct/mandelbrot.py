@@ -1,4 +1,6 @@
-"""A heavily divergent loop on a 2-D grid with 16-bit stores. Every operation is rounded separately, so the counts equal float32 NumPy exactly."""
+"""A heavily divergent loop on a 2-D grid with 16-bit stores. Every operation is rounded
+separately, so the counts equal float32 NumPy exactly.
+"""
 
 import numpy as np
 

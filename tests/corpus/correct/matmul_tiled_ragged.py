@@ -1,4 +1,6 @@
-"""The textbook tiled matrix product on a 2-D grid. Edge tiles are padded with zeros, and there are two barriers per tile."""
+"""The textbook tiled matrix product on a 2-D grid. Edge tiles are padded with zeros, and there
+are two barriers per tile.
+"""
 
 import numpy as np
 

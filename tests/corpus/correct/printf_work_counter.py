@@ -1,4 +1,7 @@
-"""A __device__ counter that hands out each item once, an initialised __device__ variable, an assert that holds, and printf with mixed argument types. It prints exactly one line: item 42: start 27, 111 steps (long), peak 9232, ratio 341.93"""
+"""A __device__ counter that hands out each item once, an initialised __device__ variable, an
+assert that holds, and printf with mixed argument types. It prints exactly one line: item 42:
+start 27, 111 steps (long), peak 9232, ratio 341.93
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Divergent double recursion, with a pointer to the caller's local variable passed down. It is at most eight calls deep, which fits the default device stack."""
+"""Divergent double recursion, with a pointer to the caller's local variable passed down. It is
+at most eight calls deep, which fits the default device stack.
+"""
 
 import numpy as np
 

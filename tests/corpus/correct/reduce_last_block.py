@@ -1,4 +1,7 @@
-"""The last-block reduction, with a fence on each side of an atomic ticket held in a __device__ variable. Plain reads of the partial sums are ordered by fence, atomic, fence and barrier; further barriers sit under a block-uniform condition."""
+"""The last-block reduction, with a fence on each side of an atomic ticket held in a __device__
+variable. Plain reads of the partial sums are ordered by fence, atomic, fence and barrier;
+further barriers sit under a block-uniform condition.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Tree reduction in dynamic shared memory. The last six levels are ordered by __syncwarp alone, which is enough."""
+"""Tree reduction in dynamic shared memory. The last six levels are ordered by __syncwarp alone,
+which is enough.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""A grid-stride loop that updates y in place. Runs with fewer threads than elements and with more."""
+"""A grid-stride loop that updates y in place. Runs with fewer threads than elements and with
+more.
+"""
 
 import numpy as np
 

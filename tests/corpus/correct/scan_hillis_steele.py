@@ -1,4 +1,6 @@
-"""Double-buffered scan with one barrier per step and swapped shared pointers. One block size leaves a partial warp at the barrier."""
+"""Double-buffered scan with one barrier per step and swapped shared pointers. One block size
+leaves a partial warp at the barrier.
+"""
 
 import numpy as np
 

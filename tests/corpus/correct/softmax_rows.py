@@ -1,4 +1,6 @@
-"""Row softmax with butterfly shuffles, in an accurate and a fast-intrinsic form. Rows have large offsets, so the maximum has to be subtracted."""
+"""Row softmax with butterfly shuffles, in an accurate and a fast-intrinsic form. Rows have
+large offsets, so the maximum has to be subtracted.
+"""
 
 import numpy as np
 

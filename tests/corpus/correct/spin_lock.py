@@ -1,4 +1,7 @@
-"""A spin lock with a fence after taking it and before releasing it, contended by one thread per block, per warp, or by every lane. The last relies on independent thread scheduling, which compute capability 7.0 and later guarantee."""
+"""A spin lock with a fence after taking it and before releasing it, contended by one thread per
+block, per warp, or by every lane. The last relies on independent thread scheduling, which
+compute capability 7.0 and later guarantee.
+"""
 
 import numpy as np
 

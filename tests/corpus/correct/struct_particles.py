@@ -1,4 +1,7 @@
-"""A padded struct passed by value as a NumPy structured scalar, with a member array indexed at run time. The input is a structured array, and the output structs are viewed as rows of six floats."""
+"""A padded struct passed by value as a NumPy structured scalar, with a member array indexed at
+run time. The input is a structured array, and the output structs are viewed as rows of six
+floats.
+"""
 
 import numpy as np
 

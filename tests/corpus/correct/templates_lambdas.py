@@ -1,4 +1,6 @@
-"""Function templates, a functor, lambdas that capture by value and by reference, and __launch_bounds__. Each instantiation has its own shared array, one of them of structs."""
+"""Function templates, a functor, lambdas that capture by value and by reference, and
+__launch_bounds__. Each instantiation has its own shared array, one of them of structs.
+"""
 
 import numpy as np
 

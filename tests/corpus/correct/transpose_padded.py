@@ -1,4 +1,6 @@
-"""Transpose with a padded tile. Edge tiles are only partly written, and only the written part is read."""
+"""Transpose with a padded tile. Edge tiles are only partly written, and only the written part
+is read.
+"""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""Vote, match and indexed shuffle under a mask taken from a ballot. The last warp with work is partial, and its mask names only the lanes that take part."""
+"""Vote, match and indexed shuffle under a mask taken from a ballot. The last warp with work is
+partial, and its mask names only the lanes that take part.
+"""
 
 import numpy as np
 

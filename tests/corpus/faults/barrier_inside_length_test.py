@@ -1,5 +1,6 @@
-"""Partly filled rows can hang the block or give a wrong total. Only threads inside the row's length reach
-the inner barrier, while the others go straight on to the next one."""
+"""Partly filled rows can hang the block or give a wrong total. Only threads inside the row's
+length reach the inner barrier, while the others go straight on to the next one.
+"""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
-"""Current hardware normally gives the right answer. The atomic is only block-scoped while several blocks
-update the same balances, which the memory model counts as a data race."""
+"""Current hardware normally gives the right answer. The atomic is only block-scoped while
+several blocks update the same balances, which the memory model counts as a data race.
+"""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
-"""Small inputs work and larger ones fail to launch. The block takes the shape of the result, and 48 by 25
-is 1200 threads although each side alone is legal."""
+"""Small inputs work and larger ones fail to launch. The block takes the shape of the result,
+and 48 by 25 is 1200 threads although each side alone is legal.
+"""
 
 import numpy as np
 

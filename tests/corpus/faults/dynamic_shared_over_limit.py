@@ -1,6 +1,7 @@
-"""Short vectors work and long ones fail to launch. Staging the whole vector asks for 256 KiB of shared
-memory per block, above the 48 KiB default and the opt-in limit of current GPUs; the fix uses 8 KiB
-pieces."""
+"""Short vectors work and long ones fail to launch. Staging the whole vector asks for 256 KiB of
+shared memory per block, above the 48 KiB default and the opt-in limit of current GPUs; the fix
+uses 8 KiB pieces.
+"""
 
 import numpy as np
 

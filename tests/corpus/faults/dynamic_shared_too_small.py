@@ -1,5 +1,6 @@
-"""A small overrun may go unnoticed on hardware and a large one faults. The launch still asks for the shared
-bytes of a 200-wide input although rows are now 216 wide."""
+"""A small overrun may go unnoticed on hardware and a large one faults. The launch still asks
+for the shared bytes of a 200-wide input although rows are now 216 wide.
+"""
 
 import numpy as np
 

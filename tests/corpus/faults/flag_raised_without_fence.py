@@ -1,5 +1,6 @@
-"""The totals are usually right, but a block can pick up a stale carry. The flag is atomic, yet no fence
-orders the plain store before it or the plain load after it. Ticket order makes both versions terminate.
+"""The totals are usually right, but a block can pick up a stale carry. The flag is atomic, yet
+no fence orders the plain store before it or the plain load after it. Ticket order makes both
+versions terminate.
 """
 
 import numpy as np

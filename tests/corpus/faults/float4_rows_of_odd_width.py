@@ -1,5 +1,7 @@
-"""The kernel stops with a misaligned address unless the width is a multiple of four. The remainder at the
-end of a row is handled, but rows after the first do not start on a 16-byte boundary."""
+"""The kernel stops with a misaligned address unless the width is a multiple of four. The
+remainder at the end of a row is handled, but rows after the first do not start on a 16-byte
+boundary.
+"""
 
 import numpy as np
 

@@ -1,6 +1,7 @@
-"""Small grids work and large ones hang. The barrier needs every block to be running at once, and 8192
-blocks exceed what a current GPU keeps resident (at most 32 per multiprocessor), so the first ones wait
-for blocks that never start."""
+"""Small grids work and large ones hang. The barrier needs every block to be running at once,
+and 8192 blocks exceed what a current GPU keeps resident (at most 32 per multiprocessor), so the
+first ones wait for blocks that never start.
+"""
 
 import numpy as np
 

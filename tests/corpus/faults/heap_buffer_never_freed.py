@@ -1,5 +1,6 @@
-"""Results are right until, many launches later, the device heap runs out. Every thread allocates a table
-and none frees it."""
+"""Results are right until, many launches later, the device heap runs out. Every thread
+allocates a table and none frees it.
+"""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
-"""The answer is usually right on hardware, since freed heap memory tends to keep its contents. The buffer
-is released one line before its last read."""
+"""The answer is usually right on hardware, since freed heap memory tends to keep its contents.
+The buffer is released one line before its last read.
+"""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
-"""The answer is right in all but extremely rare runs. Writers fence before they bump the counter, but the
-last block has no fence after it, so its plain loads are not ordered after the other blocks' stores.
+"""The answer is right in all but extremely rare runs. Writers fence before they bump the
+counter, but the last block has no fence after it, so its plain loads are not ordered after the
+other blocks' stores.
 """
 
 import numpy as np

@@ -1,5 +1,6 @@
-"""The counts are right only if local memory happens to hold zeros. The per-thread array is incremented
-without being cleared first."""
+"""The counts are right only if local memory happens to hold zeros. The per-thread array is
+incremented without being cleared first.
+"""
 
 import numpy as np
 

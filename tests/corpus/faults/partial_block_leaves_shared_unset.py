@@ -1,5 +1,6 @@
-"""The last block's sum is right only if shared memory happens to hold zeros. Threads past the end of the
-input skip their store, but the tree still adds their cells."""
+"""The last block's sum is right only if shared memory happens to hold zeros. Threads past the
+end of the input skip their store, but the tree still adds their cells.
+"""
 
 import numpy as np
 

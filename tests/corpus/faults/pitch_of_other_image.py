@@ -1,5 +1,6 @@
-"""It works only at widths where both images happen to have the same number of elements per padded row. One
-flat index, built from the byte image's pitch, is also used for the float image and runs past its end.
+"""It works only at widths where both images happen to have the same number of elements per
+padded row. One flat index, built from the byte image's pitch, is also used for the float image
+and runs past its end.
 """
 
 import numpy as np

@@ -1,5 +1,6 @@
-"""The totals come out far too small and vary between runs. Every thread adds to the same three global cells
-with a plain read, add and write."""
+"""The totals come out far too small and vary between runs. Every thread adds to the same three
+global cells with a plain read, add and write.
+"""
 
 import numpy as np
 

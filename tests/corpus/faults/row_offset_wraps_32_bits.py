@@ -1,5 +1,6 @@
-"""Low row numbers work and high ones give an illegal address. Row number times row length is computed in 32
-bits and wraps before the slice's 64-bit starting offset is subtracted."""
+"""Low row numbers work and high ones give an illegal address. Row number times row length is
+computed in 32 bits and wraps before the slice's 64-bit starting offset is subtracted.
+"""
 
 import numpy as np
 

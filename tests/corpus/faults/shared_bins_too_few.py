@@ -1,5 +1,6 @@
-"""Half the samples go missing, usually with no error. The bucket number keeps six bits of each byte while
-the static shared table has only 32 entries."""
+"""Half the samples go missing, usually with no error. The bucket number keeps six bits of each
+byte while the static shared table has only 32 entries.
+"""
 
 import numpy as np
 

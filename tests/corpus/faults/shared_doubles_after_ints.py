@@ -1,5 +1,6 @@
-"""The kernel works for even n and stops with a misaligned address for odd n. The doubles are carved out of
-the shared bytes directly after n ints."""
+"""The kernel works for even n and stops with a misaligned address for odd n. The doubles are
+carved out of the shared bytes directly after n ints.
+"""
 
 import numpy as np
 

@@ -1,6 +1,7 @@
-"""Outputs can differ between runs, though small launches often look right. Sixteen threads fill the shared
-weights and all warps read them with no barrier in between. (A checker may also see the early reads as
-uninitialised; the race is the cause.)"""
+"""Outputs can differ between runs, though small launches often look right. Sixteen threads fill
+the shared weights and all warps read them with no barrier in between. (A checker may also see
+the early reads as uninitialised; the race is the cause.)
+"""
 
 import numpy as np
 

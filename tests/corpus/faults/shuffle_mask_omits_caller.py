@@ -1,5 +1,6 @@
-"""Hardware often gives the right answer anyway. Both halves of the warp pass the mask of the lower half, so
-lanes 16 to 31 call the shuffle without being named in it, which is undefined."""
+"""Hardware often gives the right answer anyway. Both halves of the warp pass the mask of the
+lower half, so lanes 16 to 31 call the shuffle without being named in it, which is undefined.
+"""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
-"""The result is normally right on hardware, because the overrun lands in allocation padding. The grid is
-rounded up to whole blocks and the 24 spare threads read and write past the end."""
+"""The result is normally right on hardware, because the overrun lands in allocation padding.
+The grid is rounded up to whole blocks and the 24 spare threads read and write past the end.
+"""
 
 import numpy as np
 

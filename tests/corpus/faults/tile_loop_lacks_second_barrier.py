@@ -1,5 +1,6 @@
-"""One tile always works and several usually do. The loop has a barrier after loading a tile but none after
-using it, so a fast warp can overwrite sites that a slow warp still needs."""
+"""One tile always works and several usually do. The loop has a barrier after loading a tile but
+none after using it, so a fast warp can overwrite sites that a slow warp still needs.
+"""
 
 import numpy as np
 

@@ -1,5 +1,6 @@
-"""Current hardware almost always gives the right answer. The folding steps rely on volatile and on the
-lanes of a warp moving in lockstep, which has not been guaranteed since Volta."""
+"""Current hardware almost always gives the right answer. The folding steps rely on volatile and
+on the lanes of a warp moving in lockstep, which has not been guaranteed since Volta.
+"""
 
 import numpy as np
 

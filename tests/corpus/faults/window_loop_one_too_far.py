@@ -1,4 +1,6 @@
-"""The overrun is known at compile time, so the optimiser deletes the accesses that a checker would see."""
+"""The overrun is known at compile time, so the optimiser deletes the accesses that a checker
+would see.
+"""
 
 import numpy as np
 

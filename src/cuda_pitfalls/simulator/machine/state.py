@@ -1,4 +1,6 @@
-"""The machine's memory. A `thread` is a number: 32 times the warp's place in the grid, plus lane."""
+"""The machine's memory. A `thread` is a number: 32 times the warp's place in the grid, plus
+lane.
+"""
 
 from typing import Annotated
 
@@ -14,7 +16,9 @@ PerLane = Annotated[I64, WARP_SIZE]
 
 
 class Row(Struct):
-    """One instruction. An operand is an offset into the registers or, if negative, the constants."""
+    """One instruction. An operand is an offset into the registers or, if negative, the
+    constants.
+    """
 
     kind: int
     cost: int

@@ -66,7 +66,9 @@ def rare(function: Function) -> Function:
 
 
 def primitive(emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Give a function that has only a signature the body that `emit(builder, *arguments)` builds."""
+    """Give a function that has only a signature the body that `emit(builder, *arguments)`
+    builds.
+    """
 
     def define(function: Function) -> Function:
         def typer(context: Any, *arguments: Any) -> Any:

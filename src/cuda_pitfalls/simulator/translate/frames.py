@@ -1,4 +1,6 @@
-"""A function's stack frame. The compiler makes it one array; the checks want each variable apart."""
+"""A function's stack frame. The compiler makes it one array; the checks want each variable
+apart.
+"""
 
 import re
 from collections.abc import Iterator
@@ -56,7 +58,10 @@ class Frame:
             return
         line = "".join(self._lines[place.line - 1 : place.line])
         for index in re.findall(rf"(?<![\w.>]){re.escape(area.name)}\s*\[\s*(-?\w+)\s*\]", line):
-            definition = rf"(?:#\s*define\s+{index}\s+|\bconst(?:expr)?\b[\w\s]*\b{index}\s*=\s*)(\d+)\s*(?:;|$)"
+            definition = (
+                rf"(?:#\s*define\s+{index}\s+|\bconst(?:expr)?\b[\w\s]*\b{index}\s*=\s*)"
+                r"(\d+)\s*(?:;|$)"
+            )
             found = re.fullmatch(r"(-?\d+)", index) or re.search(
                 definition, "\n".join(self._lines), re.MULTILINE
             )
