@@ -16,7 +16,6 @@ dependencies:
   - pygments
   - cuda-version=12.9
   - cuda-cccl
-  - cuda-crt
   - cuda-cudart-dev
   - cuda-nvrtc
   - cuda-pathfinder

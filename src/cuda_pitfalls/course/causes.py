@@ -244,6 +244,25 @@ def limits_table(run: Run, launch: Launch) -> Diagram:
     )
 
 
+def residency_map(run: Run, finding: Finding) -> Diagram | None:
+    """For a deadlock in a grid that the card cannot hold at once."""
+    assert finding.thread is not None
+    launch, card = run.plan.launches[finding.thread.launch], run.options.card or hardware.Card()
+    room = card.resident_blocks(launch.threads_per_block, launch.shared_mem)
+    if not 0 < room < launch.block_count:
+        return None
+    left = launch.block_count - room
+    rest = f"{left:,} block{'s' * (left > 1)}"
+    return Diagram(
+        "Each group waits for the other. A block keeps its place on the card until it ends.",
+        [
+            ("on the card", f"*{room:,} blocks|!wait at line {finding.line}"),
+            ("not started", f"~{rest}|~wait for a free place"),
+        ],
+        [(0, 1, 1, 0), (1, 1, 0, 0)],
+    )
+
+
 def diagram_for(run: Run) -> Diagram | None:
     """For the run's first finding, if it is of a kind that boxes can show."""
     if any(
@@ -256,6 +275,8 @@ def diagram_for(run: Run) -> Diagram | None:
     finding = run.findings[0] if run.findings else None
     if finding and finding.kind == "leak":
         return leak_map(run, finding)
+    if finding and finding.thread and finding.kind == "deadlock":
+        return residency_map(run, finding)
     if not (finding and finding.thread and finding.address):
         return None
     names = tracing.names_in(run, finding.thread.launch)

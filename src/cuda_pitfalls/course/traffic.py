@@ -32,13 +32,14 @@ class Traffic:
     positions: Array  # and their byte addresses
 
     @property
-    def unit(self) -> str:
-        return "passes" if self.is_shared else "sectors"
+    def per_request(self) -> str:
+        one, many = ("pass", "passes") if self.is_shared else ("sector", "sectors")
+        return f"{self.cost / self.requests:.3g} {one if self.cost == self.requests else many}"
 
     def __str__(self) -> str:
         return (
-            f"line {self.line} {self.verb} `{self.variable}` with {self.cost / self.requests:.3g}"
-            f" {self.unit} per request, where {self.least / self.requests:.3g} would do"
+            f"line {self.line} {self.verb} `{self.variable}` with {self.per_request}"
+            f" per request, where {self.least / self.requests:.3g} would do"
         )
 
 

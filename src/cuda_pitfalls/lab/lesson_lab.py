@@ -63,9 +63,7 @@ class Lab(Workbench):
         showing.show(self._hint_page(number - 1), self.lesson.hints[number - 1])
 
     def tools(self) -> None:
-        """The starter as a real program, under NVIDIA's tool for its fault: here, or as
-        recorded.
-        """
+        """The starter as a real program under NVIDIA's tool for its fault, run or recorded."""
         from cuda_pitfalls.lab import showing
         from cuda_pitfalls.views import markup
 

@@ -12,7 +12,7 @@ _STEP = (WIDTH - _LEFT - 4) / 32
 
 def table(lines: list[Traffic]) -> str:
     def row(each: Traffic) -> list[str]:
-        cost = f"{each.cost / each.requests:.3g} {each.unit}"
+        cost = each.per_request
         marked = f'<span class="fault">{cost}</span>' if each.cost > each.least else cost
         return [
             str(each.line),

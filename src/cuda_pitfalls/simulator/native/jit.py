@@ -20,7 +20,7 @@ inlined_symbols: set[str] = set()
 outlined_symbols: set[str] = set()
 
 
-class _PointerType(types.Type):  # type: ignore[misc]
+class _PointerType(types.Type):
     def __init__(self, pointer_class: type[Pointer]) -> None:
         self.pointer_class = pointer_class
         super().__init__(pointer_class.__name__)
