@@ -65,7 +65,7 @@ def test_a_slider_runs_the_kernel_and_findings_stay_folded():
     assert len(wrong_pixels(panel.picture.value)) > 0
     assert panel.details.value == ""
     panel.findings_toggle.value = True
-    assert "<code>counts[1]</code>" in panel.details.value
+    assert "<code>counts[128]</code>" in panel.details.value
     assert re.findall(r"▶(\d+)", panel.details.value)[0] == "12"
 
 

@@ -95,11 +95,8 @@ class Maps:
         has_grid = self._draw_lines(panels, cells, result)
         for panel in panels:
             panel[cells < 0] = _CLEAR
-        if (
-            min(layout.cell_width, layout.cell_height) < 3 and not is_lost
-        ):  # or some would fall between pixels
-            x, y = layout.centres(self._wrong[:: max(len(self._wrong) // 100_000, 1)])
-            panels[2][y.astype(int), x.astype(int)] = _WRONG
+        if min(layout.cell_width, layout.cell_height) < 3 and not is_lost:
+            self._mark_tiny_cells(panels[2], is_sparse=len(self._wrong) < result.wrong.size / 20)
         self._paste(panels)
         self._write_numbers(result, (low, high), is_lost)
         self._draw_rings(selected)
@@ -163,6 +160,14 @@ class Maps:
         for panel, colour in zip(panels, (_LINE, _LINE, _GRID), strict=True):
             panel[edges & has_grid & (panel != _WRONG)] = colour
         return has_grid
+
+    def _mark_tiny_cells(self, panel: Array, is_sparse: bool) -> None:
+        """Or some would fall between pixels. Where few are wrong, each gets three by three."""
+        x, y = self._layout.centres(self._wrong[:: max(len(self._wrong) // 100_000, 1)])
+        around = np.array([-1, 0, 1] if is_sparse else [0])
+        rows = (y.astype(int)[:, None, None] + around[:, None]).clip(0, panel.shape[0] - 1)
+        columns = (x.astype(int)[:, None, None] + around).clip(0, panel.shape[1] - 1)
+        panel[rows, columns] = _WRONG
 
     def _paste(self, panels: list[Array]) -> None:
         height, width = panels[0].shape
