@@ -28,6 +28,14 @@ def draw(value=knob.default):
     axes[0].set_title(value)
     plt.show()"""
 
+# Neighbouring settings can give one picture, which the widget would then not send again.
+LAB = """
+import itertools
+from cuda_pitfalls.views.maps import Maps
+count, html = itertools.count(), Maps.html
+Maps.html = lambda *args, **options: f"{html(*args, **options)}<!-- {next(count)} -->"
+lab.show()"""
+
 # Resolves once a new picture is decoded and the next frame has begun.
 TIME_INPUT = """async (output, [kind, step]) => {
     const pictures = () => [...output.querySelectorAll(".widget-vbox img")];
@@ -60,7 +68,7 @@ TIME_INPUT = """async (output, [kind, step]) => {
 }"""
 
 
-def median_wait(output, kind, repeats=15, pause=120):
+def median_wait(output, kind, repeats=9, pause=120):
     waits = []
     for number in range(2 * (repeats // 2) + 2):
         waits.append(output.evaluate(TIME_INPUT, [kind, 1 if number % 2 == 0 else -1]))
@@ -72,7 +80,7 @@ def measure(browser, url, folder, name):
     write_notebook(
         folder / f"{name}.ipynb",
         f"from cuda_pitfalls import lesson\nlab = lesson({name!r})",
-        "lab.show()",
+        LAB,
         PLAIN,
         "import os; print(os.getpid())",
     )
@@ -104,14 +112,7 @@ if __name__ == "__main__":
     for name in names:
         lesson(name, "simulator").run()
     with tempfile.TemporaryDirectory() as folder, server(folder) as url, chromium() as browser:
-        rows = [measure(browser, url, Path(folder), name) for name in names]
-    table(
-        (
-            "lesson",
-            "slider to picture, ms",
-            "under `interact`, ms",
-            "ratio",
-            "click to explanation, ms",
-        ),
-        rows,
-    )
+        table(
+            ("lesson", "slider to picture, ms", "under `interact`, ms", "ratio", "click, ms"),
+            (measure(browser, url, Path(folder), name) for name in names),
+        )
