@@ -1,7 +1,14 @@
+import signal
+
 import pytest
 
 from cuda_pitfalls import NoGpuError
 from cuda_pitfalls.gpu.pool import find_gpu
+
+
+def pytest_configure():
+    # A shell starts background jobs with interrupts ignored, and some tests send one.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_runtest_setup(item):

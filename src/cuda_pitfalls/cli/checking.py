@@ -12,7 +12,7 @@ from cuda_pitfalls.errors import CompileError, HostCodeError, UsageError
 def check(path: Path, lesson_name: str, is_second: bool) -> int:
     lesson = catalog.find(lesson_name)
     exercise = lesson.others[0][0] if is_second else lesson.exercise
-    if exercise.is_about_host_code and path.suffix != ".py":
+    if exercise.is_about_host_code and path.suffix.lower() != ".py":
         raise UsageError(
             "This lesson's fault is in host code, which it takes as Python. Start from"
             f" {exercise.folder / 'broken.py'}."

@@ -17,8 +17,9 @@ def load(text: str) -> Callable[..., Any]:
         code = compile(text.removeprefix("\ufeff"), _FILE, "exec")
     except (SyntaxError, ValueError) as error:
         line = getattr(error, "lineno", None)
+        where = f" Line {line}:" if line else ""
         raise CompileError(
-            f"The host code is not valid Python. Line {line}: {error.args[0]}.", line
+            f"The host code is not valid Python.{where} {error.args[0]}.", line
         ) from None
     names: dict[str, Any] = {}
     _blaming_the_line(lambda: exec(code, names))
