@@ -59,3 +59,17 @@ def test_two_processes_fill_a_cold_cache_and_a_truncated_one_is_rebuilt(folder):
     for path in folder.glob("*/*"):
         os.truncate(path, path.stat().st_size // 2)
     assert python(LAUNCH).stdout == "[ 0  7 14]\n"
+
+
+def test_another_cpu_model_builds_its_own(folder, tmp_path_factory, monkeypatch):
+    python(LAUNCH)
+    older_cpu = tmp_path_factory.mktemp("cpu")
+    (older_cpu / "sitecustomize.py").write_text(
+        "import llvmlite.binding as llvm\n"
+        "llvm.get_host_cpu_name = lambda: 'generic'\n"
+        "llvm.get_host_cpu_features = llvm.FeatureMap\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(older_cpu), prepend=os.pathsep)
+    run = python(LAUNCH)
+    assert run.stdout == "[ 0  7 14]\n"
+    assert "Building the simulator" in run.stderr
