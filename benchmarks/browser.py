@@ -16,8 +16,8 @@ from tests.browser.jupyter import Notebook, chromium, server, write_notebook
 PLAIN = """
 import ipywidgets, matplotlib.pyplot as plt, numpy as np
 knob = next(iter(lab.knobs.values()))
-control = knob.values
-if isinstance(control, range):
+control = list(knob.values)
+if isinstance(knob.values, range):
     control = ipywidgets.IntSlider(knob.default, control[0], control[-1])
 @ipywidgets.interact(value=control)
 def draw(value=knob.default):
@@ -87,7 +87,7 @@ def measure(browser, url, folder, name):
     notebook = Notebook(browser, url(f"{name}.ipynb"), height=2000)
     notebook.run_all()
     lab, plain = notebook.output(1), notebook.output(2)
-    plain.locator("img").wait_for()
+    plain.locator("img").wait_for(timeout=20_000)
     kernel = psutil.Process(int(notebook.output(3).inner_text()))
     slider, baseline, click = (
         median_wait(lab, "move"),
