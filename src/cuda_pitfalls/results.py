@@ -29,6 +29,10 @@ HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the ho
 MAX_OUTPUT_CHARACTERS = 200_000
 
 
+def in_a_sentence(device: str) -> str:
+    return "the simulator" if device == SIMULATOR else device
+
+
 @dataclass(frozen=True)
 class Thread:
     """`index` and `block` are `threadIdx` and `blockIdx`, without the axes that the launch

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuda_pitfalls import cache, progress
-from cuda_pitfalls.course import catalog, files, knobs
+from cuda_pitfalls.course import catalog, files
 from cuda_pitfalls.errors import SetupError
 from cuda_pitfalls.results import Options
 
@@ -54,11 +54,7 @@ def warm() -> None:
             show(f"Preparing {lesson.name}")
             for exercise in (lesson.exercise, *(other for other, _ in lesson.others)):
                 for name in ("broken", "fixed"):
-                    exercise.run(
-                        exercise.version(name),
-                        knobs.complete(exercise.knobs, {}),
-                        Options("simulator"),
-                    )
+                    exercise.run(exercise.version(name), {}, Options("simulator"))
 
 
 def open_lab(folder: Path, jupyter_options: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.errors import UsageError
 from cuda_pitfalls.plan import Array, Buffer, Pointer
-from cuda_pitfalls.results import SIMULATOR, Run
+from cuda_pitfalls.results import Run, in_a_sentence
 
 RIGHT, LUCKY, WRONG = "right", "right by luck", "wrong"
 
@@ -97,10 +97,6 @@ class Result:
         return WRONG if self.wrong_count else LUCKY if self.findings else RIGHT
 
     @property
-    def where(self) -> str:
-        return "the simulator" if self.device == SIMULATOR else self.device
-
-    @property
     def ending(self) -> str:
         """What became of a launch that has an error."""
         if any(each.kind == "deadlock" for each in self.findings):
@@ -146,7 +142,7 @@ class Result:
             outcome = self.tally()
         count = len(self.findings)
         checks = f"{count} finding{'s' * (count != 1)}" if self.run.was_checked else "not checked"
-        return f"On {self.where}: {outcome}; {checks}."
+        return f"On {in_a_sentence(self.device)}: {outcome}; {checks}."
 
     def __repr__(self) -> str:
         return "\n".join(

@@ -43,7 +43,7 @@ def repeat(
         setting, first.device, 1, bool(first.wrong_count), len(first.findings), first.error
     )
     if exercise.counts_traffic and not first.error and (lines := traffic.count(first.run)):
-        worst = max(lines, key=lambda each: each.cost / each.least)
+        worst = traffic.most_wasteful(lines)
         tally = tally._replace(
             cost=worst.cost / worst.requests, is_wasteful=worst.cost > worst.least
         )

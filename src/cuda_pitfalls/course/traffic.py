@@ -47,6 +47,10 @@ def count(run: Run) -> list[Traffic]:
     return sorted(_count(run), key=lambda each: each.line or 0)
 
 
+def most_wasteful(lines: list[Traffic]) -> Traffic:
+    return max(lines, key=lambda each: each.cost / each.least)
+
+
 def _count(run: Run) -> Iterator[Traffic]:
     events = tracing.everything(run)
     if len(events.table) == tracing.CAPACITY:

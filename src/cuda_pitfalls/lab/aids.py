@@ -12,7 +12,7 @@ from cuda_pitfalls.course.recordings import Recording
 from cuda_pitfalls.course.verdict import Verdict
 from cuda_pitfalls.lab.showing import Live, button, row
 from cuda_pitfalls.progress import line
-from cuda_pitfalls.results import SIMULATOR, Options
+from cuda_pitfalls.results import Options, in_a_sentence
 from cuda_pitfalls.views import markup, report, sweep_map
 
 
@@ -81,11 +81,7 @@ def show_sweep(
                 go_to(setting)
 
     def draw(shown: Sequence[sweep.Tally], is_done: bool) -> str:
-        devices = " and ".join(
-            dict.fromkeys(
-                "the simulator" if each.device == SIMULATOR else each.device for each in shown
-            )
-        )
+        devices = " and ".join(dict.fromkeys(in_a_sentence(each.device) for each in shown))
         whose = "your version" if version.name == "yours" else "the starter"
         html = chart.html(
             shown,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from cuda_pitfalls import engines
 from cuda_pitfalls.course import catalog, knobs, recordings, toolchain
 from cuda_pitfalls.course.lesson import Lesson
+from cuda_pitfalls.course.result import RIGHT
 from cuda_pitfalls.errors import UsageError
 from cuda_pitfalls.lab.workbench import Workbench
 
@@ -93,19 +94,14 @@ class Lab(Workbench):
         if (timed := self.lesson.timed) is None:
             raise UsageError("Only the lessons on speed have times.")
         if gpu := engines.choose_gpu(self._on):
-            yours = (
-                [self._yours]
-                if self._yours
-                and not self.run(on="simulator").findings
-                and not self.run(on="simulator").wrong_count
-                else []
-            )
+            yours = [self._yours] if self._yours and self.run(on="simulator").state == RIGHT else []
             label, times = (
                 f"Timed just now on {gpu.card.name}",
                 recordings.time_versions(self.lesson, *yours),
             )
         else:
-            label, times = self._recording().label, self._recording().milliseconds
+            recording = self._recording()
+            label, times = recording.label, recording.milliseconds
         names = {"broken": "the starter", "fixed": "the solution", "yours": "your version"}
         rows = [
             (names[name], f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×")

@@ -25,8 +25,8 @@ def show(html: str, text: str, kind: str = "") -> None:
     display({"text/html": markup.STYLE + markup.box(html, kind), "text/plain": text}, raw=True)
 
 
-def button(label: str, action: Callable[[], object], tooltip: str = "") -> Any:
-    made = widgets.Button(description=label, tooltip=tooltip or label, layout={"width": "auto"})
+def button(label: str, action: Callable[[], object]) -> Any:
+    made = widgets.Button(description=label, tooltip=label, layout={"width": "auto"})
     made.on_click(lambda _: action())
     return made
 

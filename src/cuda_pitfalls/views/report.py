@@ -6,7 +6,7 @@ from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG, Result
 from cuda_pitfalls.course.story import Deed, Story
 from cuda_pitfalls.course.sweep import Tally
 from cuda_pitfalls.course.verdict import Verdict
-from cuda_pitfalls.results import SIMULATOR
+from cuda_pitfalls.results import SIMULATOR, in_a_sentence
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.views import markup
 
@@ -113,7 +113,7 @@ def story(told: Story, result: Result) -> str:
 
 
 def tally(counted: Tally) -> str:
-    where = "the simulator" if counted.device == SIMULATOR else counted.device
+    where = in_a_sentence(counted.device)
     text = f"On {where}, {counted.wrong_runs} of {counted.runs} runs were wrong."
     if counted.error:
         text = f"On {where}, run {counted.runs} ended with {counted.error}."

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from cuda_pitfalls.course.traffic import BANK_BYTES, BANKS, SECTOR_BYTES, Traffic
+from cuda_pitfalls.course.traffic import BANK_BYTES, BANKS, SECTOR_BYTES, Traffic, most_wasteful
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import GREY, INK, PALE, SKY, VERMILION, WIDTH, Sheet
 
@@ -30,7 +30,7 @@ def table(lines: list[Traffic]) -> str:
 def lanes(lines: list[Traffic]) -> str:
     if not lines:
         return ""
-    worst = max(lines, key=lambda each: each.cost / each.least)
+    worst = most_wasteful(lines)
     sheet, positions = Sheet(190), worst.positions.tolist()
     if worst.is_shared:
         targets = [position // BANK_BYTES % BANKS for position in positions]
