@@ -3,9 +3,9 @@ VENV ?= .venv
 FOLDER ?= my-notebooks
 BIN := $(VENV)/bin
 
-# CuPy for the newest CUDA that the driver runs: 13 from driver 580, 12 from 525.
-DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | grep -m1 -o '^[0-9]*')
-CUPY := $(shell d=$(or $(DRIVER),0); [ $$d -ge 580 ] && echo cuda13 || { [ $$d -ge 525 ] && echo cuda12; })
+# CuPy for the newest CUDA that fits: 13 from driver 580 and compute capability 7.5, 12 from 525.
+CUPY := $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null \
+	| awk -F, 'NR == 1 && $$1 + 0 >= 525 { print ($$1 + 0 >= 580 && $$2 + 0 >= 7.5) ? "cuda13" : "cuda12" }')
 
 .PHONY: lab test test-browser test-install lint cupy
 

@@ -89,11 +89,9 @@ def measure(browser, url, folder, name):
     lab, plain = notebook.output(1), notebook.output(2)
     plain.locator("img").wait_for(timeout=20_000)
     kernel = psutil.Process(int(notebook.output(3).inner_text()))
-    slider, baseline, click = (
-        median_wait(lab, "move"),
-        median_wait(plain, "move"),
-        median_wait(lab, "click"),
-    )
+    slider = median_wait(lab, "move")
+    baseline = median_wait(plain, "move")
+    click = median_wait(lab, "click")
     row = name, slider, baseline, baseline / slider, click
     if name == "halo_wraparound":
         before = kernel.memory_info().rss

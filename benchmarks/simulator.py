@@ -1,6 +1,4 @@
-"""`python -m benchmarks.simulator`: the checked simulator beside Oclgrind, and what a learner
-waits for.
-"""
+"""`python -m benchmarks.simulator`: the simulator beside Oclgrind, and a learner's waits."""
 
 import os
 import pickle

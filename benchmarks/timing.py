@@ -14,21 +14,13 @@ def median_ms(action, repeats=9):
     return 1000 * statistics.median(seconds(action) for _ in range(repeats))
 
 
+def _text(cell):
+    if not isinstance(cell, float):
+        return str(cell)
+    return f"{cell:,.3g}" if cell < 999.5 else f"{cell:,.0f}"
+
+
 def table(head, rows):
     for row in itertools.chain([head, ["---"] * len(head)], rows):
-        print(
-            "| "
-            + " | ".join(
-                (
-                    f"{cell:,.3g}"
-                    if isinstance(cell, float) and cell < 1000
-                    else f"{cell:,.0f}"
-                    if isinstance(cell, float)
-                    else str(cell)
-                )
-                for cell in row
-            )
-            + " |",
-            flush=True,
-        )
+        print(f"| {' | '.join(map(_text, row))} |", flush=True)
     print()

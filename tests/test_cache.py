@@ -54,7 +54,7 @@ def test_two_processes_fill_a_cold_cache_and_a_truncated_one_is_rebuilt(folder):
     with ThreadPoolExecutor() as both:
         runs = list(both.map(python, [LAUNCH] * 2))
     assert [run.stdout for run in runs] == ["[ 0  7 14]\n"] * 2
-    assert any("Building the simulator" in run.stderr for run in runs)
+    assert max(run.stderr.count("Building the simulator") for run in runs) == 1  # as in a log
     assert python(LAUNCH).stderr == ""
     for path in folder.glob("*/*"):
         os.truncate(path, path.stat().st_size // 2)

@@ -1,10 +1,26 @@
 """`Kernel` and `Host`, as a user calls them."""
 
+import os
+import sys
+from pathlib import Path
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
-from cuda_pitfalls import ArgumentError, CompileError, Host, Kernel, NoGpuError, UsageError, engines
+from cuda_pitfalls import (
+    ArgumentError,
+    CompileError,
+    Host,
+    Kernel,
+    NoGpuError,
+    UsageError,
+    engines,
+    subprocesses,
+)
 from cuda_pitfalls.gpu import driver, pool
+from cuda_pitfalls.gpu.messages import Hello
+from cuda_pitfalls.hardware import Card
 from tests.helpers import found, ints, launch, python
 
 SCALE = """
@@ -169,6 +185,31 @@ def test_a_broken_cupy_leaves_the_simulator(scale, gpu_search, capsys, tmp_path,
     gpu_search.setattr(driver, "library", lambda: None)
     assert [scale(1, 1, (X, X, 1, 4)).device for _ in range(2)] == ["simulator"] * 2
     assert "".join(capsys.readouterr()).count(reason) == 1
+
+
+def test_a_card_that_the_compiler_has_dropped_leaves_the_simulator(scale, gpu_search, capsys):
+    class OldCardsWorker(Mock):
+        def hello(self):
+            return Hello(Card("K20"), "sm_35", "CUDA 11.4")
+
+    gpu_search.setattr(driver, "library", lambda: None)
+    gpu_search.setattr(pool.importlib.util, "find_spec", lambda _: True)
+    gpu_search.setattr(pool, "Worker", OldCardsWorker)
+    assert scale(1, 1, (X, X, 1, 4)).device == "simulator"
+    assert "cannot compile for the K20 (sm_35)" in "".join(capsys.readouterr())
+
+
+def test_a_helper_process_finds_packages_in_the_same_order(monkeypatch):
+    packages = str(Path(subprocesses.__file__).parents[1])
+    monkeypatch.setattr(sys, "path", ["/standard/library", packages])
+    assert subprocesses.environment()["PYTHONPATH"].split(os.pathsep) == sys.path
+
+
+def test_host_calls_name_their_mistakes(scale):
+    with pytest.raises(ArgumentError, match="begins with its kernel, and got str"):
+        Host().copy_to_symbol("scale", "calls", 1)
+    with pytest.raises(UsageError, match="other host code"):
+        Host().zeros(1, "i4").after(scale(1, 1, (X, X, 1, 4), on="simulator"))
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,17 @@
 import json
+import os
+import re
 import shutil
+import subprocess
 import sys
 
 import pytest
 
-from cuda_pitfalls import Kernel, UsageError, doctor, lesson
+from cuda_pitfalls import Kernel, NoGpuError, UsageError, doctor, lesson
 from cuda_pitfalls.cli import maintaining
 from cuda_pitfalls.cli.main import main
 from cuda_pitfalls.course import files
+from cuda_pitfalls.gpu import pool
 from tests.helpers import ints, python
 
 
@@ -65,6 +69,28 @@ def test_copying_never_overwrites_and_tells_of_newer_versions(capsys, tmp_path, 
     assert mine.read_text() == "a new edition"
 
 
+def test_a_copy_that_meets_a_full_disk_leaves_no_half_notebook(tmp_path):
+    code = """
+        import resource, sys
+        from cuda_pitfalls.cli.main import main
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+        sys.exit(main(["copy", sys.argv[1]]))"""
+    assert python(code, tmp_path, check=False).returncode == 2
+    assert "newer" not in python(code.replace("10_000", "-1"), tmp_path).stdout
+    for original in files.NOTEBOOKS.glob("*.ipynb"):
+        assert (tmp_path / original.name).read_bytes() == original.read_bytes()
+
+
+@pytest.mark.parametrize("setting", ["gpu", "cpu"])
+def test_the_doctor_is_not_ready_for_a_setting_that_cannot_be_met(setting, monkeypatch):
+    def no_gpu():
+        raise NoGpuError("no NVIDIA driver was found")
+
+    monkeypatch.setattr(pool, "find_gpu", no_gpu)
+    monkeypatch.setenv("CUDA_PITFALLS_CLASS", setting)
+    assert not doctor().is_ready
+
+
 def test_the_doctor_makes_a_launch_on_each_engine(on, monkeypatch, capsys):
     monkeypatch.setenv("CUDA_PITFALLS_CLASS", on)
     assert doctor().is_ready
@@ -107,10 +133,22 @@ def test_publish_writes_the_address_everywhere(tmp_path):
 
 
 def test_python_dash_m_is_the_same_command():
-    assert (
-        "doctor"
-        in python(
-            f"import subprocess; subprocess.run([{sys.executable!r}, '-m', 'cuda_pitfalls',"
-            " '--help'])"
-        ).stdout
-    )
+    assert b"doctor" in subprocess.check_output([sys.executable, "-m", "cuda_pitfalls", "--help"])
+
+
+@pytest.mark.parametrize(
+    ("card", "extra"),
+    [
+        ("580.65.06, 9.0", "cuda13"),
+        ("580.65.06, 7.0", "cuda12"),
+        ("550.54.15, 7.5", "cuda12"),
+        ("470.82, 8.0", None),
+        ("NVIDIA-SMI has failed", None),
+    ],
+)
+def test_make_picks_the_cupy_that_fits_the_driver_and_the_card(card, extra, tmp_path, monkeypatch):
+    (tmp_path / "nvidia-smi").write_text(f"#!/bin/sh\necho '{card}'")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    planned = subprocess.check_output(["make", "-n", "cupy"], cwd=files.ROOT, text=True)
+    assert re.findall(r"\[(cuda\d+)\]", planned) == ([extra] if extra else [])

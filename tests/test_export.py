@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import Kernel, UsageError, export, lesson
-from cuda_pitfalls.course import catalog, recordings, toolchain, traffic
+from cuda_pitfalls.course import catalog, recordings, toolchain
 from tests.test_sources import PROGRAM
 
 
@@ -35,7 +35,7 @@ def test_no_file_is_overwritten_unasked(tmp_path):
 @pytest.mark.parametrize("name", ["coalescing", "bank_conflicts"])
 def test_the_counts_match_what_nsight_compute_recorded(name):
     lab = lesson(name, "simulator")
-    lines = traffic.count(lab.run("broken", **lab.lesson.failing).run)
+    lines = lab.run("broken", **lab.lesson.failing).traffic
     rows = [
         line.split()
         for line in recordings.load(lab.lesson).exchanges[-1].output.splitlines()

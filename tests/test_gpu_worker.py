@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from cuda_pitfalls import NoGpuError
-from cuda_pitfalls.gpu import pool
+from cuda_pitfalls.gpu import jobs, pool
 from tests.helpers import launch, python
 
 pytestmark = pytest.mark.gpu
@@ -63,7 +63,7 @@ def test_after_an_interrupt():
 
 def test_when_the_card_has_no_room(monkeypatch):
     """The job asks for more than any card has, so nothing is really taken from others."""
-    make_job = pool.Gpu._job
+    make_job = jobs.job_for
 
     def too_large(*arguments):
         job = make_job(*arguments)
@@ -71,7 +71,7 @@ def test_when_the_card_has_no_room(monkeypatch):
         return job
 
     with monkeypatch.context() as patch:
-        patch.setattr(pool.Gpu, "_job", too_large)
+        patch.setattr(jobs, "job_for", too_large)
         run = launch("a[0] = 5;", on="auto")
         with pytest.raises(NoGpuError, match="cudaErrorMemoryAllocation"):
             launch("a[0] = 5;", on="gpu")

@@ -11,11 +11,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cuda_pitfalls import UsageError, explore, lesson
-from cuda_pitfalls.course import catalog, causes, story, timeline, traffic
+from cuda_pitfalls import NoGpuError, explore, lesson
+from cuda_pitfalls.course import catalog, causes, story, timeline
 from cuda_pitfalls.course.sweep import Tally
+from cuda_pitfalls.gpu import pool
+from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import aids, explaining, showing
+from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.sweep_map import SweepMap
+from tests.helpers import launch
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -42,18 +46,18 @@ def shown(monkeypatch):
     return outputs
 
 
-def own_lab(tmp_path, body, size=4, **knobs):
+def own_lab(tmp_path, body, size=4):
     path = tmp_path / "<b>mine.cu"
     path.write_text(
         "__global__ void k(int* out) {\nint i = blockIdx.x * blockDim.x +"
         f" threadIdx.x;\n{body}\n}}"
     )
 
-    def launch(cuda, k):
+    def host_code(cuda, k):
         cuda.launch(k, -(-size // 256), min(size, 256), (out := cuda.zeros(size, np.int32),))
         return out
 
-    return explore(path, launch, lambda: np.ones(size, np.int32), on="simulator", **knobs)
+    return explore(path, host_code, lambda: np.ones(size, np.int32), on="simulator")
 
 
 def test_a_slider_runs_the_kernel_and_findings_stay_folded():
@@ -197,29 +201,25 @@ def test_the_pictures_come_from_the_run():
     [({}, 4), ({"offset": 1}, 5), ({"offset": 8}, 4), ({"stride": 2}, 8), ({"stride": 32}, 32)],
 )
 def test_sectors_per_request(knobs, loads):
-    read, _ = traffic.count(lesson("coalescing", "simulator").run(**knobs).run)
+    read, _ = lesson("coalescing", "simulator").run(**knobs).traffic
     assert read.cost / read.requests == loads
 
 
 @pytest.mark.parametrize(
     ("access", "passes"),
     [
-        ("s[t]", 1),
+        ("s[i]", 1),
         ("s[0]", 1),
-        ("s[2 * t]", 2),
-        ("s[32 * t]", 32),
-        ("s[33 * t]", 1),
-        ("((char*)s)[t]", 1),
-        ("((long long*)s)[t]", 2),
+        ("s[2 * i]", 2),
+        ("s[32 * i]", 32),
+        ("s[33 * i]", 1),
+        ("((char*)s)[i]", 1),
+        ("((long long*)s)[i]", 2),
     ],
 )
 def test_passes_per_request(tmp_path, access, passes):
-    run = (
-        own_lab(tmp_path, f"__shared__ __align__(8) int s[1100]; int t = i; {access} = 1;", 32)
-        .run()
-        .run
-    )
-    assert [line.cost for line in traffic.count(run)] == [passes]
+    lab = own_lab(tmp_path, f"__shared__ __align__(8) int s[1100]; {access} = 1;", 32)
+    assert [line.cost for line in lab.run().traffic] == [passes]
 
 
 def test_a_click_on_the_sweep_moves_the_sliders_and_a_recording_is_labelled(shown):
@@ -255,30 +255,45 @@ def test_each_option_gets_its_answer_and_help_waits_to_be_asked(shown):
 
 
 def test_memory_is_flat_over_many_moves():
-    panel, sizes = panel_of("start_here"), []
+    panel = panel_of("start_here")
+
+    def bytes_and_widgets_after(moves):
+        for move in range(moves):
+            panel.controls["n"].value = 300 + move % 7
+        gc.collect()
+        widgets = sum(isinstance(each, ipywidgets.Widget) for each in gc.get_objects())
+        return np.array([tracemalloc.get_traced_memory()[0], widgets])
+
     tracemalloc.start()
-    for move in range(240):
-        panel.controls["n"].value = 300 + move % 7
-        if move in (39, 239):
-            gc.collect()
-            sizes.append(
-                (
-                    tracemalloc.get_traced_memory()[0],
-                    (
-                        len(ipywidgets.Widget.widgets)
-                        if ipywidgets.__version__ < "8"
-                        else len(ipywidgets.widgets.widget._instances)
-                    ),
-                )
-            )
+    before, after = bytes_and_widgets_after(40), bytes_and_widgets_after(200)
     tracemalloc.stop()
-    assert sizes[1][0] - sizes[0][0] < 200_000
-    assert sizes[1][1] == sizes[0][1]
+    assert after[0] - before[0] < 200_000
+    assert after[1] == before[1]
 
 
-def test_explore_names_its_mistakes(tmp_path):
-    with pytest.raises(UsageError, match="rising range"):
-        own_lab(tmp_path, "", n=5)
-    with pytest.raises(UsageError, match="asks for `m`, and can only have: n"):
-        explore(tmp_path / "<b>mine.cu", lambda cuda: None, lambda m: m, n=[1])
-    assert own_lab(tmp_path, "out[i] = 1;", n=range(1, 9)).check().passed
+def test_a_table_of_limits_marks_the_one_that_was_passed():
+    def marked(body, block, **options):
+        rows = causes.diagram_for(launch(body, 1, block, **options)).rows
+        return [(name, boxes) for name, boxes in rows if boxes.startswith("!")]
+
+    assert marked("", (1, 1, 65)) == [("threads in z", "!65|~64")]
+    static = "__shared__ int s[8192]; s[t] = 1; a[0] = s[0];"
+    assert marked(static, 1, shared_mem=32768) == [("shared bytes", "!65,536|~49,152")]
+
+
+def test_a_form_feed_does_not_shift_the_marked_line():
+    assert re.search(r"▶2</i><span[^>]*>b<", markup.listing("", "// \f a\nb", marked=[2]))
+
+
+def test_a_run_that_was_kept_off_the_gpu_says_why_unasked(monkeypatch):
+    class FullCard:
+        card = Card()
+
+        def run(self, *_):
+            raise NoGpuError("the card has no room")
+
+    monkeypatch.setattr(pool, "find_gpu", FullCard)
+    monkeypatch.delenv("CUDA_PITFALLS_CLASS", raising=False)
+    picture = lesson("start_here").panel.picture.value
+    assert "On the simulator: all 48" in picture
+    assert "because the card has no room" in picture

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cuda_pitfalls import CompileError, UsageError, lesson
-from cuda_pitfalls.course import catalog, files, pages, recordings, sweep, traffic
+from cuda_pitfalls.course import catalog, files, pages, recordings, sweep
 
 every_lesson = pytest.mark.parametrize("name", catalog.names())
 
@@ -32,7 +32,7 @@ def test_the_starter_fails_with_its_intended_finding(name, on):
     if lab.exercise.finding:
         assert result.findings[0].kind == lab.exercise.finding
     elif lab.exercise.counts_traffic:
-        assert any(line.cost > 2 * line.least for line in traffic.count(result.run))
+        assert any(line.cost > 2 * line.least for line in result.traffic)
     else:
         assert result.wrong.any()
     for other in lab.others:
@@ -108,9 +108,19 @@ def test_a_result_computed_on_the_host_is_refused():
 
 def test_an_endless_fix_is_refused():
     lab = lesson("lost_update")
-    assert (
-        "timeout"
-        in lab.check(lab.source("fixed").replace("atomicAdd", "while (true) atomicAdd")).reason
+    verdict = lab.check(lab.source("fixed").replace("atomicAdd", "while (true) atomicAdd"))
+    assert (verdict.finding.kind, "did not end" in verdict.reason) == ("timeout", True)
+
+
+def test_an_output_that_fits_only_some_settings_is_refused_at_one_that_it_does_not():
+    lab = lesson("start_here")
+    source = (
+        lab.source("fixed").replace("zeros(n,", "zeros(48,").replace("out, n)", "out, min(n, 48))")
+    )
+    verdict = lab.check(source)
+    assert (verdict.knobs["n"], "48 elements, and the result needs 64" in verdict.reason) == (
+        64,
+        True,
     )
 
 
@@ -126,7 +136,7 @@ def test_an_endless_fix_is_refused():
         (lambda: lesson("start_here").run("broken", n=2.5), "whole number"),
         (lambda: lesson("kernel_arguments").run("broken", memory="managed"), "'pinned', 'device'"),
         (lambda: lesson("start_here").check(5), "must be text"),
-        (lambda: lesson("start_here").check("def launch(a, b, c, d, e):\n    pass"), "must return"),
+        (lambda: lesson("start_here").use("def launch(a, b, c, d, e):\n    pass"), "must return"),
         (
             lambda: lesson("start_here").use("def launch(a, b, c, d, e):\n\n    1 / 0"),
             "line 3. ZeroDivisionError",

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import Kernel
-from cuda_pitfalls.simulator import regions
+from cuda_pitfalls.simulator import device_memory
 from tests.helpers import ints, launch
 from tests.oracle import launches
 
@@ -102,10 +102,8 @@ def racing_arrays(steps):
                 for each in sets[start : start + size]:
                     each[name] = set(joined)
         elif kind == "fence" and rest[1]:
-            mine, scopes = (
-                sets[rest[0]],
-                ([" in block", ""] if rest[1] == "device" else [" in block"]),
-            )
+            mine = sets[rest[0]]
+            scopes = [" in block", ""] if rest[1] == "device" else [" in block"]
             mine["before"].update(*(mine["taken" + scope] for scope in scopes))
             for scope in scopes:
                 mine["given" + scope] = set(mine["before"])
@@ -140,7 +138,7 @@ def racing_arrays(steps):
 @pytest.mark.parametrize("batch", range(4))
 def test_the_checker_agrees_with_vector_clocks(batch, monkeypatch):
     if batch % 2:
-        monkeypatch.setattr(regions, "PACKED_FROM", 0)
+        monkeypatch.setattr(device_memory, "PACKED_FROM", 0)
     verdicts = []
     for seed in range(100 * batch, 100 * batch + 100):
         steps = random_steps(random.Random(seed))
@@ -209,7 +207,7 @@ def test_packing_a_byte_arrays_history_changes_no_finding(monkeypatch):
         )
         runs = []
         for size in (2**30, 0):
-            monkeypatch.setattr(regions, "PACKED_FROM", size)
+            monkeypatch.setattr(device_memory, "PACKED_FROM", size)
             runs.append(launch(body, 2, 64, args=args, seed=seed).findings)
         assert runs[0] == runs[1]
         verdicts.add(bool(runs[0]))

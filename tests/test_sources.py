@@ -176,3 +176,20 @@ def test_what_is_not_simulated_still_runs_on_a_gpu():
     run = launch('asm volatile("bar.sync 1, 32;"); a[t] = 2;', 1, 32, on="gpu")
     assert (run.args[0][0], run.was_checked) == (2, False)
     assert "not checked" in run.notes[0]
+
+
+def test_a_program_named_like_a_standard_header_is_not_taken_for_it(tmp_path):
+    (tmp_path / "vector").write_bytes(b"\x7fELF\0\0")
+    (tmp_path / "three.h").write_text("#define THREE 3")
+    (tmp_path / "vector.cu").write_text(
+        "#include <vector>\n#include <three.h>\n__global__ void k(int* a) { *a = THREE; }"
+    )
+    run = Kernel.from_file(tmp_path / "vector.cu", "k")(1, 1, (ints(1),), on="simulator")
+    assert run.args[0][0] == 3
+
+
+def test_an_unset_value_printed_in_a_header_is_placed_there(tmp_path):
+    (tmp_path / "say.h").write_text('__device__ void say(int* s) {\nprintf("%d", *s); }')
+    (tmp_path / "k.cu").write_text('#include "say.h"\n__global__ void k() { int w[2]; say(w); }')
+    (finding,) = Kernel.from_file(tmp_path / "k.cu", "k")(1, 1, (), on="simulator").findings
+    assert (finding.kind, finding.file, finding.line) == ("uninitialized", "say.h", 2)

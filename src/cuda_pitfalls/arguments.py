@@ -9,6 +9,7 @@ import numpy as np
 from cuda_pitfalls.compiler.debug_info import CType
 from cuda_pitfalls.compiler.module import Entry, Parameter
 from cuda_pitfalls.errors import ArgumentError
+from cuda_pitfalls.phrases import counted
 from cuda_pitfalls.plan import Array, Shape
 
 _NUMBER_KINDS = ("b", "i", "u", "f")
@@ -18,7 +19,7 @@ def as_whole_number(value: Any, what: str) -> int:
     try:
         return operator.index(value)
     except TypeError:
-        hint = " Use // to divide." * isinstance(value, float)
+        hint = " Use // to divide." if isinstance(value, float) else ""
         raise ArgumentError(f"{what} must be a whole number, not {value!r:.60}.{hint}") from None
 
 
@@ -41,10 +42,9 @@ def check_count(kernel: Entry, args: Any) -> None:
             f"The arguments must be a tuple or a list, not {type(args).__name__}. "
             "A single one is written (x,)."
         )
-    if len(args) != (count := len(kernel.parameters)):
-        raise ArgumentError(
-            f"{signature(kernel)} takes {count} argument{'s' * (count != 1)}, and got {len(args)}."
-        )
+    if len(args) != len(kernel.parameters):
+        wanted = counted(len(kernel.parameters), "argument")
+        raise ArgumentError(f"{signature(kernel)} takes {wanted}, and got {len(args)}.")
 
 
 def _dtype_of(c_type: CType) -> np.dtype[Any] | None:

@@ -12,7 +12,6 @@ from cuda_pitfalls.plan import Plan
 from cuda_pitfalls.results import Options, Outcome
 from cuda_pitfalls.simulator.simulation import simulate
 
-ENGINES = ("auto", "gpu", "simulator")
 _MOST_PATIENCE = 10_000
 _MAY_HANG = ("deadlock", "timeout", "barrier-divergence")
 
@@ -22,9 +21,13 @@ def _say_once(reason: str) -> None:
     progress.say(f"Kernels run on the simulator, because {reason}.")
 
 
-def choose_gpu(on: str) -> pool.Gpu | None:
-    if on not in ENGINES:
+def check_name(on: str) -> None:
+    if on not in ("auto", "gpu", "simulator"):
         raise UsageError(f"`on` must be 'auto', 'gpu' or 'simulator', not {on!r}.")
+
+
+def choose_gpu(on: str) -> pool.Gpu | None:
+    check_name(on)
     on = classroom.setting().engine if on == "auto" else on
     try:
         return None if on == "simulator" else pool.find_gpu()
@@ -62,17 +65,14 @@ def execute(plan: Plan, options: Options) -> Outcome:
         outcome.notes.append(f"This run was not checked. {reason}")
         return outcome
     if not options.force and any(finding.kind in _MAY_HANG for finding in simulated.findings):
-        simulated.notes.append(
-            "It was not sent to the GPU, where it might hang. force=True sends it."
-        )
-        return simulated
+        advice = "With force=True, a `Kernel` or a `Host` sends it anyway."
+        return simulated.keep_off_gpu("it might hang the GPU", advice)
     try:
         outcome = gpu.run(plan, options)
     except NoGpuError as reason:
         if options.on == "gpu":
             raise
-        simulated.notes.append(f"This ran on the simulator, because {reason}.")
-        return simulated
+        return simulated.keep_off_gpu(str(reason))
     notes = simulated.notes + outcome.notes
     if outcome.error != simulated.error:
         notes.append(f"The simulator ended this run with {simulated.error or 'no error'}.")

@@ -4,17 +4,17 @@
 class PitfallsError(Exception):
     """Base of every error that this package raises on purpose."""
 
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line  # the first of the learner's that is to blame, if any is
+
     def _render_traceback_(self) -> list[str]:
         # IPython shows this in place of a traceback through code that the learner never wrote.
         return f"{type(self).__name__}: {self}".splitlines()
 
 
 class CompileError(PitfallsError, ValueError):
-    """The source does not compile. `line` is the first line blamed, if there is one."""
-
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line
+    """The source does not compile."""
 
 
 class UsageError(PitfallsError, ValueError):
@@ -23,6 +23,10 @@ class UsageError(PitfallsError, ValueError):
 
 class ArgumentError(UsageError, TypeError):
     """The arguments do not fit the kernel's parameters."""
+
+
+class HostCodeError(UsageError):
+    """A lesson's host code raised an exception, or gave a result of the wrong size."""
 
 
 class NoGpuError(PitfallsError, RuntimeError):
@@ -37,9 +41,6 @@ class CannotSimulateError(PitfallsError, RuntimeError):
     """The launch is past one of the simulator's limits, or uses an instruction that it lacks."""
 
 
-class HostCodeError(UsageError):
-    """A lesson's host code raised an exception at `line`."""
-
-    def __init__(self, message: str, line: int | None = None) -> None:
-        super().__init__(message)
-        self.line = line
+def in_words(error: BaseException) -> str:
+    """This package's own messages need no class name."""
+    return str(error) if isinstance(error, PitfallsError) else f"{type(error).__name__}: {error}"

@@ -3,16 +3,27 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cuda_pitfalls.plan import Launch
+from cuda_pitfalls.plan import WARP_SIZE, Launch
+from cuda_pitfalls.rounding import round_up
 
-_MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
+MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
 MAX_THREADS = 1024
 MAX_SHARED_BYTES = 48 * 1024
+SHARED_GRAIN = 128  # a block gets shared memory in pieces of this many bytes
+
+THREADS, SHARED_BYTES, AT_ONCE = "threads in a block", "shared bytes", "blocks at once"
+
+
+class Limit(NamedTuple):
+    name: str
+    asked: int
+    most: int
 
 
 class Refusal(NamedTuple):
     error: str
     reason: str
+    limit: Limit | None = None
 
 
 @dataclass(frozen=True)
@@ -26,17 +37,17 @@ class Card:
 
     def resident_blocks(self, threads: int, shared_bytes: int = 0) -> int:
         """How many blocks run at once, if registers do not limit them further."""
-        shared = max(-(-shared_bytes // 128) * 128 + self.reserved_shared_bytes, 1)
+        shared = max(round_up(shared_bytes, SHARED_GRAIN) + self.reserved_shared_bytes, 1)
         return self.multiprocessors * min(
             self.blocks_per_multiprocessor,
-            self.threads_per_multiprocessor // (-(-threads // 32) * 32),
+            self.threads_per_multiprocessor // round_up(threads, WARP_SIZE),
             self.shared_bytes_per_multiprocessor // shared,
         )
 
     def refusal(self, launch: Launch, static_shared_bytes: int) -> Refusal | None:
         shared = static_shared_bytes + launch.shared_mem
-        if reason := _invalid_shape(launch, shared):
-            return Refusal("cudaErrorInvalidValue", reason)
+        if invalid := _invalid_shape(launch, shared):
+            return Refusal("cudaErrorInvalidValue", *invalid)
         if launch.cooperative:
             room = self.resident_blocks(launch.threads_per_block, shared)
             if launch.block_count > room:
@@ -44,30 +55,32 @@ class Card:
                     "cudaErrorCooperativeLaunchTooLarge",
                     f"a cooperative launch needs all its {launch.block_count:,} blocks running at "
                     f"once, and the {self.name} holds {room:,} blocks of this size",
+                    Limit(AT_ONCE, launch.block_count, room),
                 )
         return None
 
 
-def _invalid_shape(launch: Launch, shared: int) -> str:
-    threads = launch.threads_per_block
-    for what, shape, limits in (
-        ("grid", launch.grid, MAX_GRID),
-        ("block", launch.block, _MAX_BLOCK),
+def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:
+    for what, members, shape, limits in (
+        ("grid", "blocks", launch.grid, MAX_GRID),
+        ("block", "threads", launch.block, MAX_BLOCK),
     ):
-        for axis, size, limit in zip("xyz", shape, limits, strict=True):
-            if not 1 <= size <= limit:
-                return f"the {what}'s {axis} size is {size:,}, and must be from 1 to {limit:,}"
+        for axis, size, most in zip("xyz", shape, limits, strict=True):
+            if not 1 <= size <= most:
+                reason = f"the {what}'s {axis} size is {size:,}, and must be from 1 to {most:,}"
+                return reason, Limit(f"{members} in {axis}", size, most)
+    threads = launch.threads_per_block
     if threads > MAX_THREADS:
         sizes = " × ".join(str(size) for size in launch.block if size > 1)
-        return f"a block of {sizes} is {threads:,} threads, and the limit is {MAX_THREADS:,}"
+        reason = f"a block of {sizes} is {threads:,} threads, and the limit is {MAX_THREADS:,}"
+        return reason, Limit(THREADS, threads, MAX_THREADS)
     bound = launch.kernel.module.ptx.functions[launch.kernel.symbol].max_threads
     if bound and threads > bound:
-        return (
-            f"a block has {threads:,} threads, and the kernel's __launch_bounds__ allows {bound:,}"
-        )
+        allowed = f"the kernel's __launch_bounds__ allows {bound:,}"
+        return f"a block has {threads:,} threads, and {allowed}", Limit(THREADS, threads, bound)
     if launch.shared_mem < 0 or shared > MAX_SHARED_BYTES:
-        return (
-            f"a block asks for {shared:,} bytes of shared memory, and the limit is"
-            f" {MAX_SHARED_BYTES:,}"
-        )
-    return ""
+        asked = launch.shared_mem if launch.shared_mem < 0 else shared
+        limit = Limit(SHARED_BYTES, asked, MAX_SHARED_BYTES)
+        reason = f"a block asks for {asked:,} bytes of shared memory"
+        return f"{reason}, and the limit is {limit.most:,}", limit
+    return None

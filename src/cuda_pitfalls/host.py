@@ -1,5 +1,6 @@
 """Host code in Python: allocations and launches, recorded so that either engine can run them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
@@ -11,7 +12,17 @@ from cuda_pitfalls import arguments, engines
 from cuda_pitfalls.compiler.module import Entry, Parameter
 from cuda_pitfalls.errors import ArgumentError, UsageError
 from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.plan import Argument, Array, Buffer, Launch, Plan, Pointer, ReadThrough, Symbol
+from cuda_pitfalls.plan import (
+    Argument,
+    Array,
+    Buffer,
+    Launch,
+    Plan,
+    Pointer,
+    ReadThrough,
+    Symbol,
+    raw_bytes,
+)
 from cuda_pitfalls.results import Options, Run
 
 MAX_LAUNCHES = 20_000
@@ -45,6 +56,8 @@ class DeviceArray:
 
     def after(self, run: Run) -> Array:
         """The whole array, as `run` left it."""
+        if self.pointer.buffer not in run.outcome.arrays:
+            raise UsageError("That run is of other host code, or came before this allocation.")
         return run.outcome.arrays[self.pointer.buffer]
 
     def __repr__(self) -> str:
@@ -78,13 +91,10 @@ class Host:
         self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False
     ) -> DeviceArray:
         """`cudaMalloc` and `cudaMemset`."""
-        sizes = [
-            arguments.as_whole_number(size, "An array's size") for size in np.ravel(shape).tolist()
-        ]
-        if (
-            min(sizes, default=0) < 0
-            or np.prod(sizes, dtype=float) * np.dtype(dtype).itemsize > MAX_MALLOC_BYTES
-        ):
+        given = np.ravel(shape).tolist()
+        sizes = [arguments.as_whole_number(size, "An array's size") for size in given]
+        size_in_bytes = math.prod(sizes) * np.dtype(dtype).itemsize
+        if min(sizes, default=0) < 0 or size_in_bytes > MAX_MALLOC_BYTES:
             raise UsageError(
                 f"An array must have from 0 bytes to {MAX_MALLOC_BYTES >> 30} GiB, and its size is"
                 f" {shape}."
@@ -96,21 +106,19 @@ class Host:
     ) -> DeviceArray:
         """`cudaMalloc`, counted in elements. The memory is not zeroed."""
         array = self.zeros(shape, dtype, pinned)
-        array.pointer.buffer.content.reshape(-1).view(np.uint8).fill(UNSET_BYTE)
+        raw_bytes(array.pointer.buffer.content).fill(UNSET_BYTE)
         return array
 
     def copy_to_symbol(self, kernel: Launchable, name: str, array: Array) -> None:
         """`cudaMemcpyToSymbol`: what a `__constant__` or `__device__` variable starts as."""
         if self._launches:
             raise UsageError("Variables must be set before the first launch.")
-        module = kernel.entry.module
+        module = _entry_of(kernel).module
         variable = module.variable(name)
         element = module.declared(variable).type
         if not isinstance(array, np.ndarray | np.generic):
-            array = np.frombuffer(
-                arguments.value_bytes(Parameter(name, element, 0, variable.size), array),
-                f"{element.kind}{element.size}",
-            )[0]
+            raw = arguments.value_bytes(Parameter(name, element, 0, variable.size), array)
+            array = np.frombuffer(raw, f"{element.kind}{element.size}")[0]
         arguments.check_storable(array, f"The variable `{name}`")
         arguments.check_elements(array, element, f"The variable `{name}`")
         if array.nbytes > variable.size:
@@ -132,15 +140,12 @@ class Host:
         entry = _entry_of(kernel)
         arguments.check_count(entry, args)
         bound = tuple(map(self._bind, entry.parameters, args))
-        self._add(entry, grid, block, bound, shared_mem, cooperative)
-        self._last_args = args
+        self._add(_launch(entry, grid, block, bound, shared_mem, cooperative), args)
 
     def launch_raw(
         self, kernel: Launchable, grid: Any, block: Any, args: Sequence[Any], shared_mem: int = 0
     ) -> None:
-        """As `cupy.RawKernel` launches: nothing is checked or converted, and a Python number is
-        64 bits.
-        """
+        """As `cupy.RawKernel` does: nothing is checked, and a Python number has 64 bits."""
         entry = _entry_of(kernel)
         arguments.check_count(entry, args)
         bound: list[Argument] = []
@@ -157,9 +162,8 @@ class Host:
                 continue
             if mismatch := arguments.mismatch(parameter, given):
                 mismatches.append((parameter.name, mismatch))
-        self._add(entry, grid, block, tuple(bound), shared_mem, False)
-        self._launches[-1] = replace(self._launches[-1], mismatches=tuple(mismatches))
-        self._last_args = args
+        launch = _launch(entry, grid, block, bound, shared_mem)
+        self._add(replace(launch, mismatches=tuple(mismatches)), args)
 
     def launch_cooperative(
         self, kernel: Launchable, grid: Any, block: Any, table: Sequence[Any], shared_mem: int = 0
@@ -172,23 +176,20 @@ class Host:
             if isinstance(item, Address):
                 bound.append(self._bind(parameter, item.value))
             elif isinstance(item, DeviceArray):
-                if (
-                    not 0
-                    <= item.pointer.offset
-                    <= item.pointer.buffer.content.nbytes - parameter.size
-                ):
+                buffer, offset = item.pointer
+                if not 0 <= offset <= buffer.content.nbytes - parameter.size:
                     raise ArgumentError(
                         f"The driver would read {arguments.describe(parameter)} from outside the"
                         " array that its entry points to."
                     )
-                bound.append(ReadThrough(item.pointer))
+                bound.append(ReadThrough(buffer, offset))
             else:
                 raise ArgumentError(
                     f"The table's entry for {arguments.describe(parameter)} must be a pointer: "
                     f"a device array, or cuda.address_of(...). It is {type(item).__name__}."
                 )
-        self._add(entry, grid, block, tuple(bound), shared_mem, True)
-        self._last_args = [item.value if isinstance(item, Address) else item for item in table]
+        values = [item.value if isinstance(item, Address) else item for item in table]
+        self._add(_launch(entry, grid, block, bound, shared_mem, cooperative=True), values)
 
     @staticmethod
     def address_of(value: Any) -> Address:
@@ -211,10 +212,9 @@ class Host:
 
     def resident_blocks(self, threads: int, shared_mem: int = 0) -> int:
         """How many such blocks the card runs at once, as CUDA's occupancy calls would tell."""
+        threads = max(arguments.as_whole_number(threads, "threads"), 1)
         card = engines.settled(self._options).card or Card()
-        return card.resident_blocks(
-            max(arguments.as_whole_number(threads, "threads"), 1), shared_mem
-        )
+        return card.resident_blocks(threads, arguments.as_whole_number(shared_mem, "shared_mem"))
 
     @property
     def plan(self) -> Plan:
@@ -223,12 +223,9 @@ class Host:
     def run(
         self, on: str = "auto", seed: int = 0, *, patience: float = 1, force: bool = False
     ) -> Run:
-        """`patience` multiplies the time limits; `force` sends a launch that may hang to the
-        GPU.
-        """
-        return self.carry_out(
-            Options(on, arguments.as_whole_number(seed, "The seed"), patience, force)
-        )
+        """`patience` multiplies the time limits; `force` lets a launch that may hang on a GPU."""
+        seed = arguments.as_whole_number(seed, "The seed")
+        return self.carry_out(Options(on, seed, patience, force))
 
     def carry_out(self, options: Options) -> Run:
         plan, options = self.plan, engines.settled(options)
@@ -264,23 +261,27 @@ class Host:
         arguments.check_elements(value.pointer.buffer.content, parameter.type.target, what)
         return value.pointer
 
-    def _add(
-        self,
-        kernel: Entry,
-        grid: Any,
-        block: Any,
-        args: tuple[Argument, ...],
-        shared_mem: int,
-        cooperative: bool,
-    ) -> None:
+    def _add(self, launch: Launch, args: Sequence[Any]) -> None:
         if len(self._launches) == MAX_LAUNCHES:
             raise UsageError(f"Host code may launch at most {MAX_LAUNCHES:,} kernels.")
-        shapes = arguments.as_shape(grid, "grid"), arguments.as_shape(block, "block")
-        shared_mem = arguments.as_whole_number(shared_mem, "shared_mem")
-        self._launches.append(Launch(kernel, *shapes, args, shared_mem, bool(cooperative)))
+        self._launches.append(launch)
+        self._last_args = args
+
+
+def _launch(
+    kernel: Entry,
+    grid: Any,
+    block: Any,
+    args: Sequence[Argument],
+    shared_mem: int,
+    cooperative: bool = False,
+) -> Launch:
+    shapes = arguments.as_shape(grid, "grid"), arguments.as_shape(block, "block")
+    shared_mem = arguments.as_whole_number(shared_mem, "shared_mem")
+    return Launch(kernel, *shapes, tuple(args), shared_mem, bool(cooperative))
 
 
 def _entry_of(kernel: Launchable) -> Entry:
     if not isinstance(getattr(kernel, "entry", None), Entry):
-        raise ArgumentError(f"A launch begins with its kernel, and got {type(kernel).__name__}.")
+        raise ArgumentError(f"This call begins with its kernel, and got {type(kernel).__name__}.")
     return kernel.entry

@@ -18,9 +18,8 @@ class Kernel:
     """The `__global__` function `name` in `source`, which is compiled at once."""
 
     def __init__(self, source: str | Source, name: str) -> None:
-        self.entry = find_kernel(
-            source if isinstance(source, Source) else Source.from_text(source), name
-        )
+        source = source if isinstance(source, Source) else Source.from_text(source)
+        self.entry = find_kernel(source, name)
 
     @classmethod
     def from_file(cls, path: str | os.PathLike[str], name: str) -> Self:
@@ -44,7 +43,7 @@ class Kernel:
         patience: float = 1,
         force: bool = False,
     ) -> Run:
-        """Launch it once, on copies of the arrays. `Host.run` explains the last four options."""
+        """Launch it once, on copies of the arrays. `Host.run` explains the last two options."""
         host = Host()
         if not isinstance(variables, Mapping | None):
             raise ArgumentError("`variables` must be a dict from names to arrays.")

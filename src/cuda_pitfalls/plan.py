@@ -6,9 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
-from cuda_pitfalls.compiler.module import Entry, Module
+from cuda_pitfalls.compiler.module import Entry, Module, Parameter
+from cuda_pitfalls.rounding import divide_up, round_up
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, int, int]
@@ -16,6 +18,12 @@ Symbol: TypeAlias = tuple[Module, str]
 
 ALIGNMENT = 512
 PAGE_BYTES = 2 * 2**20
+WARP_SIZE = 32
+
+
+def raw_bytes(array: Array) -> NDArray[np.uint8]:
+    """A view, if the array is in C order."""
+    return array.reshape(-1).view(np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +40,11 @@ class Pointer(NamedTuple):
 class ReadThrough(NamedTuple):
     """An entry of the argument table that is itself a pointer, and not the address of one."""
 
-    pointer: Pointer
+    buffer: Buffer
+    offset: int
+
+    def read(self, size: int) -> bytes:
+        return raw_bytes(self.buffer.content)[self.offset : self.offset + size].tobytes()
 
 
 Argument: TypeAlias = bytes | Pointer | ReadThrough
@@ -56,11 +68,23 @@ class Launch:
     def threads_per_block(self) -> int:
         return math.prod(self.block)
 
-    def buffer_named(self, parameter: str) -> Buffer | None:
-        for each, argument in zip(self.kernel.parameters, self.args, strict=True):
-            if each.name == parameter and not isinstance(argument, bytes):
-                return (argument.pointer if isinstance(argument, ReadThrough) else argument).buffer
-        return None
+    @property
+    def warps_per_block(self) -> int:
+        return divide_up(self.threads_per_block, WARP_SIZE)
+
+    @property
+    def thread_span(self) -> int:
+        """The thread numbers that a block takes, with the empty lanes of its last warp."""
+        return self.warps_per_block * WARP_SIZE
+
+    @property
+    def passed(self) -> list[tuple[Parameter, Argument]]:
+        return list(zip(self.kernel.parameters, self.args, strict=True))
+
+    @property
+    def buffers(self) -> list[tuple[str, Buffer]]:
+        """Those among the arguments, each with its parameter's name."""
+        return [(each.name, to.buffer) for each, to in self.passed if not isinstance(to, bytes)]
 
 
 class Layout(NamedTuple):
@@ -75,13 +99,18 @@ class Plan:
     variables: Mapping[Symbol, Array] = field(default_factory=dict)
 
     @functools.cached_property
+    def modules(self) -> list[Module]:
+        launched = (launch.kernel.module for launch in self.launches)
+        return list(dict.fromkeys([*launched, *(module for module, _ in self.variables)]))
+
+    @functools.cached_property
     def layout(self) -> Layout:
         """As `cudaMalloc` does in a fresh process: small arrays share a page, large ones do not."""
         offsets, size, free, free_end = {}, 0, 0, 0
         for buffer in self.buffers:
-            needed = max(-(-buffer.content.nbytes // ALIGNMENT), 1) * ALIGNMENT
+            needed = round_up(buffer.content.nbytes or 1, ALIGNMENT)
             if needed > PAGE_BYTES // 2:
-                offsets[buffer], size = size, size + -(-needed // PAGE_BYTES) * PAGE_BYTES
+                offsets[buffer], size = size, size + round_up(needed, PAGE_BYTES)
                 continue
             if free + needed > free_end:
                 free, free_end, size = size, size + PAGE_BYTES, size + PAGE_BYTES
@@ -91,7 +120,7 @@ class Plan:
     def name_of(self, buffer: Buffer, launch: Launch | None = None) -> str:
         """The name of the parameter that it is passed as, in `launch` if it is used there."""
         for each in (launch, *self.launches) if launch else self.launches:
-            for parameter in each.kernel.parameters:
-                if each.buffer_named(parameter.name) is buffer:
-                    return parameter.name
+            for name, passed in each.buffers:
+                if passed is buffer:
+                    return name
         return f"array {self.buffers.index(buffer) + 1}"

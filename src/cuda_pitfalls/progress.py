@@ -1,6 +1,7 @@
 """One line that tells the learner what they are waiting for."""
 
 import contextlib
+import itertools
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,16 +12,28 @@ QUIET_SECONDS = 0.4
 Listener = Callable[[str], object]
 
 
+def _is_in_notebook() -> bool:
+    return "ipykernel" in sys.modules
+
+
 def say(text: str, end: str = "\n") -> None:
     # A notebook paints standard error red, which looks like a failure.
-    print(text, end=end, file=sys.stdout if "ipykernel" in sys.modules else sys.stderr, flush=True)
+    print(text, end=end, file=sys.stdout if _is_in_notebook() else sys.stderr, flush=True)
 
 
 def _print_in_place(text: str) -> None:
     say(f"\r{text:<79}", end="" if text else "\r")
 
 
-_listener: ContextVar[Listener] = ContextVar("listener", default=_print_in_place)
+def _printer() -> Listener:
+    """A log cannot redraw a line, so it gets only the first text."""
+    if _is_in_notebook() or sys.stderr.isatty():
+        return _print_in_place
+    texts = itertools.count()
+    return lambda text: None if next(texts) else say(text)
+
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 @contextlib.contextmanager
@@ -36,17 +49,17 @@ def sent_to(listener: Listener) -> Iterator[None]:
 @contextlib.contextmanager
 def line(after: float = QUIET_SECONDS) -> Iterator[Callable[[str], bool]]:
     """A function that shows its text now and then, from `after` seconds on, and says if it did."""
-    due, shown = time.monotonic() + after, False
+    due, shown, listener = time.monotonic() + after, False, _listener.get() or _printer()
 
     def show(text: str) -> bool:
         nonlocal due, shown
         if is_due := time.monotonic() >= due:
             due, shown = time.monotonic() + QUIET_SECONDS, True
-            _listener.get()(text)
+            listener(text)
         return is_due
 
     try:
         yield show
     finally:
         if shown:
-            _listener.get()("")
+            listener("")

@@ -6,7 +6,8 @@ from typing import Any, Literal, TypeAlias
 
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.plan import Array, Buffer, Plan, Symbol
+from cuda_pitfalls.phrases import counted, sentences
+from cuda_pitfalls.plan import WARP_SIZE, Array, Buffer, Plan, Symbol
 
 Kind: TypeAlias = Literal[
     "out-of-bounds",
@@ -21,11 +22,13 @@ Kind: TypeAlias = Literal[
     "invalid-launch",
 ]
 
-# For byte offsets into an array: a number for the block that last wrote each, or -1.
+# For byte offsets into an array: a number for the block that last wrote each, or one of these two.
 Writers: TypeAlias = Callable[[Buffer, Array], Array]
+NO_WRITER, UNKNOWN_WRITER = -1, -2
 
 SIMULATOR = "simulator"
 HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
+NEVER_ENDED = "cudaErrorLaunchTimeout"  # as a driver's watchdog would call it
 MAX_OUTPUT_CHARACTERS = 200_000
 
 
@@ -33,20 +36,39 @@ def in_a_sentence(device: str) -> str:
     return "the simulator" if device == SIMULATOR else device
 
 
+def ending(error: str) -> str:
+    """What became of a launch with this error."""
+    return "did not end, and was stopped" if error == NEVER_ENDED else f"ended with {error}"
+
+
 @dataclass(frozen=True)
 class Thread:
-    """`index` and `block` are `threadIdx` and `blockIdx`, without the axes that the launch
-    lacks.
-    """
+    """`index` and `block` are `threadIdx` and `blockIdx`, less the axes that the launch lacks."""
 
     index: tuple[int, ...]
     block: tuple[int, ...]
     launch: int = 0
     number: int = field(default=0, repr=False)  # the simulator's name for it
 
+    @property
+    def warp(self) -> int:
+        """Counted through the whole grid."""
+        return self.number // WARP_SIZE
+
+    @property
+    def name(self) -> str:
+        return f"thread {_spelled(self.index)}"
+
+    @property
+    def block_name(self) -> str:
+        return f"block {_spelled(self.block)}"
+
     def __str__(self) -> str:
-        index, block = (each[0] if len(each) == 1 else each for each in (self.index, self.block))
-        return f"thread {index} of block {block}"
+        return f"{self.name} of {self.block_name}"
+
+
+def _spelled(coordinates: tuple[int, ...]) -> str:
+    return str(coordinates[0] if len(coordinates) == 1 else coordinates)
 
 
 @dataclass(frozen=True)
@@ -82,18 +104,22 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     was_checked: bool = False
     work: int = 0  # the simulator's instructions, weighted by cost
-    refusals: dict[int, str] = field(
-        default_factory=dict
-    )  # by launch; such an error is not lasting
+    refusals: dict[int, str] = field(default_factory=dict)  # by launch; these errors do not last
     lasting_error: str | None = None
     writers: Writers | None = None
     milliseconds: float | None = None
+    why_not_gpu: str = ""  # for a run that a GPU was there to take
 
     @classmethod
     def unchanged(cls, device: str, plan: Plan, error: str) -> "Outcome":
         arrays = {buffer: buffer.content.copy() for buffer in plan.buffers}
         variables = {key: value.copy() for key, value in plan.variables.items()}
         return cls(device, arrays, variables, lasting_error=error)
+
+    def keep_off_gpu(self, reason: str, advice: str = "") -> "Outcome":
+        self.why_not_gpu = f"This ran on the simulator alone, because {reason}."
+        self.notes.append(sentences(self.why_not_gpu, advice))
+        return self
 
     @property
     def error(self) -> str | None:
@@ -119,21 +145,21 @@ class Run:
         self.plan, self.options, self.outcome = plan, options, outcome
         self.args = args  # of the last launch, as it left them
         self.error, self.findings, self.notes = outcome.error, outcome.findings, outcome.notes
-        self.output, self.device, self.was_checked = (
-            outcome.output,
-            outcome.device,
-            outcome.was_checked,
-        )
+        self.output = outcome.output
+        self.device = outcome.device
+        self.was_checked = outcome.was_checked
         self.variables = {
             source_name(name).rpartition("::")[2]: array
             for (_, name), array in outcome.variables.items()
         }
 
+    def summary(self, outcome: str) -> str:
+        checks = counted(len(self.findings), "finding") if self.was_checked else "not checked"
+        return f"On {in_a_sentence(self.device)}: {outcome}; {checks}."
+
+    def remarks(self) -> list[str]:
+        return [*(f"- {each}" for each in self.findings), *(f"Note: {each}" for each in self.notes)]
+
     def __repr__(self) -> str:
-        count = len(self.findings)
-        found = f"{count} finding{'s' * (count != 1)}" if self.was_checked else "not checked"
-        where = "the simulator" if self.device == SIMULATOR else self.device
-        lines = [f"Ran on {where}: {self.error or 'no error'}, {found}."]
-        lines += [f"- {finding}" for finding in self.findings]
-        lines += [f"Note: {note}" for note in self.notes]
-        return "\n".join([*lines, self.output]).rstrip()
+        lines = self.summary(self.error or "no error"), *self.remarks(), self.output
+        return "\n".join(lines).rstrip()

@@ -16,10 +16,8 @@ def on_barrier(m: Machine) -> None:
         if warp.alive != warp.present and exited < 0:
             exited = warp.first_thread + first_lane(warp.present & ~warp.alive)
         if warp.alive and pc < 0:
-            pc, thread = (
-                warp.pcs[first_lane(warp.alive)],
-                warp.first_thread + first_lane(warp.alive),
-            )
+            pc = warp.pcs[first_lane(warp.alive)]
+            thread = warp.first_thread + first_lane(warp.alive)
         elsewhere = warp.alive & ~lanes_equal(warp.pcs, pc)
         if elsewhere and astray < 0:
             astray = warp.first_thread + first_lane(elsewhere)

@@ -42,9 +42,8 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
             if 0 <= offset < region.size and offset >= high:
                 kind, is_known = codes.STACK_OVERFLOW, False
         elif access.space == codes.HEAP:
-            allocation = m.heap.allocations[
-                address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1
-            ]
+            number = address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1
+            allocation = m.heap.allocations[number]
             freed_at, size = allocation.freed_at, allocation.size
             if freed_at:
                 kind = codes.USE_AFTER_FREE
@@ -56,11 +55,8 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
         is_known and low - region.slack_below <= offset <= high + region.slack_above - access.width
     )
     # The best example is the one that does the most harm.
-    harm = (
-        2
-        if is_fatal
-        else lands and access.space == codes.GLOBAL and _is_in_an_array(m, region.base + offset)
-    )
+    hits_array = lands and access.space == codes.GLOBAL and _is_in_an_array(m, region.base + offset)
+    harm = 2 if is_fatal else hits_array
     ranked_report(m, kind, access.pc, freed_at, thread, address, harm).detail = size
     if is_fatal:
         m.status = codes.ILLEGAL_ADDRESS

@@ -31,17 +31,13 @@ def plane(region: Region, history: History, which: int) -> I64:
 
 @inline
 def floor_of(m: Machine) -> int:
-    """Stamps below this are empty, or from an earlier launch, or over for all who can reach
-    them.
-    """
+    """Stamps below this are empty, from an earlier launch, or over for all who can reach them."""
     return m.block.floor if m.access.space == codes.SHARED else m.floor
 
 
 @native
 def _unpacked(m: Machine, word: int, byte: int) -> int:
-    """A packed word is [byte 0's stamp][whether the thread rises by one a byte][the bytes
-    present].
-    """
+    """A word is [byte 0's stamp][whether the thread rises by one a byte][the bytes present]."""
     stamp = (word >> _PACKED_STAMP_SHIFT) + (byte * (word >> 4 & 1) << m.thread_shift)
     return stamp if word >> byte & 1 else 0
 

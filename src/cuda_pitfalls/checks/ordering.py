@@ -52,9 +52,7 @@ def _reach(m: Machine, edge: int) -> None:
 
 @native
 def unknown_lanes(m: Machine, stamp: int, lanes: int, lane: int) -> int:
-    """Those `lanes` of the stamp's warp whose access is in no node that `lane` of this warp
-    knows.
-    """
+    """Those `lanes` of the stamp's warp whose access is in no node that our `lane` knows."""
     root = m.warp.knowledge.known[lane] if m.orders else 0
     if root == 0:
         return lanes

@@ -90,9 +90,8 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
         return False
     thread, other = m.warp.first_thread + lane, thread_of(m, stamp)
     address = access.start + (cell << access.region.cell_shift)
-    rank = 2 * distance(m, stamp, lane) + (
-        m.rows[pc].kind == codes.LOAD or m.rows[access.pc].kind == codes.LOAD
-    )
+    has_reader = m.rows[pc].kind == codes.LOAD or m.rows[access.pc].kind == codes.LOAD
+    rank = 2 * distance(m, stamp, lane) + has_reader
     if m.rows[pc].kind == codes.LOAD:  # the reader is named first, whichever came first
         ranked_report(m, codes.RACE, pc, access.pc, other, address, rank).other_thread = thread
     else:
@@ -179,13 +178,8 @@ def _check(m: Machine, earlier: int, rule: int, lanes: int, part: int) -> None:
 def _overwrite(m: Machine, history: History, cell: int) -> None:
     """The cell's writes so far held another value, so they race even with a repeat of this one."""
     region, past = m.access.region, history_of(m, codes.OVERWRITTEN)
-    set_latest(
-        m,
-        plane(region, past, LATEST),
-        packed_plane(region, past),
-        cell,
-        latest_at(m, history, cell),
-    )
+    replaced = latest_at(m, history, cell)
+    set_latest(m, plane(region, past, LATEST), packed_plane(region, past), cell, replaced)
     past.newest = m.moment
     if history.newest_other >= floor_of(m):
         others = plane(region, history, OTHER)
@@ -226,9 +220,7 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
 
 @native
 def _record_in_shared(m: Machine, access_class: int, lanes: int, part: int) -> None:
-    """`_record`, for the commonest case: with only barriers to order them, any two threads will
-    do.
-    """
+    """`_record`'s commonest case: where only barriers give order, any two witnesses will do."""
     region, history, floor = m.access.region, history_of(m, access_class), m.block.floor
     offsets, shift, thread_shift = m.access.offsets, region.cell_shift, m.thread_shift
     latest, others = plane(region, history, LATEST), plane(region, history, OTHER)
@@ -240,9 +232,8 @@ def _record_in_shared(m: Machine, access_class: int, lanes: int, part: int) -> N
         cell, mine = (offsets[lane] >> shift) + part, stamp + (lane << thread_shift)
         displaced, latest[cell] = latest[cell], mine
         is_other = (displaced >= floor) & ((displaced ^ mine) & thread_bits != 0)
-        I64(others.address + 8 * cell if is_other else m.scratch.address)[0] = (
-            displaced  # no branch to mispredict
-        )
+        # Always a store, so that there is no branch to mispredict.
+        I64(others.address + 8 * cell if is_other else m.scratch.address)[0] = displaced
 
 
 @native

@@ -35,11 +35,8 @@ def note_access(m: Machine) -> None:
         access.addresses, trace.first_address, trace.address_count, 0
     )
     if trace.thread_count == 1:
-        lanes |= access.lanes & (
-            1 << trace.first_thread - first
-            if 0 <= trace.first_thread - first < codes.WARP_SIZE
-            else 0
-        )
+        if 0 <= trace.first_thread - first < codes.WARP_SIZE:
+            lanes |= access.lanes & 1 << trace.first_thread - first
     elif _watches_thread(m, first) and not (lanes and trace.per_warp):
         lanes = access.lanes
     elif trace.per_warp and not _watches_thread(m, first):

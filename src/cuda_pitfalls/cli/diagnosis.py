@@ -1,5 +1,6 @@
 """`cuda-pitfalls doctor`: what works on this computer, and the next step for what does not."""
 
+import contextlib
 import ctypes
 import importlib.metadata
 import os
@@ -11,9 +12,10 @@ import numpy as np
 
 from cuda_pitfalls import cache, classroom
 from cuda_pitfalls.compiler import nvrtc
-from cuda_pitfalls.errors import NoGpuError, SetupError
-from cuda_pitfalls.gpu import driver
+from cuda_pitfalls.errors import NoGpuError, SetupError, UsageError
+from cuda_pitfalls.gpu import driver, pool
 from cuda_pitfalls.kernel import Kernel
+from cuda_pitfalls.phrases import sentences
 
 _SQUARES = "__global__ void squares(int* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }"
 
@@ -23,6 +25,10 @@ class Check(NamedTuple):
     is_needed: bool
     works: bool
     text: str
+
+    def __str__(self) -> str:
+        mark = "ok" if self.works else "FAILED" if self.is_needed else "no"
+        return f"{mark:<7}{self.name}: {self.text}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,38 +40,21 @@ class Diagnosis:
         return all(each.works for each in self.checks if each.is_needed)
 
     def __repr__(self) -> str:
-        lines = [
-            f"{'ok' if each.works else 'FAILED' if each.is_needed else 'no':<7}{each.name}:"
-            f" {each.text}"
-            for each in self.checks
-        ]
         where = "the GPU" if self.checks[-1].works else "the simulator"
-        return "\n".join(
-            [
-                *lines,
-                (
-                    f"Ready: the lessons will run on {where}."
-                    if self.is_ready
-                    else "Not ready: see each FAILED line."
-                ),
-            ]
-        )
+        ready = f"Ready: the lessons will run on {where}."
+        verdict = ready if self.is_ready else "Not ready: see each FAILED line."
+        return "\n".join([*map(str, self.checks), verdict])
 
     def _ipython_display_(self) -> None:
         """`doctor` has printed it."""
 
 
 def _compiler() -> str:
-    if missing := [
-        mark
-        for mark in ("cuda_fp16.h", "cub/cub.cuh")
-        if not any((each / mark).exists() for each in nvrtc.header_folders())
-    ]:
-        raise SetupError(
-            f"the header {missing[0]} is missing. Next: pip install nvidia-cuda-runtime-cu12"
-            " nvidia-cuda-cccl-cu12"
-        )
-    return "NVRTC {}.{}".format(*nvrtc.version())
+    for header in ("cuda_fp16.h", "cub/cub.cuh"):
+        if not any((folder / header).exists() for folder in nvrtc.header_folders()):
+            step = "pip install nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12"
+            raise SetupError(f"the header {header} is missing. Next: {step}")
+    return f"NVRTC {nvrtc.version()}"
 
 
 def _widgets() -> str:
@@ -119,14 +108,12 @@ def _gpu() -> str:
     if classroom.setting().engine == "simulator":
         raise SetupError(f"{classroom.VARIABLE} asks for the simulator.")
     try:
-        return _launch("gpu")
+        pool.find_gpu()
     except NoGpuError as reason:
-        step = (
-            f" Next: pip install cupy-cuda{min(_driver_major(), 13)}x"
-            if "not installed" in str(reason)
-            else ""
-        )
-        raise SetupError(str(reason).partition(" Use on=")[0] + step) from None
+        major = nvrtc.version().partition(".")[0] if str(reason) == pool.NO_CUPY else ""
+        step = f"Next: pip install cupy-cuda{major}x" if major else ""
+        raise SetupError(sentences(f"{reason}.", step)) from None
+    return _launch("gpu")
 
 
 def _try(name: str, is_needed: bool, test: Callable[[], str]) -> Check:
@@ -134,6 +121,12 @@ def _try(name: str, is_needed: bool, test: Callable[[], str]) -> Check:
         return Check(name, is_needed, True, test())
     except Exception as error:  # whatever is broken, the rest must still be reported
         return Check(name, is_needed, False, str(error) or repr(error))
+
+
+def _class_needs_gpu() -> bool:
+    with contextlib.suppress(UsageError):
+        return classroom.setting().engine == "gpu"
+    return True  # no lesson runs with a mistyped setting, and the check of the GPU names it
 
 
 def doctor() -> Diagnosis:
@@ -144,7 +137,7 @@ def doctor() -> Diagnosis:
             _try("cache", False, _cache),
             _try("simulator", True, lambda: _launch("simulator")),
             _try("driver", False, _driver),
-            _try("GPU", False, _gpu),
+            _try("GPU", _class_needs_gpu(), _gpu),
         ]
     )
     print(diagnosis)

@@ -23,15 +23,16 @@ _BADGES = """\
 """
 
 
-def address(root: Path = files.ROOT) -> str:
-    """The repository's, as `pyproject.toml` has it; "" if it has none yet."""
+def _require_checkout(root: Path) -> None:
     if not (root / "pyproject.toml").exists():
         raise UsageError("This command works only in a checkout of the repository.")
-    return str(
-        tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))["tool"][
-            "cuda-pitfalls"
-        ]["address"]
-    )
+
+
+def address(root: Path = files.ROOT) -> str:
+    """The repository's, as `pyproject.toml` has it; "" if it has none yet."""
+    _require_checkout(root)
+    project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
+    return str(project["tool"]["cuda-pitfalls"]["address"])
 
 
 def first_cell(repository: str) -> str:
@@ -41,7 +42,7 @@ def first_cell(repository: str) -> str:
 
 
 def publish(repository: str, root: Path = files.ROOT) -> None:
-    address(root)
+    _require_checkout(root)
     repository = repository.removesuffix("/").removesuffix(".git")
     if not (found := re.fullmatch(r"https://github\.com/([\w.-]+/[\w.-]+)", repository)):
         raise UsageError(
@@ -64,13 +65,12 @@ def publish(repository: str, root: Path = files.ROOT) -> None:
 
 
 def _rewrite(path: Path, pattern: str, text: str) -> None:
-    path.write_text(
-        re.sub(pattern, lambda _: text, path.read_text(encoding="utf-8"), count=1), encoding="utf-8"
-    )
+    before = path.read_text(encoding="utf-8")
+    path.write_text(re.sub(pattern, lambda _: text, before, count=1), encoding="utf-8")
 
 
 def write_pages() -> None:
-    address()
+    _require_checkout(files.ROOT)
     for name, text in pages.generate().items():
         (files.ROOT / name).write_text(text, encoding="utf-8")
 

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuda_pitfalls import cache, progress
+from cuda_pitfalls import cache, progress, subprocesses
 from cuda_pitfalls.course import catalog, files
 from cuda_pitfalls.errors import SetupError
+from cuda_pitfalls.phrases import counted
 from cuda_pitfalls.results import Options
 
 # Which edition of each notebook a folder was given. Running a notebook changes its file, so the
@@ -25,25 +26,36 @@ def copy_notebooks(folder: Path) -> None:
     editions: dict[str, str] = {}
     with contextlib.suppress(OSError, ValueError, TypeError):
         editions = dict(json.loads((folder / _EDITIONS).read_text(encoding="utf-8")))
-    copied = 0
+    known, copied = dict(editions), 0
     for original in sorted(files.NOTEBOOKS.iterdir()):
         if original.suffix not in (".ipynb", ".md"):
             continue
-        content = original.read_bytes()
-        try:
-            with (folder / original.name).open("xb") as copy:
-                copy.write(content)
-        except FileExistsError:
-            if editions.get(original.name) != cache.digest(content):
-                print(
-                    f"There is a newer version of {original.name}. Yours is untouched; rename it to"
-                    " get the new one."
-                )
-        else:
-            editions[original.name], copied = cache.digest(content), copied + 1
-    if copied:
+        content, copy = original.read_bytes(), folder / original.name
+        copied += (is_new := _create(copy, content))
+        if is_new or (copy.is_file() and copy.read_bytes() == content):
+            editions[copy.name] = cache.digest(content)
+        elif editions.get(copy.name) != cache.digest(content):
+            advice = "Yours is untouched; rename it to get the new one."
+            print(f"There is a newer version of {copy.name}. {advice}")
+    if editions != known:
         (folder / _EDITIONS).write_text(json.dumps(editions, indent=1), encoding="utf-8")
-        print(f"Copied {copied} files to {folder}.")
+    if copied:
+        print(f"Copied {counted(copied, 'file')} to {folder}.")
+
+
+def _create(path: Path, content: bytes) -> bool:
+    """False if the file exists. Half a file would pass for the learner's own, so none is left."""
+    try:
+        file = path.open("xb")
+    except FileExistsError:
+        return False
+    try:
+        with file:
+            file.write(content)
+    except BaseException:
+        path.unlink()
+        raise
+    return True
 
 
 def warm() -> None:
@@ -52,7 +64,7 @@ def warm() -> None:
     with progress.line() as show:
         for lesson in catalog.every_lesson():
             show(f"Preparing {lesson.name}")
-            for exercise in (lesson.exercise, *(other for other, _ in lesson.others)):
+            for exercise in lesson.exercises:
                 for name in ("broken", "fixed"):
                     exercise.run(exercise.version(name), {}, Options("simulator"))
 
@@ -66,11 +78,10 @@ def open_lab(folder: Path, jupyter_options: Sequence[str]) -> None:
         print(f"{error} The notebooks will open, but no kernel can run.", file=sys.stderr)
     os.chdir(folder)
     # Jupyter refuses to run as root unless told, and a container often has no other user.
-    as_root = ["--allow-root"] * (os.geteuid() == 0)
+    as_root = ["--allow-root"] if os.geteuid() == 0 else []
     start = ["--LabApp.default_url=/lab/tree/00_start_here.ipynb"]
     os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', '')}"
     sys.stdout.flush()
     os.execv(
-        sys.executable,
-        [sys.executable, "-P", "-m", "jupyterlab", *start, *as_root, *jupyter_options],
+        sys.executable, [*subprocesses.command("jupyterlab"), *start, *as_root, *jupyter_options]
     )

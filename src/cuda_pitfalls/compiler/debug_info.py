@@ -77,9 +77,7 @@ class DebugInfo:
                 yield self._type_of(entry)
 
     def inlined_calls(self, function: str) -> dict[str, list[tuple[int, int]]]:
-        """By the label at which inlined code begins: the (file, line) of its calls, innermost
-        first.
-        """
+        """By the first label of inlined code: the (file, line) of its calls, innermost first."""
         calls: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for entry in _descendants(self._functions.get(function, Entry(0))):
             if _CALL_LINE in entry.numbers and _START in entry.texts:

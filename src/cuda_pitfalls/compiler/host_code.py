@@ -12,6 +12,10 @@ _DEVICE_SIGNS = re.compile(
     r"\b(?:__(?:global|device|constant|shared|managed)__|using\s+namespace)\b|\bnamespace\s+\w+\s*="
 )
 _OPENS_SCOPE = re.compile(r"\s*(?:(?:inline\s+)?namespace[\s\w:]*|extern\s*)$")
+_ENDS_FUNCTION_HEAD = re.compile(r"\)[\s\w:<>*&-]*$")
+_ALIGNED_RECORD = re.compile(
+    r"\s*(?:template\s*<[^{]*>\s*)?(?:typedef\s+)?(?:struct|class|union)\s+(?:__align__|alignas)"
+)
 _WORD = re.compile(r"[A-Za-z_]\w*")
 
 
@@ -30,6 +34,8 @@ def has_host_code(texts: Sequence[str]) -> bool:
 
 def without_host_code(texts: Sequence[str]) -> list[str]:
     """Of a program's files, keep the device code and every declaration that it names."""
+    if not has_host_code(texts):
+        return list(texts)
     codes = [without_comments(text) for text in texts]
     declarations = [each for file, code in enumerate(codes) for each in _declarations(file, code)]
     macros = [
@@ -72,10 +78,7 @@ def _declarations(file: int, code: str) -> Iterator[_Declaration]:
                 start = mark.end()
                 continue
         depth += {"{": 1, "}": -1, ";": 0}[mark[0]]
-        is_function = bool(re.search(r"\)[\s\w:<>*&-]*$", head)) and not re.match(
-            r"\s*(?:template\s*<[^{]*>\s*)?(?:typedef\s+)?(?:struct|class|union)\s+(?:__align__|alignas)",
-            head,
-        )
+        is_function = bool(_ENDS_FUNCTION_HEAD.search(head)) and not _ALIGNED_RECORD.match(head)
         if depth == 0 and (mark[0] == ";" or is_function):
             text = code[start : mark.end()]
             first = start + len(text) - len(text.lstrip())

@@ -4,23 +4,18 @@ import functools
 import json
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from cuda_pitfalls import cache
 from cuda_pitfalls.compiler import host_code, nvrtc, shared_types
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
+from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error, messages_in
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.errors import CompileError, UsageError
 
-# The compiler sees this name whatever the file is called, so that no name can confuse its output.
-MAIN_FILE = "learner_source.cu"
-
 _SIMULATED_ARCHITECTURE = "-arch=compute_90"
 _OPTIONS = ("-std=c++17", "-default-device", "-device-int128", "--pre-include=pitfalls_prelude.h")
-_MESSAGE = re.compile(
-    r"^(.+?)\((\d+)\): (?:catastrophic )?(error|warning)(?: #(\d+)(?:-D)?)?: (.*)", re.MULTILINE
-)
-_MOST_LOG_LINES = 40
 
 # What these declare for device code is built into NVRTC or stands in the prelude.
 _EMPTY_HEADERS = """
@@ -31,15 +26,6 @@ _EMPTY_HEADERS = """
     stddef.h stdexcept stdint.h stdio.h stdlib.h string string.h sys/time.h sys/types.h time.h
     unistd.h vector
 """.split()  # noqa: SIM905
-
-
-@dataclass(frozen=True)
-class Message:
-    """A compiler's warning about the learner's file."""
-
-    line: int
-    code: int
-    text: str
 
 
 @dataclass(frozen=True)
@@ -61,9 +47,7 @@ class Entry:
 
 
 class Module:
-    """`instance` names a kernel that the compiler would otherwise leave out, such as
-    `scale<int>`.
-    """
+    """`instance` names a kernel that the compiler would leave out, such as `scale<int>`."""
 
     def __init__(self, source: Source, instance: str | None = None) -> None:
         self.source, self.instance = source, instance
@@ -72,11 +56,7 @@ class Module:
         self.debug_info = DebugInfo(self.ptx.debug_sections)
         self.ptx.debug_sections = ""
         self._instance_symbols = debug.lowered_names
-        self.warnings = [
-            Message(int(line), int(code or 0), text)
-            for file, line, _, code, text in _MESSAGE.findall(debug.log)
-            if file == MAIN_FILE
-        ]
+        self.warnings = messages_in(debug.log)
         self._cubins: dict[str, nvrtc.Output] = {}
 
     @functools.cached_property
@@ -91,13 +71,10 @@ class Module:
         return self._cubins[architecture].code or b""
 
     def cubin_symbol(self, architecture: str, symbol: str) -> str:
-        """The name of a kernel with internal linkage may differ from one compilation to the
-        next.
-        """
+        """A kernel with internal linkage may have another name in each compilation."""
         self.cubin(architecture)
-        return dict(
-            zip(self._instance_symbols, self._cubins[architecture].lowered_names, strict=True)
-        ).get(symbol, symbol)
+        in_cubin = self._cubins[architecture].lowered_names
+        return dict(zip(self._instance_symbols, in_cubin, strict=True)).get(symbol, symbol)
 
     @functools.cached_property
     def uses_heap(self) -> bool:
@@ -110,8 +87,7 @@ class Module:
     @functools.cached_property
     def _own_variables(self) -> dict[str, Variable]:
         """Without the constants that CUDA's headers declare."""
-        text = self.source.text + "".join(text for _, text in self.source.headers)
-        words = set(re.findall(r"\w+", text))
+        words = set(re.findall(r"\w+", "\n".join(self.source.texts)))
         return {
             source_name(symbol): variable
             for symbol, variable in self.ptx.variables.items()
@@ -171,19 +147,17 @@ class Module:
 
         def compile_texts(texts: list[str]) -> nvrtc.Output:
             headers = dict.fromkeys(_EMPTY_HEADERS, "")
-            headers.update(zip((name for name, _ in source.headers), texts[1:], strict=True))
+            headers.update(zip(source.header_names, texts[1:], strict=True))
             return nvrtc.compile_program(texts[0], MAIN_FILE, headers, options, instances, product)
 
         def build() -> bytes:
-            texts = [source.text, *(text for _, text in source.headers)]
-            if is_program := host_code.has_host_code(texts):
-                texts = host_code.without_host_code(texts)
+            texts = host_code.without_host_code(source.texts)
             marked = list(map(shared_types.with_type_markers, texts)) if "-G" in options else texts
             output = compile_texts(marked)
             if output.code is None and marked != texts:
                 output = compile_texts(texts)  # errors must quote the learner's own lines
             if output.code is None:
-                raise _compile_error(output.log, source.file_name, is_program)
+                raise compile_error(output.log, source)
             return json.dumps([output.log, output.lowered_names]).encode() + b"\n" + output.code
 
         key = (source.text, source.headers, instances, options, nvrtc.identity(), _own_digest())
@@ -222,40 +196,19 @@ def find_kernel(source: Source, name: str) -> Entry:
         symbols = ", ".join(f"{entry.name} ({entry.symbol})" for entry in found)
         raise UsageError(f"{name!r} could mean several kernels. Name one of: {symbols}.")
     names = ", ".join(entry.name for entry in module.kernels) or "none"
-    hint = ' A template needs its arguments, as in "scale<float>".' * ("template" in source.text)
-    raise UsageError(
-        f"{source.file_name} has no __global__ function named {name!r}. Its kernels: {names}.{hint}"
-    )
+    message = f"{source.file_name} has no __global__ function named {name!r}. Its kernels: {names}."
+    if "template" in source.text:
+        message += ' A template needs its arguments, as in "scale<float>".'
+    raise UsageError(message)
 
 
 @functools.cache
 def _own_digest() -> str:
     folder = nvrtc.STAND_IN_HEADERS
     return cache.digest_of_files(
-        [*folder.parent.glob("*.py"), *filter(lambda p: p.is_file(), folder.rglob("*"))]
+        [*folder.parent.glob("*.py"), *filter(Path.is_file, folder.rglob("*"))]
     )
 
 
 def _as_ptx(output: nvrtc.Output) -> Ptx:
     return Ptx((output.code or b"").rstrip(b"\0").decode(errors="replace"))
-
-
-def _compile_error(log: str, file_name: str, is_program: bool) -> CompileError:
-    errors = [
-        int(line)
-        for file, line, severity, _, _ in _MESSAGE.findall(log)
-        if file == MAIN_FILE and severity == "error"
-    ]
-    text = re.sub(r"^(.+?)\((\d+)\): ", r"\1, line \2: ", log, flags=re.MULTILINE)
-    lines = [line[:300] for line in text.replace(MAIN_FILE, file_name).splitlines() if line.strip()]
-    if len(lines) > _MOST_LOG_LINES:
-        lines[_MOST_LOG_LINES:] = [f"... and {len(lines) - _MOST_LOG_LINES:,} more lines"]
-    if "device-side kernel launch" in log or "separate compilation" in log:
-        lines.append("A kernel that launches another (dynamic parallelism) is not supported.")
-    elif is_program:
-        lines.append(
-            "Only device code is compiled here. If the lines above are host code or host "
-            "#includes, take them out: keep the kernels, and what the kernels use."
-        )
-    message = "\n".join([f"{file_name} does not compile.", *lines])
-    return CompileError(message, errors[0] if errors else None)

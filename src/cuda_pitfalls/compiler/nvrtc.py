@@ -53,10 +53,19 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL(str(library_path()))
 
 
-def version() -> tuple[int, int]:
+def version() -> str:
     major, minor = ctypes.c_int(), ctypes.c_int()
     _library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
-    return major.value, minor.value
+    return f"{major.value}.{minor.value}"
+
+
+def architectures() -> list[str]:
+    """Those that it compiles for, as "sm_90". Each release drops old cards and adds new ones."""
+    count = ctypes.c_int()
+    _library().nvrtcGetNumSupportedArchs(ctypes.byref(count))
+    numbers = (ctypes.c_int * count.value)()
+    _library().nvrtcGetSupportedArchs(numbers)
+    return [f"sm_{number}" for number in numbers]
 
 
 @functools.cache
@@ -68,9 +77,11 @@ def identity() -> tuple[str, int]:
 @functools.cache
 def header_folders() -> tuple[Path, ...]:
     """The headers beside the library come first: any others may belong to another release."""
-    folders: list[Path] = []
-    beside = [path for pattern in _HEADER_FOLDERS for path in library_path().parent.glob(pattern)]
+    library_folder = library_path().parent  # first, since off Linux it says why there is none
     from cuda import pathfinder
+
+    folders: list[Path] = []
+    beside = [path for pattern in _HEADER_FOLDERS for path in library_folder.glob(pattern)]
 
     for mark, package in _HEADER_MARKS.items():
         if found := [path.resolve() for path in beside if (path / mark).exists()]:

@@ -35,6 +35,15 @@ class Source:
         text = _gather_headers(_clean(text, file_name), folder or Path(), "", headers)
         return cls(text, file_name, tuple(headers.items()))
 
+    @property
+    def texts(self) -> list[str]:
+        """Its own, and then each header's."""
+        return [self.text, *(text for _, text in self.headers)]
+
+    @property
+    def header_names(self) -> list[str]:
+        return [name for name, _ in self.headers]
+
     @functools.cached_property
     def code_lines(self) -> list[str]:
         return without_comments(self.text).split("\n")
@@ -76,7 +85,9 @@ def _gather_headers(text: str, root: Path, subfolder: str, headers: dict[str, st
 
     def gather(include: re.Match[str]) -> str:
         name = posixpath.normpath(posixpath.join(subfolder, include[2].replace("\\", "/")))
-        if not (root / name).is_file():
+        # <vector> is the library's, even beside a program that was built from vector.cu.
+        is_standard = include[0].endswith(">") and "." not in name
+        if is_standard or not (root / name).is_file():
             return include[0]
         if name not in headers:
             headers[name] = ""  # headers may include each other

@@ -32,8 +32,6 @@ def notebook_name(lesson: Lesson) -> str:
 
 @functools.cache
 def lessons_by_finding(but: Path) -> dict[str, tuple[str, str]]:
-    """For each kind of finding, the title and the notebook of the lesson on it, unless that is
-    `but`'s.
-    """
+    """By kind of finding, the title and notebook of the lesson on it, other than `but`'s."""
     others = (each for each in every_lesson() if not but.is_relative_to(each.exercise.folder))
     return {kind: (each.title, notebook_name(each)) for each in others for kind in each.explains}

@@ -14,10 +14,12 @@ from cuda_pitfalls.compiler.module import load_module
 from cuda_pitfalls.compiler.source import Source, read_text
 from cuda_pitfalls.course import host_code, knobs
 from cuda_pitfalls.course.knobs import Knob, Setting
-from cuda_pitfalls.course.result import Reference, Result
-from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.course.result import AnyOrder, Part, Reference, Result
+from cuda_pitfalls.errors import HostCodeError, UsageError
 from cuda_pitfalls.host import DeviceArray, Host
 from cuda_pitfalls.kernel import Kernel
+from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.plan import Array, Buffer
 from cuda_pitfalls.results import Kind, Options
 
 
@@ -37,8 +39,11 @@ class Version(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Exercise:
-    """`folder` holds `broken` and `fixed`: as `.cu` files beside `launch.py` or, where the fault is
-    in host code, as `.py` files beside `kernel.cu`."""
+    """`folder` holds the versions, such as `broken` and `fixed`.
+
+    They are `.cu` files beside `launch.py` or, for a fault in host code, `.py` files beside
+    `kernel.cu`.
+    """
 
     folder: Path
     knobs: Sequence[Knob]
@@ -47,98 +52,104 @@ class Exercise:
     finding: Kind | None  # what the starter is refused for; None if only its values or its cost
     task: str = ""
     presets: Sequence[Setting] = ()
-    sweep: Mapping[str, Sequence[Any]] = field(
-        default_factory=dict
-    )  # across, down, then any held fixed
-    tolerance: float = 0
+    sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # across, down, held fixed
+    tolerance: float | None = 0
     hides_errors: bool = False  # its host code never asks for them
     counts_traffic: bool = False
     may_hang: bool = False  # so only a cooperative launch of it goes to a GPU
-    objection: Callable[["Exercise", Version, Result], str | None] | None = (
-        None  # a rule of its own
-    )
-    starter: Version | None = None  # in place of the folder's
+    objection: Callable[["Exercise", Version, Result], str | None] | None = None  # its own rule
 
     @functools.cached_property
     def is_about_host_code(self) -> bool:
-        return self.starter is None and (self.folder / "broken.py").exists()
+        return (self.folder / "broken.py").exists()
+
+    @property
+    def starter_name(self) -> str:
+        return "broken"
+
+    @property
+    def starter(self) -> Version:
+        return self.version(self.starter_name)
+
+    @functools.cached_property
+    def starter_host(self) -> str | Callable[..., Any]:
+        return read_text(self.folder / ("broken.py" if self.is_about_host_code else "launch.py"))
 
     def version_names(self) -> list[str]:
-        if self.starter:
-            return [self.starter.name]
         files = (path for path in self.folder.iterdir() if path.suffix in (".cu", ".py"))
         return sorted({path.stem for path in files} - {"kernel", "launch"})
 
     def version(self, name: str) -> Version:
-        if name not in self.version_names():
-            raise UsageError(
-                f"There is no version named {name!r}. There are: {', '.join(self.version_names())}."
-            )
-        if self.starter:
-            return self.starter
-        python = self.folder / f"{name}.py"
-        path = python if python.exists() else python.with_suffix(".cu")
-        return self.version_from(read_text(path), name, path.name)
+        if name not in (names := self.version_names()):
+            raise UsageError(f"There is no version named {name!r}. There are: {', '.join(names)}.")
+        return self.read_version(name)
 
-    def version_from(self, text: str, name: str = "yours", file_name: str = "your cell") -> Version:
-        """In a lesson on host code, CUDA text replaces the kernel and keeps the starter's
-        launch.
-        """
+    def read_version(self, name: str) -> Version:
+        if (python := self.folder / f"{name}.py").exists():
+            return self.with_host_code(read_text(python), name)
+        return self.with_kernel(Source.from_file(self.folder / f"{name}.cu"), name)
+
+    def version_from(self, text: str) -> Version:
+        """Even in a lesson on host code, CUDA text is taken as the kernel."""
         if not isinstance(text, str):
             raise UsageError(f"The source must be text, not {type(text).__name__}.")
         if self.is_about_host_code and ("__global__" not in text or "def launch" in text):
-            return Version(name, text, Source.from_file(self.folder / "kernel.cu"), text)
-        return Version(
-            name, text, Source.from_text(text, file_name, self.folder), self._starter_host
-        )
+            return self.with_host_code(text)
+        return self.with_kernel(Source.from_text(text, "your cell", self.folder))
+
+    def with_kernel(self, source: Source, name: str = "yours") -> Version:
+        return Version(name, source.text, source, self.starter_host)
+
+    def with_host_code(self, text: str, name: str = "yours") -> Version:
+        return Version(name, text, Source.from_file(self.folder / "kernel.cu"), text)
 
     def compile(self, version: Version) -> None:
         """Raise now whatever is wrong with the text itself."""
-        self.prepare(version, knobs.complete(self.knobs, {}), Options("simulator"))
-
-    def prepare(
-        self, version: Version, setting: Setting, options: Options
-    ) -> tuple[Host, list[DeviceArray], Reference]:
-        """Run the host code, which only records what to do. The seed also picks the inputs."""
-        wanted = inspect.signature(self.problem).parameters
-        takes_all = any(each.kind == each.VAR_KEYWORD for each in wanted.values())
-        given = {name: value for name, value in setting.items() if takes_all or name in wanted}
-        inputs, reference = self.problem(np.random.default_rng(abs(options.seed)), **given)
-        host = Host(options)
-        known = {"cuda": host, **setting, **inputs}
-        names = host_code.parameter_names(_function(self._starter_host))
-        values = [known[name] if name in known else self._kernel(version, name) for name in names]
-        returned = host_code.call(_function(version.host), names, values)
-        outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
-        if not outputs or not all(isinstance(each, DeviceArray) for each in outputs):
-            raise UsageError(
-                "`launch` must return the device array, or arrays, that hold the result."
-            )
-        return host, outputs, reference
+        self._prepare(version, knobs.complete(self.knobs, {}), Options("simulator"))
 
     def run(self, version: Version, given: Mapping[str, Any], options: Options) -> Result:
         setting = knobs.complete(self.knobs, given)
-        host, outputs, reference = self.prepare(version, setting, options)
+        host, outputs = self._prepare(version, setting, options)
         is_kept_back = self.may_hang and not all(each.cooperative for each in host.plan.launches)
-        if is_kept_back and options.on != "simulator":
-            options = replace(engines.settled(options), on="simulator")
-        run = host.carry_out(options)
-        if is_kept_back:
-            run.notes.append("A kernel that could hang a GPU runs on the simulator alone.")
-        return Result(
-            run, [each.pointer.buffer for each in outputs], reference, setting, self.tolerance
+        if is_kept_back and (options := engines.settled(options)).on != "simulator":
+            run = host.carry_out(replace(options, on="simulator"))
+            run.outcome.keep_off_gpu("a kernel that waits for other blocks could hang the GPU")
+        else:
+            run = host.carry_out(options)
+        return Result(run, [Part.of(run, *each, self.tolerance) for each in outputs], setting)
+
+    def _prepare(
+        self, version: Version, setting: Setting, options: Options
+    ) -> tuple[Host, list[tuple[Buffer, Array | AnyOrder]]]:
+        """Run the host code, which only records what to do. Each output has its reference."""
+        rng = np.random.default_rng(abs(options.seed))
+        inputs, reference = self.problem(rng, **host_code.asked_for(self.problem, setting))
+        host = Host(options)
+        arguments = self._arguments(version, {"cuda": host, **setting, **inputs})
+        returned = host_code.call(_function(version.host), arguments)
+        outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
+        references = reference if isinstance(reference, tuple) else (reference,)
+        are_whole = all(
+            isinstance(each, DeviceArray) and not each.pointer.offset for each in outputs
         )
+        if not are_whole or len(outputs) != len(references):
+            wanted = counted(len(references), "whole device array")
+            raise HostCodeError(f"`launch` must return {wanted}, with the result.")
+        buffers = (each.pointer.buffer for each in outputs)
+        return host, list(zip(buffers, references, strict=True))
 
-    @functools.cached_property
-    def _starter_host(self) -> str | Callable[..., Any]:
-        if self.starter:
-            return self.starter.host
-        return read_text(self.folder / ("broken.py" if self.is_about_host_code else "launch.py"))
-
-    @staticmethod
-    def _kernel(version: Version, name: str) -> Kernel:
-        kernels = load_module(version.cuda).kernels
-        return Kernel(version.cuda, kernels[0].symbol if len(kernels) == 1 else name)
+    def _arguments(self, version: Version, known: Mapping[str, Any]) -> dict[str, Any]:
+        """For `launch`. A parameter that is not known, and has no default, is a kernel."""
+        parameters = inspect.signature(_function(self.starter_host)).parameters
+        values = {name: known.get(name, each.default) for name, each in parameters.items()}
+        wanted = [name for name, value in values.items() if value is inspect.Parameter.empty]
+        found = load_module(version.cuda).kernels
+        for name in wanted:
+            # The only kernel may have any name.
+            values[name] = Kernel(
+                version.cuda, found[0].symbol if len(found) == len(wanted) == 1 else name
+            )
+        return values
 
 
 def _function(host: str | Callable[..., Any]) -> Callable[..., Any]:

@@ -1,6 +1,4 @@
-"""Where the course's kernels, data and notebooks are: in the package, or beside it in a
-checkout.
-"""
+"""Where the kernels, data and notebooks are: in the package, or beside it in a checkout."""
 
 from pathlib import Path
 

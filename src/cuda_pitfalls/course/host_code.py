@@ -3,10 +3,10 @@
 import functools
 import inspect
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from cuda_pitfalls.errors import CompileError, HostCodeError, NoGpuError, PitfallsError, SetupError
+from cuda_pitfalls.errors import CompileError, HostCodeError, NoGpuError, SetupError, in_words
 
 _FILE = "<host code>"
 
@@ -28,17 +28,21 @@ def load(text: str) -> Callable[..., Any]:
     return function  # type: ignore[no-any-return]
 
 
-def parameter_names(function: Callable[..., Any]) -> list[str]:
-    return list(inspect.signature(function).parameters)
+def asked_for(function: Callable[..., Any], known: Mapping[str, Any]) -> dict[str, Any]:
+    """Of `known`, what `function` has parameters for."""
+    wanted = inspect.signature(function).parameters
+    takes_all = any(each.kind == each.VAR_KEYWORD for each in wanted.values())
+    return {name: value for name, value in known.items() if takes_all or name in wanted}
 
 
-def call(function: Callable[..., Any], names: Sequence[str], values: Sequence[Any]) -> Any:
+def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     """By position, so that the learner may rename the parameters."""
     try:
-        inspect.signature(function).bind(*values)
+        inspect.signature(function).bind(*arguments.values())
     except TypeError:
-        raise CompileError(f"`launch` must take these parameters: {', '.join(names)}.") from None
-    return _blaming_the_line(lambda: function(*values))
+        names = ", ".join(arguments)
+        raise CompileError(f"`launch` must take these parameters, in order: {names}.") from None
+    return _blaming_the_line(lambda: function(*arguments.values()))
 
 
 def _blaming_the_line(action: Callable[[], Any]) -> Any:
@@ -54,9 +58,5 @@ def _blaming_the_line(action: Callable[[], Any]) -> Any:
         ]
         if not lines:
             raise
-        what = (
-            str(error) if isinstance(error, PitfallsError) else f"{type(error).__name__}: {error}"
-        )
-        raise HostCodeError(
-            f"The host code stopped at line {lines[-1]}. {what}", lines[-1]
-        ) from None
+        message = f"The host code stopped at line {lines[-1]}. {in_words(error)}"
+        raise HostCodeError(message, lines[-1]) from None

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from cuda_pitfalls.errors import UsageError
 
 Setting: TypeAlias = dict[str, Any]
@@ -18,15 +20,22 @@ class Knob:
 
     def checked(self, value: Any) -> Any:
         if not isinstance(self.values, range):
-            if isinstance(value, str | numbers.Real) and value in self.values:
-                return self.values[self.values.index(value)]
+            for option in self.values:
+                if option is value or _are_equal(option, value):
+                    return option
             allowed = "one of " + ", ".join(map(repr, self.values))
         elif isinstance(value, numbers.Integral) and int(value) in self.values:
             return int(value)
         else:
-            steps = f" in steps of {self.values.step}" * (self.values.step > 1)
-            allowed = f"a whole number from {self.values[0]:,} to {self.values[-1]:,}{steps}"
+            allowed = f"a whole number from {self.values[0]:,} to {self.values[-1]:,}"
+            if self.values.step > 1:
+                allowed += f" in steps of {self.values.step}"
         raise UsageError(f"The knob `{self.name}` must be {allowed}, not {value!r:.60}.")
+
+
+def _are_equal(one: Any, other: Any) -> bool:
+    answer = one == other  # an array would answer for each of its elements
+    return isinstance(answer, bool | np.bool_) and bool(answer)
 
 
 def slider(name: str, low: int, high: int, default: int, step: int = 1) -> Knob:

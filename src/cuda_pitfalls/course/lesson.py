@@ -20,6 +20,13 @@ class Question(NamedTuple):
     options: Sequence[Option]
 
 
+PICKED, AT_FAULT, FAINT = "*", "!", "~"
+
+
+def marked(mark: str, applies: object, text: str) -> str:
+    return mark + text if applies else text
+
+
 class Diagram(NamedTuple):
     """Rows of boxes, and arrows between them.
 
@@ -48,9 +55,11 @@ class Lesson:
     failing: Setting  # where the starter shows its fault best
     hints: tuple[str, str, str]  # the symptom, the line, the fix
     reason: str  # why the solution is right
-    others: Sequence[
-        tuple[Exercise, str]
-    ]  # kernels to debug unaided, each with its solution's reason
+    others: Sequence[tuple[Exercise, str]]  # to debug unaided, each with its solution's reason
     explains: Sequence[Kind] = ()  # the kinds of finding that link to this lesson
     tool: str = "memcheck"  # the compute-sanitizer tool to try, with its options; or "ncu"
     timed: Exercise | None = None  # in a lesson on speed: the exercise at a size worth timing
+
+    @property
+    def exercises(self) -> list[Exercise]:
+        return [self.exercise, *(other for other, _ in self.others)]

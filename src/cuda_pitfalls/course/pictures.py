@@ -21,9 +21,7 @@ def hills(rows: int, cols: int) -> Array:
 
 
 def drifting_hills(rng: np.random.Generator, count: int, rows: int, cols: int) -> Array:
-    """A stack of them, each shifted further, with a little grain. float32, and still whole
-    numbers.
-    """
+    """A stack of them, each shifted further, with a little grain. Whole numbers, as float32."""
     grainy = (hills(rows, cols) + rng.integers(0, 4, (rows, cols))).astype(np.float32)
     shifted = np.lib.stride_tricks.sliding_window_view(np.tile(grainy, 2), cols, axis=1)
     return np.ascontiguousarray(shifted.transpose(1, 0, 2)[np.arange(count) * 5 % cols])

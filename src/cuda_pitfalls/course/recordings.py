@@ -9,6 +9,7 @@ from cuda_pitfalls.compiler.module import load_module
 from cuda_pitfalls.course import files, sweep, toolchain
 from cuda_pitfalls.course.exercise import Version
 from cuda_pitfalls.course.lesson import Lesson
+from cuda_pitfalls.course.result import RIGHT
 from cuda_pitfalls.course.sweep import Tally
 from cuda_pitfalls.course.toolchain import Exchange
 from cuda_pitfalls.gpu.pool import find_gpu
@@ -57,14 +58,15 @@ def run_tools(lesson: Lesson) -> tuple[str, list[Exchange]]:
 
 
 def time_versions(lesson: Lesson, *others: Version) -> dict[str, float]:
+    """A version that goes wrong at this size has no time."""
     if lesson.timed is None:
         return {}
-    exercise, options = lesson.timed, Options("gpu", is_checked=False, is_timed=True)
-    versions = [exercise.version("broken"), exercise.version("fixed"), *others]
-    return {
-        each.name: exercise.run(each, {}, options).run.outcome.milliseconds or 0.0
-        for each in versions
-    }
+    exercise, options, times = lesson.timed, Options("gpu", is_checked=False, is_timed=True), {}
+    for version in (exercise.version("broken"), exercise.version("fixed"), *others):
+        result = exercise.run(version, {}, options)
+        if result.state == RIGHT and (milliseconds := result.run.outcome.milliseconds):
+            times[version.name] = milliseconds
+    return times
 
 
 def record(lesson: Lesson, folder: Path = FOLDER) -> Path:

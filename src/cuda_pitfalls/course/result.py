@@ -1,15 +1,19 @@
 """A run, beside what it should have computed."""
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
 from cuda_pitfalls.course.knobs import Setting
-from cuda_pitfalls.errors import UsageError
-from cuda_pitfalls.plan import Array, Buffer, Pointer
-from cuda_pitfalls.results import Run, in_a_sentence
+from cuda_pitfalls.course.tolerance import Tolerance
+from cuda_pitfalls.course.traffic import Traffic, count_traffic
+from cuda_pitfalls.errors import HostCodeError, UsageError
+from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.plan import Array, Buffer
+from cuda_pitfalls.results import UNKNOWN_WRITER, Run, ending
 
 RIGHT, LUCKY, WRONG = "right", "right by luck", "wrong"
 
@@ -35,120 +39,103 @@ class AnyOrder:
 Reference: TypeAlias = Array | AnyOrder | tuple[Array | AnyOrder, ...]
 
 
+class Part(NamedTuple):
+    """One of the arrays that hold a result, cut to the shape of its reference."""
+
+    buffer: Buffer
+    output: Array
+    expected: Array
+    tolerance: Tolerance
+    unordered: int  # how many of its first cells may come in any order
+
+    @classmethod
+    def of(
+        cls, run: Run, buffer: Buffer, reference: Array | AnyOrder, tolerance: float | None
+    ) -> Self:
+        values = np.atleast_1d(reference.values if isinstance(reference, AnyOrder) else reference)
+        array = run.outcome.arrays[buffer]
+        for what, each in (("The reference", values), ("The result", array)):
+            if each.dtype.kind not in "biufc":
+                raise UsageError(f"{what} must be an array of numbers, not of {each.dtype}.")
+        if array.size < values.size:
+            raise HostCodeError(
+                f"`launch` returned an array of {counted(array.size, 'element')}, and the result"
+                f" needs {values.size:,}."
+            )
+        output, unordered = array.reshape(-1)[: values.size].reshape(values.shape), 0
+        if isinstance(reference, AnyOrder):
+            values, unordered = reference.arranged_like(output), reference.count
+        return cls(buffer, output, values, Tolerance.chosen(tolerance, output, values), unordered)
+
+
+def _joined(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=None)
+
+
 class Result:
     """`output`, `expected` and `wrong` have the reference's shape. Several arrays are joined."""
 
-    def __init__(
-        self,
-        run: Run,
-        buffers: list[Buffer],
-        reference: Reference,
-        knobs: Setting,
-        tolerance: float,
-    ) -> None:
-        self.run, self.buffers, self.knobs, self.tolerance = run, buffers, knobs, tolerance
-        self.findings, self.error, self.device, self.notes = (
-            run.findings,
-            run.error,
-            run.device,
-            run.notes,
-        )
-        arrays = [run.outcome.arrays[buffer] for buffer in buffers]
-        self.references = reference if isinstance(reference, tuple) else (reference,)
-        self.parts = [
-            each.values if isinstance(each, AnyOrder) else np.atleast_1d(each)
-            for each in self.references
-        ]
-        if len(arrays) != len(self.parts) or any(
-            a.size < b.size for a, b in zip(arrays, self.parts, strict=True)
-        ):
-            sizes = " and ".join(f"{part.size:,}" for part in self.parts)
-            raise UsageError(
-                f"`launch` must return {len(self.parts)} array(s), of {sizes} elements."
+    def __init__(self, run: Run, parts: list[Part], knobs: Setting) -> None:
+        self.run, self.parts, self.knobs = run, parts, knobs
+        self.findings, self.notes = run.findings, run.notes
+        self.error, self.device = run.error, run.device
+        self.output = _joined([part.output for part in parts])
+        self.expected = _joined([part.expected for part in parts])
+        if self.error:
+            self.wrong = np.ones(self.expected.shape, bool)
+        else:
+            self.wrong = _joined(
+                [each.tolerance.misses(each.output, each.expected) for each in parts]
             )
-        cells = [
-            got.reshape(-1)[: part.size].reshape(part.shape)
-            for got, part in zip(arrays, self.parts, strict=True)
-        ]
-        wanted = [
-            each.arranged_like(got) if isinstance(each, AnyOrder) else part
-            for each, part, got in zip(self.references, self.parts, cells, strict=True)
-        ]
-        self.output, self.expected = (
-            each[0] if len(each) == 1 else np.concatenate(each, axis=None)
-            for each in (cells, wanted)
-        )
-        with np.errstate(all="ignore"):
-            if self.error:
-                self.wrong = np.ones(self.expected.shape, bool)
-            elif tolerance:
-                self.wrong = ~np.isclose(
-                    self.output, self.expected, tolerance, tolerance, equal_nan=True
-                )
-            else:
-                self.wrong = self.output != self.expected
 
     @functools.cached_property
     def wrong_count(self) -> int:
         return int(np.count_nonzero(self.wrong))
 
+    @functools.cached_property
+    def traffic(self) -> list[Traffic]:
+        return count_traffic(self.run)
+
     @property
     def state(self) -> str:
-        return WRONG if self.wrong_count else LUCKY if self.findings else RIGHT
+        return WRONG if self.wrong_count or self.error else LUCKY if self.findings else RIGHT
 
-    @property
-    def ending(self) -> str:
-        """What became of a launch that has an error."""
-        if any(each.kind == "deadlock" for each in self.findings):
-            return "would never end, and was stopped"
-        return f"ended with {self.error}"
+    def placed_parts(self) -> Iterator[tuple[int, Part]]:
+        """Each with its first cell, counted through the flattened output."""
+        start = 0
+        for part in self.parts:
+            yield start, part
+            start += part.output.size
 
-    def locate(self, cell: int) -> tuple[str, Pointer]:
-        """The name and the place of a cell, counted through the flattened output."""
-        for buffer, part in zip(self.buffers, self.parts, strict=True):
-            if 0 <= cell < part.size:
-                return f"{self.run.plan.name_of(buffer)}[{cell}]", Pointer(
-                    buffer, cell * buffer.content.itemsize
-                )
-            cell -= part.size
+    def locate(self, cell: int) -> tuple[Part, int]:
+        for start, part in self.placed_parts():
+            if 0 <= cell - start < part.output.size:
+                return part, cell - start
         raise UsageError(f"A cell's index must be from 0 to {self.wrong.size - 1:,}.")
 
     def writers(self, cells: Array) -> Array:
-        """For each of these cells, a number for the block that last wrote it, or -1."""
-        found, start = np.full(cells.shape, -1), 0
-        for buffer, part in zip(self.buffers, self.parts, strict=True):
-            inside = (cells >= start) & (cells < start + part.size)
-            if self.run.outcome.writers:
-                found[inside] = self.run.outcome.writers(
-                    buffer, (cells[inside] - start) * buffer.content.itemsize
-                )
-            start += part.size
+        """For each of these cells, what `Writers` gives."""
+        found = np.full(cells.shape, UNKNOWN_WRITER)
+        if writers := self.run.outcome.writers:
+            for start, part in self.placed_parts():
+                inside = (cells >= start) & (cells < start + part.output.size)
+                found[inside] = writers(part.buffer, (cells[inside] - start) * part.output.itemsize)
         return found
 
     def tally(self) -> str:
-        if self.wrong.size == 1:
-            return f"the one cell is {'wrong' if self.wrong_count else 'right'}"
-        if self.wrong_count:
-            return (
-                f"{self.wrong_count:,} of {self.wrong.size:,} cells"
-                f" {'is' if self.wrong_count == 1 else 'are'} wrong"
-            )
-        return f"{'both' if self.wrong.size == 2 else f'all {self.wrong.size:,}'} cells are right"
+        size, wrong = self.wrong.size, self.wrong_count
+        if size == 1:
+            return f"the one cell is {'wrong' if wrong else 'right'}"
+        if wrong:
+            return f"{wrong:,} of {size:,} cells {'is' if wrong == 1 else 'are'} wrong"
+        return {0: "there are no cells", 2: "both cells are right"}.get(
+            size, f"all {size:,} cells are right"
+        )
 
     def summary(self, hide_error: bool = False) -> str:
         if self.error and not hide_error:
-            outcome = f"the launch {self.ending}, so no cell can be trusted"
-        else:
-            outcome = self.tally()
-        count = len(self.findings)
-        checks = f"{count} finding{'s' * (count != 1)}" if self.run.was_checked else "not checked"
-        return f"On {in_a_sentence(self.device)}: {outcome}; {checks}."
+            return self.run.summary(f"the launch {ending(self.error)}, so no cell can be trusted")
+        return self.run.summary(self.tally())
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [
-                self.summary(),
-                *(f"- {each}" for each in self.findings),
-                *(f"Note: {each}" for each in self.notes),
-            ]
-        )
+        return "\n".join([self.summary(), *self.run.remarks()])

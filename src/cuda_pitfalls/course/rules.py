@@ -29,7 +29,7 @@ def moves_memory_well(slack: float) -> Callable[[Exercise, Version, Result], str
     """No bank conflict, and at most `slack` times the sectors that the arrays themselves fill."""
 
     def rule(_: Exercise, __: Version, result: Result) -> str | None:
-        lines = traffic.count(result.run)
+        lines = result.traffic
         if conflicted := [each for each in lines if each.is_shared and each.cost > each.least]:
             return f"the cells are right, but {conflicted[0]}."
         moved = [each for each in lines if not each.is_shared]

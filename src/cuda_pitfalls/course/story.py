@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuda_pitfalls.course.result import Result
-from cuda_pitfalls.plan import Array
+from cuda_pitfalls.plan import Array, Pointer
 from cuda_pitfalls.simulator import tracing
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.tracing import Events, Step
@@ -33,14 +33,11 @@ class Story:
 
 
 def tell(result: Result, cell: int) -> Story:
-    name, pointer = result.locate(cell)
-    facts = (
-        name,
-        str(result.output.flat[cell]),
-        str(result.expected.flat[cell]),
-        bool(result.wrong.flat[cell]),
-    )
-    touching = tracing.touching(result.run, pointer, pointer.buffer.content.itemsize)
+    part, index = result.locate(cell)
+    name, size = f"{result.run.plan.name_of(part.buffer)}[{index}]", part.output.itemsize
+    values = str(part.output.flat[index]), str(part.expected.flat[index])
+    facts = name, *values, bool(result.wrong.flat[cell])
+    touching = tracing.touching(result.run, Pointer(part.buffer, index * size), size)
     writes = touching.of_kind(codes.WRITE_EVENT, codes.ATOMIC_EVENT)
     if not len(writes):
         return Story(*facts, None, 0, [], 0)

@@ -42,7 +42,7 @@ def repeat(
     tally = Tally(
         setting, first.device, 1, bool(first.wrong_count), len(first.findings), first.error
     )
-    if exercise.counts_traffic and not first.error and (lines := traffic.count(first.run)):
+    if exercise.counts_traffic and not first.error and (lines := first.traffic):
         worst = traffic.most_wasteful(lines)
         tally = tally._replace(
             cost=worst.cost / worst.requests, is_wasteful=worst.cost > worst.least

@@ -9,9 +9,14 @@ from cuda_pitfalls.plan import Array
 from cuda_pitfalls.results import Finding, Run, Thread
 from cuda_pitfalls.simulator import tracing
 from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.naming import Names
 
 KINDS = ("race", "barrier-divergence", "deadlock")
 _MOST_WARPS, _CONTEXT = 8, 60
+_VERBS = {codes.READ_EVENT: "reads", codes.WRITE_EVENT: "writes", codes.ATOMIC_EVENT: "updates"}
+_CAPTION = (
+    "One order in which these warps can run: this run's, on the simulator. Time goes to the right."
+)
 
 
 class Track(NamedTuple):
@@ -36,81 +41,64 @@ class Timeline:
 
 def of(run: Run, finding: Finding) -> Timeline:
     assert finding.thread is not None
-    sides = [
-        (finding.thread, finding.line),
-        (finding.other_thread or finding.thread, finding.other_line),
+    one, other = finding.thread, finding.other_thread or finding.thread
+    events = tracing.by_blocks(run, one, other, finding.address, per_warp=True)
+    names = tracing.names_in(run, one.launch)
+    table = events.table[events.table["launch"] == one.launch]
+    warps = _nearest_warps(table, one.warp, other.warp)
+    table = table[np.isin(_warps_of(table), warps) & (table["kind"] != codes.EXIT_EVENT)]
+    times = _times_of(finding, table, names)
+    start = max(min(times, default=0) - _CONTEXT, 0)
+    end = min(max(times, default=0) + _CONTEXT, len(table))
+    marks = [
+        Mark(warps.index(thread.warp), time - start, _deed(thread, events.step(table[time])))
+        for time, thread in zip(times, (one, other), strict=False)
     ]
-    events = tracing.by_blocks(run, sides[0][0], sides[1][0], finding.address, per_warp=True)
-    names, table = tracing.names_in(run, finding.thread.launch), events.table
-    table = table[table["launch"] == finding.thread.launch]
-    involved = [thread.number // codes.WARP_SIZE for thread, _ in sides]
-    present = np.unique(table["thread"] // codes.WARP_SIZE).tolist()
-    warps = sorted(
-        sorted({*present, *involved}, key=lambda warp: min(abs(warp - each) for each in involved))[
-            :_MOST_WARPS
-        ]
-    )
-    table = table[
-        np.isin(table["thread"] // codes.WARP_SIZE, warps) & (table["kind"] != codes.EXIT_EVENT)
-    ]
-    lines = np.array([op.place.line if op.place else 0 for op in names.program.code.ops])[
-        table["pc"]
-    ]
+    tracks = [_track(table[start:end], warp, names) for warp in warps]
+    return Timeline(_CAPTION, tracks, marks, max(end - start, 1))
 
-    def moments(thread: Thread, line: int | None, kinds: tuple[int, ...]) -> Array:
-        is_it = (
-            (table["thread"] // codes.WARP_SIZE == thread.number // codes.WARP_SIZE)
-            & (lines == line)
-            & np.isin(table["kind"], kinds)
-        )
-        return np.flatnonzero(
-            is_it & (table["where"] == finding.address) if finding.address else is_it
-        )
 
-    reads, writes = (codes.READ_EVENT,), (codes.WRITE_EVENT, codes.ATOMIC_EVENT)
-    anything = (*reads, *writes, codes.BARRIER_EVENT)
-    first = moments(*sides[0], reads) if finding.kind == "race" else np.empty(0, int)
-    first = first if len(first) else moments(*sides[0], anything)
-    second = moments(*sides[1], writes if finding.kind == "race" else anything)
-    chosen = _closest(first, second, table["kind"] == codes.BARRIER_EVENT)
-    start = max(min(chosen, default=0) - _CONTEXT, 0)
-    end = min(max(chosen, default=0) + _CONTEXT, len(table))
-    marks = []
-    for time, (thread, line) in zip(chosen, sides, strict=False):
-        step = events.step(table[time])
-        verb = {
-            codes.READ_EVENT: "reads",
-            codes.WRITE_EVENT: "writes",
-            codes.ATOMIC_EVENT: "updates",
-        }.get(step.kind)
-        what = f"{verb} {step.cell}".replace("`", "") if verb else "waits"
-        marks.append(
-            Mark(
-                warps.index(thread.number // codes.WARP_SIZE),
-                time - start,
-                f"{str(thread).partition(' of ')[0]} {what}, line {line}",
-            )
-        )
-    shown, tracks = table[start:end], []
-    for warp in warps:
-        own, is_barrier = (
-            shown["thread"] // codes.WARP_SIZE == warp,
-            shown["kind"] == codes.BARRIER_EVENT,
-        )
-        block = str(names.thread(warp * codes.WARP_SIZE)).partition(" of ")[2]
-        number = warp % -(-names.launch.threads_per_block // codes.WARP_SIZE)
-        tracks.append(
-            Track(
-                f"{block}, warp {number}",
-                np.flatnonzero(own & ~is_barrier),
-                np.flatnonzero(own & is_barrier),
-            )
-        )
-    caption = (
-        "One order in which these warps can run: this run's, on the simulator. Time goes to the"
-        " right."
-    )
-    return Timeline(caption, tracks, marks, max(end - start, 1))
+def _warps_of(table: Array) -> Array:
+    warps: Array = table["thread"] // codes.WARP_SIZE
+    return warps
+
+
+def _nearest_warps(table: Array, *involved: int) -> list[int]:
+    present = {*np.unique(_warps_of(table)).tolist(), *involved}
+    nearest = sorted(present, key=lambda warp: min(abs(warp - each) for each in involved))
+    return sorted(nearest[:_MOST_WARPS])
+
+
+def _times_of(finding: Finding, table: Array, names: Names) -> list[int]:
+    """The rows of `table` at which the finding's first side, and then its other, happened."""
+    assert finding.thread is not None
+    lines = np.array([op.line or 0 for op in names.program.code.ops])[table["pc"]]
+    is_at_place = table["where"] == finding.address if finding.address else True
+
+    def moments(thread: Thread, line: int | None, *kinds: int) -> Array:
+        is_its = (_warps_of(table) == thread.warp) & (lines == line)
+        return np.flatnonzero(is_its & is_at_place & np.isin(table["kind"], kinds))
+
+    one, other = finding.thread, finding.other_thread or finding.thread
+    first = moments(one, finding.line, *_VERBS, codes.BARRIER_EVENT)
+    second = moments(other, finding.other_line, *_VERBS, codes.BARRIER_EVENT)
+    if finding.kind == "race":
+        reads = moments(one, finding.line, codes.READ_EVENT)
+        first = reads if len(reads) else first
+        second = moments(other, finding.other_line, codes.WRITE_EVENT, codes.ATOMIC_EVENT)
+    return _closest(first, second, table["kind"] == codes.BARRIER_EVENT)
+
+
+def _deed(thread: Thread, step: tracing.Step) -> str:
+    what = f"{_VERBS[step.kind]} {step.cell}" if step.kind in _VERBS else "waits"
+    return f"{thread.name} {what}, line {step.line}".replace("`", "")
+
+
+def _track(table: Array, warp: int, names: Names) -> Track:
+    is_own, is_barrier = _warps_of(table) == warp, table["kind"] == codes.BARRIER_EVENT
+    block = names.thread(warp * codes.WARP_SIZE).block_name
+    label = f"{block}, warp {warp % names.launch.warps_per_block}"
+    return Track(label, np.flatnonzero(is_own & ~is_barrier), np.flatnonzero(is_own & is_barrier))
 
 
 def _closest(first: Array, second: Array, is_barrier: Array) -> list[int]:

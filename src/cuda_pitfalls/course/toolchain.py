@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
@@ -84,4 +85,6 @@ def _output_of(command: Sequence[str], folder: str) -> str:
     ]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES // 2 : -4] = [f"[{len(lines) - _MOST_LINES // 2 - 4:,} lines left out]"]
-    return "\n".join([*lines, *(["Segmentation fault"] if done.returncode == -11 else [])])
+    if done.returncode == -signal.SIGSEGV:
+        lines.append("Segmentation fault")  # as a shell would say
+    return "\n".join(lines)

@@ -43,7 +43,7 @@ class Traffic:
         )
 
 
-def count(run: Run) -> list[Traffic]:
+def count_traffic(run: Run) -> list[Traffic]:
     return sorted(_count(run), key=lambda each: each.line or 0)
 
 
@@ -64,27 +64,22 @@ def _count(run: Run) -> Iterator[Traffic]:
         op, cell = names.op(site & codes.ALL_LANES), names.cell(int(rows[0]["where"]))
         if op.is_continuation or not cell or cell.space not in (codes.GLOBAL, codes.SHARED):
             continue
-        requests, positions = (
-            np.unique(rows["request"], return_inverse=True)[1],
-            rows["where"] & codes.ALL_LANES,
-        )
-        lanes, width, is_shared = (
-            rows["thread"] % codes.WARP_SIZE,
-            op.alignment,
-            cell.space == codes.SHARED,
-        )
+        requests = np.unique(rows["request"], return_inverse=True)[1]
+        positions = rows["where"] & codes.ALL_LANES
+        lanes = rows["thread"] % codes.WARP_SIZE
+        width = op.alignment
+        is_shared = cell.space == codes.SHARED
         distinct = np.bincount(np.unique(requests << 32 | positions) >> 32)
         cost = (
             _passes(requests, lanes, positions, width)
             if is_shared
             else len(np.unique(requests << 32 | positions // SECTOR_BYTES))
         )
-        least = int(
-            (-(-distinct * width // (BANKS * BANK_BYTES if is_shared else SECTOR_BYTES))).sum()
-        )
+        unit = BANKS * BANK_BYTES if is_shared else SECTOR_BYTES
+        least = int(np.ceil(distinct * width / unit).sum())
         verb, first = "reads" if op.kind == codes.LOAD else "writes", requests == 0
         yield Traffic(
-            op.place and op.place.line,
+            op.line,
             cell.name,
             verb,
             is_shared,
@@ -100,9 +95,8 @@ def _count(run: Run) -> Iterator[Traffic]:
 def _passes(requests: Array, lanes: Array, positions: Array, width: int) -> int:
     """A request for 8 or 16 bytes a lane is served by halves or quarters of the warp."""
     parts = max(width // BANK_BYTES, 1)
-    words = np.unique(
-        (requests * parts + lanes * parts // codes.WARP_SIZE) << 32 | positions // BANK_BYTES
-    )
+    served_together = requests * parts + lanes * parts // codes.WARP_SIZE
+    words = np.unique(served_together << 32 | positions // BANK_BYTES)
     per_bank = np.zeros((int(words[-1] >> 32) + 1, BANKS), int)
     np.add.at(per_bank, (words >> 32, words % BANKS), 1)
     return int(per_bank.max(axis=1).sum())

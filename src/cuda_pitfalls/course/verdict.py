@@ -8,7 +8,8 @@ from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.errors import CannotSimulateError, HostCodeError
 from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.results import Finding, Options, ending
 
 _SMALL_CARD = Card("T4", 40, 1024, 16, 64 * 1024, 0)
 # Each seed gives other inputs and another schedule. A fix must not depend on the card either.
@@ -24,53 +25,53 @@ class Verdict:
     knobs: Setting | None = None  # the smallest failing setting that was found
     result: Result | None = None  # of that setting
 
-    def __repr__(self) -> str:
+    @property
+    def headline(self) -> str:
         return f"{'Passed' if self.passed else 'Not yet'}. {self.reason}"
+
+    @property
+    def finding(self) -> Finding | None:
+        """The first at the failing setting."""
+        return next(iter(self.result.findings), None) if self.result else None
+
+    def __repr__(self) -> str:
+        return f"{self.headline}\n- {self.finding}" if self.finding else self.headline
 
 
 def judge(exercise: Exercise, version: Version) -> Verdict:
     runs = 0
     for trial in exercise.trials:
-        setting = knobs.complete(exercise.knobs, trial)
-        at = f"With {knobs.spelled(setting)}, " if setting else ""
-        work = 0
+        setting, work = knobs.complete(exercise.knobs, trial), 0
+        at = f"With {knobs.spelled(setting)}, on" if setting else "On"
         for tries, (seed, card) in enumerate(_TRIES):
             if tries >= _FEWEST_TRIES and work > _WORK_PER_SETTING:
                 break
+            where = f"{at} a simulated {card.name}"
             try:
                 result = exercise.run(
                     version, setting, Options("simulator", seed, _PATIENCE, card=card)
                 )
+                complaint = _complaint(exercise, version, result)
             except HostCodeError as error:
-                return Verdict(False, f"{at}this happened. {error}", setting)
+                return Verdict(False, f"{where}, this happened. {error}", setting)
             except CannotSimulateError as error:
                 return Verdict(False, f"It cannot be checked. {error}", setting)
-            if complaint := _complaint(exercise, version, result):
-                return Verdict(
-                    False, f"{at}on a simulated {card.name}, {complaint}", setting, result
-                )
+            if complaint:
+                return Verdict(False, f"{where}, {complaint}", setting, result)
             runs += 1
             work += result.run.outcome.work + _WORK_PER_LAUNCH * len(result.run.plan.launches)
-    count = len(exercise.trials)
-    return Verdict(
-        True,
-        f"Every cell was right and the checks found nothing, in {runs} simulated runs "
-        f"at {count} setting{'s' * (count != 1)}.",
-    )
+    tried = f"{runs} simulated runs at {counted(len(exercise.trials), 'setting')}"
+    return Verdict(True, f"Every cell was right and the checks found nothing, in {tried}.")
 
 
 def _complaint(exercise: Exercise, version: Version, result: Result) -> str | None:
-    found = f" {result.findings[0]}" if result.findings else ""
     if result.error:
-        return f"the launch ends with {result.error}.{found}"
+        return f"the launch {ending(result.error)}."
     if result.wrong_count:
-        return f"{result.tally()}.{found}"
-    if found:
-        return f"the cells are right only by luck.{found}"
-    launches = result.run.plan.launches
-    used = {
-        launch.buffer_named(each.name) for launch in launches for each in launch.kernel.parameters
-    }
-    if not used.issuperset(result.buffers):
+        return f"{result.tally()}."
+    if result.findings:
+        return "the cells are right only by luck."
+    used = {buffer for launch in result.run.plan.launches for _, buffer in launch.buffers}
+    if not all(part.buffer in used for part in result.parts):
         return "the result was never passed to a kernel."
     return exercise.objection(exercise, version, result) if exercise.objection else None

@@ -58,34 +58,24 @@ class Arena:
     _GUARD = 2**36
 
     def __init__(self, size: int) -> None:
-        self.size = size
-        reserved, handle = c_uint64(), c_uint64()
+        self._size, self._span = c_size_t(size), c_size_t(size + 2 * self._GUARD)
+        self._reserved, handle, zero = c_uint64(), c_uint64(), c_uint64(0)
         properties = (c_int * 8)(_PINNED, 0, _ON_DEVICE, 0)
-        call("cuMemCreate", byref(handle), c_size_t(size), properties, c_uint64(0))
-        span = c_size_t(size + 2 * self._GUARD)
+        access = (c_int * 3)(_ON_DEVICE, 0, _READ_WRITE)
+        call("cuMemCreate", byref(handle), self._size, properties, zero)
         call(
             "cuMemAddressReserve",
-            byref(reserved),
-            span,
+            byref(self._reserved),
+            self._span,
             c_size_t(PAGE_BYTES),
-            c_uint64(0),
-            c_uint64(0),
+            zero,
+            zero,
         )
-        self.start = reserved.value + self._GUARD
-        call("cuMemMap", c_uint64(self.start), c_size_t(size), c_size_t(0), handle, c_uint64(0))
+        self.start = self._reserved.value + self._GUARD
+        call("cuMemMap", c_uint64(self.start), self._size, zero, handle, zero)
         call("cuMemRelease", handle)  # the mapping keeps it alive
-        call(
-            "cuMemSetAccess",
-            c_uint64(self.start),
-            c_size_t(size),
-            (c_int * 3)(_ON_DEVICE, 0, _READ_WRITE),
-            c_size_t(1),
-        )
+        call("cuMemSetAccess", c_uint64(self.start), self._size, access, c_size_t(1))
 
     def free(self) -> None:
-        call("cuMemUnmap", c_uint64(self.start), c_size_t(self.size))
-        call(
-            "cuMemAddressFree",
-            c_uint64(self.start - self._GUARD),
-            c_size_t(self.size + 2 * self._GUARD),
-        )
+        call("cuMemUnmap", c_uint64(self.start), self._size)
+        call("cuMemAddressFree", self._reserved, self._span)

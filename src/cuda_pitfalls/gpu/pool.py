@@ -6,18 +6,18 @@ import importlib.util
 import signal
 import threading
 
-import numpy as np
-
-from cuda_pitfalls.compiler.module import Module
+from cuda_pitfalls.compiler import nvrtc
 from cuda_pitfalls.errors import NoGpuError
-from cuda_pitfalls.gpu import driver
-from cuda_pitfalls.gpu.messages import Job, Place, Slice, Step
+from cuda_pitfalls.gpu import driver, jobs
+from cuda_pitfalls.gpu.messages import Job
 from cuda_pitfalls.gpu.process import Worker
-from cuda_pitfalls.plan import Argument, Plan, ReadThrough
-from cuda_pitfalls.results import MAX_OUTPUT_CHARACTERS, Options, Outcome
+from cuda_pitfalls.plan import Plan
+from cuda_pitfalls.results import MAX_OUTPUT_CHARACTERS, NEVER_ENDED, Options, Outcome
 
+NO_CUPY = "CuPy is not installed"
 TIME_LIMIT_SECONDS = 10.0
 IDLE_SECONDS = 120.0
+_MEMORY_LOST = "The GPU's memory was lost with the error, so the arrays are as they were before."
 
 
 class Gpu:
@@ -27,26 +27,24 @@ class Gpu:
         self._idle_timer: threading.Timer | None = None
         atexit.register(self.release)
         self.card, self.architecture, self.driver = self._ready_worker().hello()
+        if self.architecture not in nvrtc.architectures():
+            self.release()
+            raise NoGpuError(
+                f"NVRTC {nvrtc.version()} cannot compile for the {self.card.name}"
+                f" ({self.architecture})"
+            )
         self._release_when_idle()
 
     def run(self, plan: Plan, options: Options) -> Outcome:
-        modules = list(
-            dict.fromkeys(
-                [
-                    *(each.kernel.module for each in plan.launches),
-                    *(module for module, _ in plan.variables),
-                ]
-            )
-        )
-        job = self._job(plan, modules, options.is_timed)
+        job = jobs.job_for(plan, self.architecture, options.is_timed)
         with self._lock:
             worker, is_spent = self._ready_worker(), True
             try:
-                outcome, is_fatal = self._carry_out(
-                    worker, job, plan, modules, TIME_LIMIT_SECONDS * options.patience
-                )
+                outcome = self._carry_out(worker, job, plan, TIME_LIMIT_SECONDS * options.patience)
                 # Nothing else gives a process a fresh heap.
-                is_spent = is_fatal or any(module.uses_heap for module in modules)
+                is_spent = bool(outcome.lasting_error) or any(
+                    each.uses_heap for each in plan.modules
+                )
                 return outcome
             finally:
                 if is_spent:
@@ -60,88 +58,36 @@ class Gpu:
             while self.workers:
                 self.workers.pop().kill().wait()
 
-    def _carry_out(
-        self, worker: Worker, job: Job, plan: Plan, modules: list[Module], seconds: float
-    ) -> tuple[Outcome, bool]:
-        lost = "The GPU's memory was lost with the error, so the arrays are as they were before."
+    def _carry_out(self, worker: Worker, job: Job, plan: Plan, seconds: float) -> Outcome:
+        def lost(error: str, note: str) -> Outcome:
+            outcome = Outcome.unchanged(self.card.name, plan, error)
+            outcome.notes.append(note)
+            return outcome
+
         try:
             answer, arrays = worker.run(job, [buffer.content for buffer in plan.buffers], seconds)
         except TimeoutError:
-            outcome = Outcome.unchanged(self.card.name, plan, "cudaErrorLaunchTimeout")
-            outcome.notes.append(
-                f"The GPU was stopped after {seconds:g} s. If the kernel does end, raise"
-                " `patience`."
-            )
-            return outcome, True
+            advice = "If the kernel does end, raise `patience`."
+            return lost(NEVER_ENDED, f"The GPU was stopped after {seconds:g} s. {advice}")
         except (EOFError, OSError):
             status = worker.exit_status()
-            outcome = Outcome.unchanged(
-                self.card.name,
-                plan,
-                signal.Signals(-status).name if status < 0 else "cudaErrorUnknown",
-            )
-            outcome.notes.append("The process that made the launch died. This one is unharmed.")
-            return outcome, True
+            error = signal.Signals(-status).name if status < 0 else "cudaErrorUnknown"
+            return lost(error, "The process that made the launch died. This one is unharmed.")
         if answer.trouble:
             raise NoGpuError(f"the GPU could not take the run ({answer.trouble})")
         if answer.lasting_error:
-            outcome = Outcome.unchanged(self.card.name, plan, answer.lasting_error)
-            outcome.notes.append(lost)
+            outcome = lost(answer.lasting_error, _MEMORY_LOST)
         else:
-            variables = {
-                (module, name): (
-                    np.frombuffer(answer.variables[modules.index(module), name], given.dtype)
-                    .reshape(given.shape)
-                    .copy()
-                )
-                for (module, name), given in plan.variables.items()
-            }
-            outcome = Outcome(
-                self.card.name, dict(zip(plan.buffers, arrays, strict=True)), variables
-            )
+            left = dict(zip(plan.buffers, arrays, strict=True))
+            outcome = Outcome(self.card.name, left, jobs.variables_in(answer, plan))
         outcome.refusals, outcome.milliseconds = answer.refusals, answer.milliseconds
-        outcome.output = worker.output()
-        if len(outcome.output) > MAX_OUTPUT_CHARACTERS:
-            outcome.output = outcome.output[:MAX_OUTPUT_CHARACTERS]
+        printed = worker.output()
+        outcome.output = printed[:MAX_OUTPUT_CHARACTERS]
+        if len(printed) > MAX_OUTPUT_CHARACTERS:
             outcome.notes.append(
                 f"Only the first {MAX_OUTPUT_CHARACTERS:,} characters of the GPU's output are kept."
             )
-        return outcome, answer.is_fatal
-
-    def _job(self, plan: Plan, modules: list[Module], is_timed: bool) -> Job:
-        offsets, arena_bytes = plan.layout
-        numbers = {buffer: number for number, buffer in enumerate(plan.buffers)}
-
-        def portable(argument: Argument) -> bytes | Place:
-            if isinstance(argument, bytes):
-                return argument
-            buffer, offset = argument.pointer if isinstance(argument, ReadThrough) else argument
-            return Place(numbers[buffer], offset, isinstance(argument, ReadThrough))
-
-        steps = [
-            Step(
-                modules.index(each.kernel.module),
-                each.kernel.module.cubin_symbol(self.architecture, each.kernel.symbol),
-                each.grid,
-                each.block,
-                each.shared_mem,
-                each.cooperative,
-                [portable(argument) for argument in each.args],
-            )
-            for each in plan.launches
-        ]
-        return Job(
-            arena_bytes,
-            [Slice(offsets[each], each.content.nbytes, each.is_pinned) for each in plan.buffers],
-            [module.cubin(self.architecture) for module in modules],
-            {
-                (modules.index(module), name): array.tobytes()
-                for (module, name), array in plan.variables.items()
-            },
-            steps,
-            any(module.has_variables for module in modules),
-            is_timed,
-        )
+        return outcome
 
     def _ready_worker(self) -> Worker:
         for worker in [each for each in self.workers if not each.is_alive]:
@@ -171,7 +117,7 @@ def _gpu_or_reason() -> Gpu | str:
     try:
         driver.library()
         if importlib.util.find_spec("cupy") is None:
-            return "CuPy is not installed"
+            return NO_CUPY
         return Gpu()
     except NoGpuError as reason:
         return str(reason)

@@ -10,7 +10,7 @@ import numpy as np
 from cuda_pitfalls import progress, subprocesses
 from cuda_pitfalls.errors import NoGpuError
 from cuda_pitfalls.gpu.messages import Answer, Hello, Job
-from cuda_pitfalls.plan import Array
+from cuda_pitfalls.plan import Array, raw_bytes
 from cuda_pitfalls.results import MAX_OUTPUT_CHARACTERS
 
 _START_SECONDS = 120
@@ -59,17 +59,18 @@ class Worker:
         self._printed.truncate()
         self._connection.send(job)
         for array in arrays:
-            self._connection.send_bytes(array.reshape(-1).view(np.uint8).data)
+            self._connection.send_bytes(raw_bytes(array).data)
         self._wait(seconds, "Running on the GPU")
         answer: Answer = self._connection.recv()
         results = [] if answer.is_fatal else [np.empty_like(array) for array in arrays]
         for result in results:
-            self._connection.recv_bytes_into(result.reshape(-1).view(np.uint8))
+            self._connection.recv_bytes_into(raw_bytes(result))
         return answer, results
 
     def output(self) -> str:
         self._printed.seek(0)
-        return self._printed.read(MAX_OUTPUT_CHARACTERS + 1).decode(errors="replace")
+        most_bytes = 4 * MAX_OUTPUT_CHARACTERS  # in UTF-8
+        return self._printed.read(most_bytes + 1).decode(errors="replace")
 
     def exit_status(self) -> int:
         return self._process.wait()

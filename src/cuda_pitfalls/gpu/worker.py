@@ -78,32 +78,19 @@ class Session:
             for key, content in job.variables.items()
         }
         for (module, name), content in variables.items():
-            with contextlib.suppress(
-                cupy.cuda.driver.CUDADriverError
-            ):  # unused, and optimised away
+            # One that no kernel uses has been optimised away.
+            with contextlib.suppress(cupy.cuda.driver.CUDADriverError):
                 copies.append((modules[module].get_global(name).ptr, content))
         for place, content in copies:
             runtime.memcpy(place, content.ctypes.data, content.nbytes, runtime.memcpyDefault)
-        answer = Answer()
+        functions = (modules[step.module].get_function(step.symbol) for step in job.steps)
         launches = [
-            functools.partial(
-                _launch, modules[step.module].get_function(step.symbol).kernel.ptr, step, places
-            )
-            for step in job.steps
+            functools.partial(_launch, function.kernel.ptr, step, places)
+            for function, step in zip(functions, job.steps, strict=True)
         ]
-        for number, launch in enumerate(launches):
-            try:
-                launch()
-            except driver.DriverError as error:
-                answer.refusals[number] = str(error)
-        try:
-            driver.call("cuCtxSynchronize")
-        except driver.DriverError as error:
-            # A lasting error is also what each launch after it is refused with.
-            refusals = {
-                number: name for number, name in answer.refusals.items() if name != str(error)
-            }
-            return Answer(refusals, str(error))
+        answer = _launch_all(launches)
+        if answer.lasting_error:
+            return answer
         for place, content in copies:
             runtime.memcpy(content.ctypes.data, place, content.nbytes, runtime.memcpyDefault)
         answer.variables = {key: content.tobytes() for key, content in variables.items()}
@@ -145,6 +132,22 @@ class Session:
             self._arenas[size] = driver.Arena(size)
         self._cupy.cuda.runtime.memset(self._arenas[size].start, 0, size)
         return self._arenas[size].start
+
+
+def _launch_all(launches: Sequence[Callable[[], None]]) -> Answer:
+    refusals = {}
+    for number, launch in enumerate(launches):
+        try:
+            launch()
+        except driver.DriverError as error:
+            refusals[number] = str(error)
+    try:
+        driver.call("cuCtxSynchronize")
+    except driver.DriverError as error:
+        # A lasting error is also what each launch after it is refused with.
+        lasting = str(error)
+        return Answer({n: name for n, name in refusals.items() if name != lasting}, lasting)
+    return Answer(refusals)
 
 
 def _launch(function: int, step: Step, places: list[int]) -> None:

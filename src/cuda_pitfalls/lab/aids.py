@@ -42,9 +42,7 @@ def ask(question: Question) -> Live:
 
 
 def offer(pages: Mapping[str, Callable[[], str]]) -> Live:
-    """A button for each page. None is on the page, or in the saved notebook, until it is asked
-    for.
-    """
+    """A button for each page, which stays out of the saved notebook until it is asked for."""
     live, page = Live(), widgets.HTML()
 
     def opening(content: Callable[[], str]) -> Callable[[], None]:
@@ -82,18 +80,12 @@ def show_sweep(
 
     def draw(shown: Sequence[sweep.Tally], is_done: bool) -> str:
         devices = " and ".join(dict.fromkeys(in_a_sentence(each.device) for each in shown))
-        whose = "your version" if version.name == "yours" else "the starter"
-        html = chart.html(
-            shown,
-            f"One run of {whose} each, on {devices}"
-            + f": {len(shown)} of {len(settings)}" * (not is_done),
-        )
+        whose = report.version_label(version.name)
+        so_far = "" if is_done else f": {len(shown)} of {len(settings)}"
+        html = chart.html(shown, f"One run of {whose} each, on {devices}{so_far}")
         if is_done and recording and version.name == "broken" and devices == "the simulator":
-            html += chart.html(
-                recording.tallies,
-                f"{recording.label}, with how many runs were wrong",
-                is_recording=True,
-            )
+            title = f"{recording.label}, with how many runs were wrong"
+            html += chart.html(recording.tallies, title, is_recording=True)
         return (
             html
             + sweep_map.legend(exercise.counts_traffic)
@@ -117,7 +109,7 @@ def show_sweep(
 
 def show_refusal(verdict: Verdict, go_there: Callable[[], None]) -> Live:
     live, html = Live(), report.verdict(verdict)
-    live.arrange(widgets.HTML(markup.box(html)), button("Put the sliders there", go_there))
+    live.arrange(widgets.HTML(markup.box(html)), row(button("Put the sliders there", go_there)))
     live.show()
     live.show_still(html, repr(verdict))
     return live

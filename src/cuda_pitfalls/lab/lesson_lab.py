@@ -15,8 +15,7 @@ _HINT_NAMES = ("Hint 1: the symptom", "Hint 2: the line", "Hint 3: the fix")
 
 def lesson(name: str, on: str = "auto") -> "Lab":
     """The lab of a lesson. `on` is the engine that it uses unless a call names another."""
-    if on not in engines.ENGINES:
-        engines.choose_gpu(on)  # which says what is allowed
+
     return Lab(catalog.find(name), on)
 
 
@@ -69,10 +68,8 @@ class Lab(Workbench):
         from cuda_pitfalls.views import markup
 
         if toolchain.is_installed(self.lesson.tool, self._on):
-            label, (version, exchanges) = (
-                "Run just now on this GPU",
-                recordings.run_tools(self.lesson),
-            )
+            label = "Run just now on this GPU"
+            (version, exchanges) = recordings.run_tools(self.lesson)
         else:
             recording = self._recording()
             label, version, exchanges = recording.label, recording.tool_version, recording.exchanges
@@ -89,25 +86,24 @@ class Lab(Workbench):
     def times(self) -> None:
         """How long each version takes on a GPU, at a size worth timing: here, or as recorded."""
         from cuda_pitfalls.lab import showing
-        from cuda_pitfalls.views import markup
+        from cuda_pitfalls.views import markup, report
 
         if (timed := self.lesson.timed) is None:
             raise UsageError("Only the lessons on speed have times.")
         if gpu := engines.choose_gpu(self._on):
             yours = [self._yours] if self._yours and self.run(on="simulator").state == RIGHT else []
-            label, times = (
-                f"Timed just now on {gpu.card.name}",
-                recordings.time_versions(self.lesson, *yours),
-            )
+            label = f"Timed just now on {gpu.card.name}"
+            times = recordings.time_versions(self.lesson, *yours)
         else:
             recording = self._recording()
             label, times = recording.label, recording.milliseconds
-        names = {"broken": "the starter", "fixed": "the solution", "yours": "your version"}
         rows = [
-            (names[name], f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×")
+            (report.version_label(name), f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×")
             for name, time in times.items()
         ]
         heading = f"{label}, with {knobs.spelled(knobs.complete(timed.knobs, {}))}."
+        if gpu and self._yours and "yours" not in times:
+            heading += " Your version is not timed, because it goes wrong."
         showing.show(
             markup.paragraph(heading) + markup.table(("version", "time", "speed"), rows),
             f"{heading} {rows}",

@@ -25,7 +25,7 @@ def register() -> None:
             lab = None
         if not isinstance(lab, Fixable):
             raise UsageError(
-                f"`{name}` is not a lab. Run the notebook's first cell, then this one again."
+                f"`{name}` is not a lab. Run the cells above this one, and then this one again."
             )
         lab.use("\n" + cell)  # the magic's own line is line 1 of the cell
         print(f"Compiled. The lab now runs your version, and {name}.check() judges it.")

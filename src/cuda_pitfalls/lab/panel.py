@@ -1,7 +1,8 @@
 """The lab: knobs, maps, findings, and the story of a cell."""
 
+import contextlib
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import ipywidgets as widgets
 import numpy as np
 
 from cuda_pitfalls import progress
-from cuda_pitfalls.course import catalog, knobs, story, sweep, traffic
+from cuda_pitfalls.course import catalog, knobs, story, sweep
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.knobs import Knob
 from cuda_pitfalls.course.result import Result
@@ -21,7 +22,6 @@ from cuda_pitfalls.views import traffic as traffic_view
 from cuda_pitfalls.views.maps import Maps
 
 REPEATS = 50
-_VERSION_LABELS = {"broken": "the starter", "yours": "your version"}
 
 
 def _control(knob: Knob) -> Any:
@@ -34,7 +34,8 @@ def _control(knob: Knob) -> Any:
         return widgets.IntSlider(
             min=values[0], max=values[-1], step=values.step, layout={"width": "420px"}, **common
         )
-    return widgets.Dropdown(options=values, layout={"width": "240px"}, **common)
+    labelled = [(str(value), value) for value in values]  # or a pair would be taken for one
+    return widgets.Dropdown(options=labelled, layout={"width": "240px"}, **common)
 
 
 def _toggle(label: str) -> Any:
@@ -42,11 +43,13 @@ def _toggle(label: str) -> Any:
 
 
 class Panel(Live):
-    def __init__(self, exercise: Exercise, starter: Version, options: Options) -> None:
+    def __init__(self, exercise: Exercise, options: Options) -> None:
         super().__init__()
         self.result: Result | None = None
         self._exercise, self._options = exercise, replace(options, keeps_writers=True)
-        self._versions, self._maps, self._selected = {starter.name: starter}, Maps(), -1
+        self._maps, self._selected = Maps(), -1
+        self._versions: dict[str, Version] = {}
+        self._ran: Version | None = None
         self._story_lines: set[int | None] = set()
         self._lock, self._is_adjusting = threading.RLock(), False
         self.controls = {knob.name: _control(knob) for knob in exercise.knobs}
@@ -58,10 +61,8 @@ class Panel(Live):
         self.cell = widgets.BoundedIntText(
             description="cell", layout={"width": "150px"}, style={"description_width": "30px"}
         )
-        self.findings_toggle, self.cause_toggle = (
-            _toggle("Show findings"),
-            _toggle("Draw the cause"),
-        )
+        self.findings_toggle = _toggle("Show findings")
+        self.cause_toggle = _toggle("Draw the cause")
         self.picture, self.repeats, self.story, self.details = (widgets.HTML() for _ in range(4))
         self.buttons = {
             label: button(label, action)
@@ -88,44 +89,52 @@ class Panel(Live):
             self.details,
             on_click=self._guarded(self._click),
         )
-        self._adjust(lambda: self._offer(starter))
+        with self._adjusting():
+            self._offer(exercise.starter)
         for control in (*self.controls.values(), self.version):
             control.observe(self._on_change(self._run), "value")
         self.cell.observe(self._on_change(lambda: self._explain(self.cell.value)), "value")
         for toggle in (self.findings_toggle, self.cause_toggle):
             toggle.observe(self._on_change(self._show_details), "value")
 
-    def refresh(self) -> None:
-        self._guarded(self._run)()
+    @property
+    def is_stale(self) -> bool:
+        """Whether the starter's file has changed since the run on show."""
+        return self._ran != self._chosen()
 
     def go_to(
         self, setting: Mapping[str, Any], version: Version | None = None, seed: int | None = None
     ) -> None:
-        def move() -> None:
+        if seed is not None:
+            self._options = replace(self._options, seed=seed)
+        with self._adjusting():
             for name, value in setting.items():
                 self.controls[name].value = value
             if version:
                 self._offer(version)
-
-        self._options = replace(self._options, seed=self._options.seed if seed is None else seed)
-        self._adjust(move)
-        self.refresh()
+        self._guarded(self._run)()
 
     def _going_to(self, setting: Mapping[str, Any]) -> Callable[[], None]:
         return lambda: self.go_to(setting)
 
     def _offer(self, version: Version) -> None:
         self._versions[version.name] = version
-        self.version.options = [(_VERSION_LABELS.get(name, name), name) for name in self._versions]
+        self.version.options = [(report.version_label(name), name) for name in self._versions]
         self.version.value = version.name
         self.version.layout.display = None if len(self._versions) > 1 else "none"
 
-    def _adjust(self, change: Callable[[], None]) -> None:
+    def _chosen(self) -> Version:
+        if self.version.value == self._exercise.starter_name:
+            return self._exercise.starter  # as its file is now
+        return self._versions[self.version.value]
+
+    @contextlib.contextmanager
+    def _adjusting(self) -> Iterator[None]:
         """Move controls without a run for each."""
         with self._lock:
             self._is_adjusting = True
             try:
-                change()
+                yield
             finally:
                 self._is_adjusting = False
 
@@ -146,42 +155,34 @@ class Panel(Live):
         self.result, self._selected, self._story_lines = None, -1, set()
         self.story.value = self.repeats.value = ""
         try:
-            self.result = result = self._exercise.run(
-                self._versions[self.version.value], self._setting(), self._options
-            )
+            self._ran = self._chosen()
+            self.result = result = self._exercise.run(self._ran, self._setting(), self._options)
+            self._draw(result)
         except BaseException:
             self.picture.value = self.details.value = ""  # they are of another setting
             raise
-        self._draw(result)
-        self._adjust(lambda: setattr(self.cell, "max", max(result.wrong.size - 1, 0)))
+        with self._adjusting():
+            self.cell.max = max(result.wrong.size - 1, 0)
         self._show_details()
 
     def _draw(self, result: Result) -> None:
         hides = self._exercise.hides_errors
-        label = _VERSION_LABELS.get(self.version.value, self.version.value)
-        maps = self._maps.html(
-            result,
-            self._selected if self._selected >= 0 else None,
-            is_lost=bool(result.error) and not hides,
-        )
-        counts = (
-            traffic_view.table(traffic.count(result.run))
-            if self._exercise.counts_traffic and not result.error
-            else ""
-        )
-        self.picture.value = markup.box(
-            report.headline(result, label, hides) + counts + maps + report.printed(result)
-        )
+        parts = [report.headline(result, self.version.value, hides)]
+        if self._exercise.counts_traffic and not result.error:
+            parts.append(traffic_view.table(result.traffic))
+        if result.wrong.size:
+            selected = self._selected if self._selected >= 0 else None
+            parts.append(
+                self._maps.html(result, selected, is_lost=bool(result.error) and not hides)
+            )
+        self.picture.value = markup.box("".join([*parts, report.printed(result)]))
 
     def _run_again(self) -> None:
         self._options = replace(self._options, seed=self._options.seed + 1)
         self._run()
 
     def _repeat(self) -> None:
-        version, options = (
-            self._versions[self.version.value],
-            replace(self._options, keeps_writers=False),
-        )
+        version, options = self._chosen(), replace(self._options, keeps_writers=False)
         with progress.line() as show:
             for tally in sweep.repeat(self._exercise, version, self._setting(), options, REPEATS):
                 show(f"Run {tally.runs} of {REPEATS}: {tally.wrong_runs} wrong so far")
@@ -193,22 +194,21 @@ class Panel(Live):
 
     def _explain_next_wrong(self) -> None:
         if self.result and len(wrong := np.flatnonzero(self.result.wrong)):
-            self._explain(
-                int(wrong[np.searchsorted(wrong, self._selected, side="right") % len(wrong)])
-            )
+            following = np.searchsorted(wrong, self._selected, side="right")
+            self._explain(int(wrong[following % len(wrong)]))
         else:
             self.story.value = markup.box(markup.paragraph("No cell is wrong at this setting."))
 
     def _explain(self, cell: int) -> None:
-        if (result := self.result) is None:
+        if (result := self.result) is None or not result.wrong.size:
             return
         told, self._selected = story.tell(result, cell), cell
-        self._story_lines = {deed.step.line for deed in told.deeds if deed.faults} or {
-            told.write and told.write.line
-        }
+        faulty = {deed.step.line for deed in told.deeds if deed.faults}
+        self._story_lines = faulty or {told.write and told.write.line}
         self.story.value = markup.box(report.story(told, result))
         self._show_details()
-        self._adjust(lambda: setattr(self.cell, "value", cell))
+        with self._adjusting():
+            self.cell.value = cell
         self._draw(result)
 
     def _show_details(self) -> None:
@@ -225,7 +225,7 @@ class Panel(Live):
             )
         if result and self.cause_toggle.value:
             parts.append(explaining.cause(self._exercise, result))
-        if lines - {None}:
-            source = self._versions[self.version.value].cuda
+        if self._ran and lines - {None}:
+            source = self._ran.cuda
             parts.append(markup.listing(source.file_name, source.text, marked=lines))
         self.details.value = markup.box("".join(parts))

@@ -14,7 +14,7 @@ from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from cuda_pitfalls import progress
-from cuda_pitfalls.errors import PitfallsError
+from cuda_pitfalls.errors import in_words
 from cuda_pitfalls.views import markup
 
 # Per cell: the execution that last showed widgets there, and those widgets.
@@ -36,9 +36,7 @@ def row(*children: Any) -> Any:
 
 
 class Clicks(anywidget.AnyWidget):  # type: ignore[misc]
-    """Reports clicks on the pictures inside elements of class `target`. All else works without
-    it.
-    """
+    """Reports clicks on pictures inside elements of class `target`. All else works without it."""
 
     _esm = resources.files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
     target = traitlets.Unicode().tag(sync=True)
@@ -90,14 +88,8 @@ class Live:
         except KeyboardInterrupt:
             say("Stopped.")
         except Exception as error:
-            text = (
-                str(error)
-                if isinstance(error, PitfallsError)
-                else f"{type(error).__name__}: {error}"
-            )
-            self.status.value = markup.box(
-                f'<div class="verdict wrong" role="alert">{markup.verbatim(text)}</div>'
-            )
+            text = markup.verbatim(in_words(error))
+            self.status.value = markup.box(f'<div class="verdict wrong" role="alert">{text}</div>')
 
     def close(self) -> None:
         self.is_closed, pending = True, [self.widget]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cuda_pitfalls import arguments, classroom
+from cuda_pitfalls import arguments, classroom, engines
 from cuda_pitfalls.compiler.source import read_text
 from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.exercise import Exercise, Version
@@ -40,6 +40,7 @@ class ShownVerdict(Verdict):
 
 class Workbench:
     def __init__(self, exercise: Exercise, on: str = "auto", reason: str = "") -> None:
+        engines.check_name(on)
         self.exercise, self._on, self._reason = exercise, on, reason
         self._yours: Version | None = None
         self._failed_to_compile = False
@@ -55,12 +56,13 @@ class Workbench:
         from cuda_pitfalls.lab.panel import Panel
 
         if self._panel is None or self._panel.is_closed:
-            self._panel = Panel(self.exercise, self._starter, self._options())
+            self._panel = Panel(self.exercise, self._options())
             self._panel.go_to({}, self._yours)
         return self._panel
 
-    def source(self, version: str = "broken") -> str:
-        return self._version(version).text
+    def source(self, version: str | None = None) -> str:
+        """By default the starter's."""
+        return self._version(version or self.exercise.starter_name).text
 
     def run(
         self,
@@ -84,19 +86,14 @@ class Workbench:
     def check(self, source: str | None = None) -> Verdict:
         """Whether `source`, or else the learner's version, is a true fix."""
         if source is None and self._failed_to_compile:
-            return ShownVerdict(
-                False,
-                "The cell that you last ran did not compile, so there is nothing new to check.",
-            )
+            reason = "The cell that you last ran did not compile, so there is nothing new to check."
+            return ShownVerdict(False, reason)
         version = self._version(None) if source is None else self.exercise.version_from(source)
         verdict = judge(self.exercise, version)
 
         def go_there() -> None:
-            self.panel.go_to(
-                verdict.knobs or {},
-                version,
-                verdict.result.run.options.seed if verdict.result else None,
-            )
+            seed = verdict.result.run.options.seed if verdict.result else None
+            self.panel.go_to(verdict.knobs or {}, version, seed)
 
         return ShownVerdict(verdict.passed, verdict.reason, verdict.knobs, verdict.result, go_there)
 
@@ -106,7 +103,7 @@ class Workbench:
 
         setting = self._checked(knobs)
         panel = self.panel
-        if setting:
+        if setting or panel.is_stale:
             panel.go_to(setting)
         panel.show()
         summary = (
@@ -120,7 +117,7 @@ class Workbench:
         from cuda_pitfalls.lab import showing
         from cuda_pitfalls.views import markup
 
-        starter, task = self._starter, self.exercise.task
+        starter, task = self.exercise.starter, self.exercise.task
         html = markup.paragraph(task) + markup.listing(starter.cuda.file_name, starter.cuda.text)
         if isinstance(starter.host, str):
             html += markup.listing(
@@ -135,6 +132,11 @@ class Workbench:
         from cuda_pitfalls.lab import showing
         from cuda_pitfalls.views import markup
 
+        if not self.exercise.is_about_host_code:
+            raise UsageError(
+                "Only a lesson on host code has this. `export` writes any run in CUDA C."
+            )
+
         text = read_text(self.exercise.folder / "broken.cu")
         showing.show(markup.listing("the same launch in CUDA C", text), text)
 
@@ -143,11 +145,8 @@ class Workbench:
         from cuda_pitfalls.lab import explaining, showing
         from cuda_pitfalls.views import markup
 
-        result = self.exercise.run(
-            self._version(version or self._starter.name),
-            knobs,
-            replace(self._options(), keeps_writers=True),
-        )
+        chosen = self._version(version or self.exercise.starter_name)
+        result = self.exercise.run(chosen, knobs, replace(self._options(), keeps_writers=True))
         heading = markup.paragraph(
             f"With {_spelled(result)}. {result.summary()}" if result.knobs else result.summary()
         )
@@ -172,12 +171,12 @@ class Workbench:
         self._yours, self._failed_to_compile = None, False
         if self._panel and not self._panel.is_closed:
             self._panel.go_to(
-                knobs.complete(self.exercise.knobs, {}), self._starter, self._options().seed
+                knobs.complete(self.exercise.knobs, {}), self.exercise.starter, self._options().seed
             )
         note = markup.paragraph(
             "The lab runs the starter again. Here is its text, to copy under your `%%fix` line."
         )
-        showing.show(note + markup.verbatim(self._starter.text), self._starter.text)
+        showing.show(note + markup.verbatim(self.exercise.starter.text), self.exercise.starter.text)
 
     def export(
         self,
@@ -196,18 +195,12 @@ class Workbench:
         from cuda_pitfalls.views import markup
 
         html = markup.paragraph(self._reason) + markup.difference(
-            self.source("broken"), self.source("fixed")
+            self.source(), self.source("fixed")
         )
-        if (
-            self.exercise.is_about_host_code
-            and (in_c := self.exercise.folder / "fixed.cu").exists()
-        ):
+        in_c = self.exercise.folder / "fixed.cu"
+        if self.exercise.is_about_host_code and in_c.exists():
             html += markup.listing("the solution in CUDA C", read_text(in_c))
         return html
-
-    @property
-    def _starter(self) -> Version:
-        return self.exercise.starter or self.exercise.version("broken")
 
     def _version(self, name: str | None) -> Version:
         if name == "yours" and self._yours is None:
@@ -215,7 +208,7 @@ class Workbench:
                 "There is no version of yours yet. Run the cell that begins with %%fix."
             )
         if name is None or name == "yours":
-            return self._yours or self._starter
+            return self._yours or self.exercise.starter
         return self.exercise.version(name)
 
     def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
@@ -223,12 +216,8 @@ class Workbench:
         return {name: setting[name] for name in given}
 
     def _options(self, on: str | None = None, seed: int | None = None) -> Options:
-        seed = (
-            classroom.setting().seed
-            if seed is None
-            else arguments.as_whole_number(seed, "The seed")
-        )
-        return Options(on or self._on, seed)
+        seed = classroom.setting().seed if seed is None else seed
+        return Options(on or self._on, arguments.as_whole_number(seed, "The seed"))
 
 
 def _spelled(result: Result | None) -> str:

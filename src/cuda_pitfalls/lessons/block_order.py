@@ -10,8 +10,7 @@ from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 def pattern(_: np.random.Generator, blocks: int, threads: int, gap: int) -> Problem:
     period = np.arange(100, 100 + min(gap * threads or 1, blocks * threads), dtype=np.int64)
-    repeats = -(-blocks * threads // period.size)
-    return Problem({}, np.tile(period, repeats)[: blocks * threads].reshape(blocks, threads))
+    return Problem({}, np.resize(period, (blocks, threads)))
 
 
 def shifted(rng: np.random.Generator, blocks: int, threads: int) -> Problem:

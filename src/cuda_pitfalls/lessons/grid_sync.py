@@ -13,9 +13,8 @@ from cuda_pitfalls.plan import Array
 
 
 def counting(rng: np.random.Generator, blocks: int, threads: int) -> Array:
-    return np.arange(blocks * threads, dtype=np.int32).reshape(blocks, threads) + int(
-        rng.integers(1, 9)
-    )
+    first = int(rng.integers(1, 9))
+    return first + np.arange(blocks * threads, dtype=np.int32).reshape(blocks, threads)
 
 
 def doubled_in_reverse(rng: np.random.Generator, blocks: int, threads: int) -> Problem:

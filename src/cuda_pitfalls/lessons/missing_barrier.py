@@ -16,11 +16,9 @@ def small_numbers(rng: np.random.Generator, *shape: int) -> Array:
 
 
 def product(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    x, diagonal, column = (
-        small_numbers(rng, blocks, threads),
-        small_numbers(rng, threads),
-        small_numbers(rng, threads),
-    )
+    x = small_numbers(rng, blocks, threads)
+    diagonal = small_numbers(rng, threads)
+    column = small_numbers(rng, threads)
     terms = column * x
     return Problem(
         {"x": x, "diagonal": diagonal, "column": column},

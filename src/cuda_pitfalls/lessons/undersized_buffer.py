@@ -14,8 +14,7 @@ THREADS = 32
 def compacted(rng: np.random.Generator, blocks: int) -> Problem:
     is_kept = rng.random((blocks, THREADS)) < 0.6
     is_kept[:, :2] = True
-    # No sum of other blocks' counts equals block 128's, so it cannot leave the cursor right by
-    # luck.
+    # No sum of other blocks' counts equals block 128's, so the cursor is never right by luck.
     is_kept[128:129, 1:] = False
     numbers = np.arange(1, blocks * THREADS + 1, dtype=np.int32)
     values = np.where(is_kept.ravel(), numbers, -numbers)

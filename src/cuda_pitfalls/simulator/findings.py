@@ -1,16 +1,18 @@
 """Gathers a plan's findings into a short list: one per fault, causes before their effects."""
 
-import ctypes
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from cuda_pitfalls.plan import Plan
-from cuda_pitfalls.results import Finding
+from cuda_pitfalls.results import Finding, Kind
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Allocation, Heap
+from cuda_pitfalls.simulator.machine.state import Heap
 from cuda_pitfalls.simulator.naming import Names, line_text
+from cuda_pitfalls.simulator.storage import as_table
+from cuda_pitfalls.simulator.translate.ops import Place
 from cuda_pitfalls.simulator.translate.program import Program
 
 MAX_FINDINGS = 20
@@ -26,6 +28,11 @@ _CAUSES_FIRST = (
     "uninitialized",
     "leak",
 )
+
+
+def at_place(kind: Kind, place: Place | None, message: str, **details: Any) -> Finding:
+    file, line = place or ("", None)
+    return Finding(kind, line, message, file=file, **details)
 
 
 class Findings:
@@ -45,8 +52,7 @@ class Findings:
 
     def finish(self) -> list[Finding]:
         found = list(self._found.values())
-        # A read that races with the first write may also find the cell unset. The race is the
-        # cause.
+        # A read that races with the first write may find the cell unset. The race is the cause.
         raced = {
             (each.variable, line)
             for each in found
@@ -69,26 +75,15 @@ class Findings:
 
 
 def leaks(heap: Heap, plan: Plan, programs: Sequence[Program]) -> Iterator[Finding]:
-    count = min(heap.issued, codes.MAX_ALLOCATIONS)
-    content = ctypes.string_at(heap.allocations.address, count * Allocation.stride)
-    table = np.frombuffer(content, [(name, np.int64) for name in Allocation.fields])
+    table = as_table(heap.allocations, min(heap.issued, codes.MAX_ALLOCATIONS))
     live = table[table["freed_at"] == 0]
     for launch, pc in np.unique(live[["launch", "pc"]]).tolist():
-        group, names = (
-            live[(live["launch"] == launch) & (live["pc"] == pc)],
-            Names(plan, launch, programs[launch]),
-        )
+        group = live[(live["launch"] == launch) & (live["pc"] == pc)]
+        names = Names(plan, launch, programs[launch])
         first, place = group[group["thread"].argmin()], names.op(pc).place
         thread = names.thread(int(first["thread"]))
         message = (
             f"{thread} allocated {first['size']:,} bytes at {line_text(place)}, and nothing freed"
             " them."
         )
-        yield Finding(
-            "leak",
-            place and place.line,
-            message,
-            len(group),
-            thread,
-            file=place.file if place else "",
-        )
+        yield at_place("leak", place, message, count=len(group), thread=thread)

@@ -10,8 +10,11 @@ from cuda_pitfalls.checks import conflicts
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Array, Buffer, Launch, Plan, Pointer, ReadThrough
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.results import NO_WRITER, UNKNOWN_WRITER, Options
+from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator import regions
+from cuda_pitfalls.simulator.block_memory import BlockMemory
+from cuda_pitfalls.simulator.device_memory import WORKSPACE, DeviceMemory
 from cuda_pitfalls.simulator.machine import codes, sizes
 from cuda_pitfalls.simulator.machine.state import (
     Access,
@@ -25,10 +28,9 @@ from cuda_pitfalls.simulator.machine.state import (
     Trace,
     Witnesses,
 )
-from cuda_pitfalls.simulator.native.pointers import I64, U8
+from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64, U8
 from cuda_pitfalls.simulator.storage import Storage, address_in, zeroed
 from cuda_pitfalls.simulator.translate import calls, special
-from cuda_pitfalls.simulator.translate.ops import round_up
 from cuda_pitfalls.simulator.translate.program import Program
 from cuda_pitfalls.simulator.translate.symbols import address_of
 
@@ -39,16 +41,7 @@ MAX_NODES = 2**22
 _MAX_FLAGS = 2**22
 _SPARE_WITNESS_BYTES = 64 * 2**20
 
-_block_memory = functools.lru_cache(maxsize=64)(regions.BlockMemory)
-
-
-def warps_per_block(launch: Launch) -> int:
-    return -(-launch.threads_per_block // codes.WARP_SIZE)
-
-
-def bytes_read_through(argument: ReadThrough, size: int) -> bytes:
-    buffer, offset = argument.pointer
-    return buffer.content.reshape(-1).view(np.uint8)[offset : offset + size].tobytes()
+_block_memory = functools.lru_cache(maxsize=64)(BlockMemory)
 
 
 class Launcher:
@@ -57,28 +50,20 @@ class Launcher:
     ) -> None:
         self._plan, self._card = plan, card
         self._storage, self._per_launch = Storage(), Storage()
-        self._floors = [(0, 1)]  # and the thread numbers that a block takes, per launch made
-        self.memory = regions.DeviceMemory(plan, programs)
+        self._floors = [(0, 1)]  # per launch made: its first stamp, and its `thread_span`
+        self.memory = DeviceMemory(plan, programs)
         self.machine = m = self._storage.records(Machine)
         m.seed = m.random = options.seed & (1 << 62) - 1
-        m.budget, m.prints_left, m.multiprocessors = (
-            int(BUDGET * options.patience),
-            MAX_PRINTS,
-            card.multiprocessors,
-        )
+        m.budget = int(BUDGET * options.patience)
+        m.prints_left = MAX_PRINTS
+        m.multiprocessors = card.multiprocessors
         m.conflicts = U8(self._storage.copy_of(conflicts.TABLE))
         m.reports = self._storage.records(Report, codes.MAX_REPORTS + 1)
         m.origins = self._storage.records(Origin, codes.MAX_ORIGINS)
         m.access, m.trace = self._storage.records(Access), self._storage.records(Trace)
         # One layout of stamps serves the whole plan, so that a launch need not wipe the last one's.
-        threads = max(
-            (
-                each.block_count * warps_per_block(each) * codes.WARP_SIZE
-                for each in plan.launches
-                if not card.refusal(each, 0)
-            ),
-            default=1,
-        )
+        accepted = (each for each in plan.launches if not card.refusal(each, 0))
+        threads = max((each.block_count * each.thread_span for each in accepted), default=1)
         m.thread_shift = max((len(each.code.ops) for each in programs), default=1).bit_length()
         m.tick = 1 << m.thread_shift + threads.bit_length()
 
@@ -92,20 +77,16 @@ class Launcher:
         m.rows, m.entry, m.zero = Row(address_in(code.rows)), code.entry, code.zero
         m.register_bytes, m.orders, m.polls = code.register_bytes, program.orders, program.polls
         m.syncs_warps = program.syncs_warps
-        m.pinned, m.pinned_bytes = (
-            storage.keep(special.pinned_registers(launch.block)),
-            special.PINNED_BYTES,
-        )
-        m.launch, m.block_count, m.threads_per_block = (
-            number,
-            launch.block_count,
-            launch.threads_per_block,
-        )
+        m.pinned = storage.keep(special.pinned_registers(launch.block))
+        m.pinned_bytes = special.PINNED_BYTES
+        m.launch = number
+        m.block_count = launch.block_count
+        m.threads_per_block = launch.threads_per_block
         m.grid[0], m.grid[1], m.grid[2] = launch.grid
-        m.warps_per_block, m.stack_bytes = warps_per_block(launch), program.stack_bytes
+        m.warps_per_block, m.stack_bytes = launch.warps_per_block, program.stack_bytes
         m.origin_at = U8(storage.take(len(code.ops)))
         m.floor = m.moment = m.moment + m.tick
-        self._floors.append((m.floor, warps_per_block(launch) * codes.WARP_SIZE))
+        self._floors.append((m.floor, launch.thread_span))
         self._set_arguments(launch, program)
         self._reserve_blocks(launch, program)
         self._reserve_checks(launch, program)
@@ -116,26 +97,20 @@ class Launcher:
         floors, spans = np.array(self._floors).T
         launches = np.searchsorted(floors, stamps, side="right") - 1
         blocks = ((stamps & m.tick - 1) >> m.thread_shift) // spans[launches]
-        return np.where(stamps > 0, launches << 32 | blocks, -1)
+        unstamped = NO_WRITER if self.memory.stamps_every_write(buffer) else UNKNOWN_WRITER
+        return np.where(stamps > 0, launches << 32 | blocks, unstamped)
 
     def _set_arguments(self, launch: Launch, program: Program) -> None:
         m, code, storage = self.machine, program.code, self._per_launch
-        workspace = address_of(codes.GLOBAL, regions.WORKSPACE) if launch.cooperative else 0
-        values = (
-            *launch.block,
-            *launch.grid,
-            launch.shared_mem,
-            self._block_memory.used_bytes,
-            m.multiprocessors,
-        )
-        table = bytearray(
-            struct.pack("<11I", *values, workspace >> 32, workspace & codes.ALL_LANES)
-        )
-        for parameter, argument in zip(launch.kernel.parameters, launch.args, strict=True):
+        workspace = address_of(codes.GLOBAL, WORKSPACE) if launch.cooperative else 0
+        shared = launch.shared_mem, self._block_memory.used_bytes
+        values = *launch.block, *launch.grid, *shared, m.multiprocessors, *divmod(workspace, 2**32)
+        table = bytearray(struct.pack(f"<{len(special.LAUNCH_VALUES)}I", *values))
+        for parameter, argument in launch.passed:
             if isinstance(argument, Pointer):
                 argument = self.memory.pointer_value(argument).to_bytes(8, "little")
             elif isinstance(argument, ReadThrough):
-                argument = bytes_read_through(argument, parameter.size)
+                argument = argument.read(parameter.size)
             table = table.ljust(special.PARAMETERS_START + parameter.offset, b"\0") + argument
         table_bytes = np.frombuffer(table + bytes(special.PARAMETERS_START), np.uint8)
         pool = zeroed(code.pool.size)
@@ -143,10 +118,8 @@ class Launcher:
         pool[code.argument_bytes[0]] = table_bytes[code.argument_bytes[1]]
         m.constants = storage.keep(pool) + pool.size
         parameters = storage.records(Region)
-        parameters.start, parameters.base = (
-            address_of(codes.PARAMETER, 0),
-            storage.keep(table_bytes) + special.PARAMETERS_START,
-        )
+        parameters.start = address_of(codes.PARAMETER, 0)
+        parameters.base = storage.keep(table_bytes) + special.PARAMETERS_START
         parameters.size, parameters.read_only = max(len(table) - special.PARAMETERS_START, 0), True
         regions.install(m, codes.PARAMETER, parameters, 1)
 
@@ -158,12 +131,8 @@ class Launcher:
         )
 
         def slot_bytes(stack: int) -> int:
-            return round_up(
-                sizes.slot_bytes(
-                    m.warps_per_block, m.register_bytes, stack, m.shared_bytes, m.history_bytes
-                ),
-                64,
-            )
+            parts = m.warps_per_block, m.register_bytes, stack, m.shared_bytes, m.history_bytes
+            return round_up(sizes.slot_bytes(*parts), CACHE_LINE)
 
         m.slot_bytes = slot_bytes(program.stack_bytes)
         # Most of a stack for recursion is never touched.
@@ -180,18 +149,14 @@ class Launcher:
 
     def _reserve_checks(self, launch: Launch, program: Program) -> None:
         m, storage = self.machine, self._per_launch
-        if not m.witness_limit and (
-            self.memory.lists_witnesses or self._block_memory.lists_witnesses
-        ):
-            m.witness_limit = (
-                _SPARE_WITNESS_BYTES + 2 * self._plan.layout.size
-            ) // Witnesses.stride
+        lists_witnesses = self.memory.lists_witnesses or self._block_memory.lists_witnesses
+        if lists_witnesses and not m.witness_limit:
+            witness_bytes = _SPARE_WITNESS_BYTES + 2 * self._plan.layout.size
+            m.witness_limit = witness_bytes // Witnesses.stride
             m.witnesses = self._storage.records(Witnesses, m.witness_limit)
         if program.orders:
             m.nodes, m.node_count, m.node_limit = storage.records(Node, MAX_NODES), 0, MAX_NODES
             m.newest_node, m.search_root = I64(storage.take(8 * launch.block_count)), 0
-            wanted = 4 * (
-                self.memory.flag_room + launch.block_count * max(launch.threads_per_block, 64)
-            )
-            room = min(1 << wanted.bit_length(), _MAX_FLAGS)
+            flags = self.memory.flag_room + launch.block_count * max(launch.threads_per_block, 64)
+            room = min(1 << (4 * flags).bit_length(), _MAX_FLAGS)
             m.flags, m.flag_mask, m.flag_count = storage.records(Flag, room), room - 1, 0

@@ -22,8 +22,7 @@ def may_hide_misalignment(plan: Plan) -> bool:
 
 @functools.lru_cache(maxsize=64)
 def _has_merged_accesses(kernel: Entry) -> bool:
-    source = kernel.module.source
-    if not any(map(_ALIGNED_TYPE.search, (source.text, *(text for _, text in source.headers)))):
+    if not any(map(_ALIGNED_TYPE.search, kernel.module.source.texts)):
         return False
     if kernel.symbol not in kernel.module.optimised_ptx.functions:
         return False

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from cuda_pitfalls.compiler.debug_info import CType
 from cuda_pitfalls.plan import Buffer, Launch, Plan, Pointer, Shape
 from cuda_pitfalls.results import Thread
-from cuda_pitfalls.simulator.launching import warps_per_block
+from cuda_pitfalls.simulator.device_memory import WORKSPACE
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.regions import WORKSPACE
 from cuda_pitfalls.simulator.translate.ops import Op, Place
 from cuda_pitfalls.simulator.translate.program import Program
 from cuda_pitfalls.simulator.translate.symbols import (
     RESERVED_SHARED_BYTES,
-    WHOLE,
     address_of,
     region_of,
 )
+
+HEAP_MEMORY = "memory from the device heap"
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Names:
         return self.program.code.ops[pc]
 
     def thread(self, number: int) -> Thread:
-        block, inside = divmod(number, warps_per_block(self.launch) * codes.WARP_SIZE)
+        block, inside = divmod(number, self.launch.thread_span)
         return Thread(
             _coordinates(inside, self.launch.block),
             _coordinates(block, self.launch.grid),
@@ -91,7 +91,7 @@ class Names:
             return self.array_cell(self.plan.buffers[index - WORKSPACE - 1], offset)
         if space == codes.HEAP:
             offset = (address & (1 << codes.ALLOCATION_SHIFT) - 1) - codes.HEAP_MIDDLE
-            return Cell("memory from the device heap", space, offset, heap_bytes, 1, None)
+            return Cell(HEAP_MEMORY, space, offset, heap_bytes, 1, None)
         if space == codes.VARIABLE and index in symbols.variables:
             variable = symbols.variables[index]
             name, c_type, _ = symbols.module.declared(variable)
@@ -100,12 +100,7 @@ class Names:
             )
         if space == codes.SHARED and index < len(symbols.shared):
             area = symbols.shared[index]
-            start, size = (
-                (symbols.dynamic_shared_start, self.launch.shared_mem)
-                if area.is_dynamic
-                else (area.offset, area.size)
-            )
-            size = symbols.dynamic_shared_start + self.launch.shared_mem if index == WHOLE else size
+            start, size = symbols.shared_extent(index, self.launch.shared_mem)
             return _typed_cell(
                 area.name, area.type, space, offset - RESERVED_SHARED_BYTES - start, size
             )
@@ -127,16 +122,8 @@ class Names:
             ((each.total_size, each.kind) for each in targets if each and each.kind),
             (content.itemsize, content.dtype.kind),
         )
-        return Cell(
-            name,
-            codes.GLOBAL,
-            offset,
-            content.nbytes,
-            element_size,
-            (),
-            Pointer(buffer, offset),
-            kind,
-        )
+        pointer = Pointer(buffer, offset)
+        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, (), pointer, kind)
 
     def landing(self, pointer: Pointer) -> str:
         """Where an access outside its array ends up."""
@@ -151,12 +138,5 @@ class Names:
 
 
 def _typed_cell(name: str, c_type: CType, space: int, offset: int, size: int) -> Cell:
-    return Cell(
-        name,
-        space,
-        offset,
-        size,
-        c_type.size if c_type.kind else 0,
-        c_type.shape or None,
-        kind=c_type.kind,
-    )
+    element_size = c_type.size if c_type.kind else 0
+    return Cell(name, space, offset, size, element_size, c_type.shape or None, kind=c_type.kind)

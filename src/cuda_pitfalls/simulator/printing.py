@@ -24,33 +24,27 @@ def lanes_in(mask: int) -> Iterator[int]:
 def read_memory(m: Machine, lane: int, address: int, size: int) -> tuple[bytes, bytes]:
     """Up to `size` bytes as a lane of the stopped warp sees them, and their unset bits."""
     access, status = m.access, m.status
-    access.pc, access.width, access.lanes, access.addresses[lane] = (
-        m.stopped_pc,
-        1,
-        1 << lane,
-        address,
-    )
+    access.pc = m.stopped_pc
+    access.width = 1
+    access.lanes = 1 << lane
+    access.addresses[lane] = address
     m.status = codes.LOCATING
     core.advance()(m.address)
     m.status = status
     if not access.lanes:
         return b"", b""
     offset = access.offsets[lane]
-    at, size = (
-        access.base + lane * access.lane_stride + offset,
-        min(size, access.region.size - offset),
-    )
+    at = access.base + lane * access.lane_stride + offset
+    size = min(size, access.region.size - offset)
     if access.space == codes.LOCAL:
         size = min(size, m.warp.locals + (lane + 1) * m.stack_bytes - at)
-    return ctypes.string_at(at, size), (
-        ctypes.string_at(at + access.unset_plane, size) if access.unset_plane else b""
-    )
+    unset = ctypes.string_at(at + access.unset_plane, size) if access.unset_plane else b""
+    return ctypes.string_at(at, size), unset
 
 
 def read_string(m: Machine, lane: int, address: int, encoding: str = "utf-8") -> str:
-    return (
-        read_memory(m, lane, address, _LONGEST)[0].partition(b"\0")[0].decode(encoding, "replace")
-    )
+    content, _ = read_memory(m, lane, address, _LONGEST)
+    return content.partition(b"\0")[0].decode(encoding, "replace")
 
 
 class Printing:
@@ -65,9 +59,8 @@ class Printing:
             for offset in (operands[0], operands[1])
         )
         self._values, self._unset = read_memory(m, lane, values, 32 * 8)
-        self.output = _CONVERSION.sub(self._convert, read_string(m, lane, template, _BYTES)).encode(
-            _BYTES
-        )
+        text = _CONVERSION.sub(self._convert, read_string(m, lane, template, _BYTES))
+        self.output = text.encode(_BYTES)
 
     def _next(self, code: str) -> bytes:
         size = struct.calcsize(code)
@@ -105,8 +98,6 @@ class Printing:
                 )
             elif letter == "p":
                 value, letter = hex(number) if number else "(nil)", "s"
-        digits = f".{precision}" * (precision >= 0)
-        specification = f"%{flags}{'-' * (width < 0)}{abs(width) or ''}{digits}{letter}"
-        return (
-            (specification % value).replace("0o", "0") if letter == "o" else specification % value
-        )
+        digits = f".{precision}" if precision >= 0 else ""
+        text = f"%{flags}{width or ''}{digits}{letter}" % value  # a negative width is the flag "-"
+        return text.replace("0o", "0") if letter == "o" else text

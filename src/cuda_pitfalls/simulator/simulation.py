@@ -10,17 +10,19 @@ from cuda_pitfalls.plan import Launch, Plan, ReadThrough
 from cuda_pitfalls.results import (
     HOST_CRASH,
     MAX_OUTPUT_CHARACTERS,
+    NEVER_ENDED,
     SIMULATOR,
     Finding,
     Options,
     Outcome,
 )
 from cuda_pitfalls.simulator import launching, merged_accesses
-from cuda_pitfalls.simulator.findings import Findings, leaks
+from cuda_pitfalls.simulator.findings import Findings, at_place, leaks
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.naming import Names, line_text
 from cuda_pitfalls.simulator.native import core
 from cuda_pitfalls.simulator.printing import Printing, lanes_in
+from cuda_pitfalls.simulator.translate.ops import Op
 from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.simulator.wording import Wording
 
@@ -32,8 +34,8 @@ _ERRORS = {
     codes.MISALIGNED_ADDRESS: "cudaErrorMisalignedAddress",
     codes.ASSERTED: "cudaErrorAssert",
     codes.TRAPPED: "cudaErrorLaunchFailure",
-    codes.DEADLOCKED: "cudaErrorLaunchTimeout",
-    codes.TIMED_OUT: "cudaErrorLaunchTimeout",
+    codes.DEADLOCKED: NEVER_ENDED,
+    codes.TIMED_OUT: NEVER_ENDED,
 }
 _FEATURES = {
     r"^(wmma|mma|wgmma|ldmatrix|stmatrix|movmatrix)": "tensor cores",
@@ -92,10 +94,8 @@ class Simulation:
                 f"The output of {m.prints_dropped:,} more printf calls is not shown."
             )
         outcome.findings, outcome.notes = self._findings.finish(), list(self._findings.notes)
-        outcome.output, outcome.variables = (
-            self._printed.decode(errors="replace"),
-            memory.variables(),
-        )
+        outcome.output = self._printed.decode(errors="replace")
+        outcome.variables = memory.variables()
         outcome.work = m.work
         outcome.writers = self.launcher.last_writers if self._options.keeps_writers else None
         return outcome
@@ -104,9 +104,7 @@ class Simulation:
         launch, symbols = self.plan.launches[number], self.programs[number].symbols
         for name, mismatch in launch.mismatches:
             self._findings.add(Finding("invalid-launch", None, mismatch, variable=name))
-        refusal = _crash(launch) or self._card.refusal(
-            launch, symbols.static_shared_bytes - symbols.scratch_bytes
-        )
+        refusal = _crash(launch) or self._card.refusal(launch, symbols.declared_shared_bytes)
         if refusal:
             which = f"launch {number + 1}" if len(self.programs) > 1 else "the launch"
             self._findings.add(
@@ -121,26 +119,12 @@ class Simulation:
             self._advance(m.address)
             if m.status == codes.PRINTING:
                 self._print(names)
-            which = f"launch {names.number + 1:,} of {len(self.programs):,}, " * (
-                len(self.programs) > 1
-            )
-            show(
-                f"Simulating: {which}{m.finished:,} of {m.block_count:,} blocks done, {m.work:,}"
-                " instructions"
-            )
+            done = f"{m.finished:,} of {m.block_count:,} blocks done, {m.work:,} instructions"
+            if len(self.programs) > 1:
+                done = f"launch {names.number + 1:,} of {len(self.programs):,}, {done}"
+            show(f"Simulating: {done}")
         if m.status == codes.MET_UNSUPPORTED:
-            op = names.op(m.stopped_pc)
-            feature = next(
-                (
-                    f" ({name})"
-                    for pattern, name in _FEATURES.items()
-                    if re.search(pattern, op.name)
-                ),
-                "",
-            )
-            raise CannotSimulateError(
-                f"The simulator does not support `{op.name}`{feature}, at {line_text(op.place)}."
-            )
+            raise _unsupported(names.op(m.stopped_pc))
         if m.status == codes.OUT_OF_ROOM:
             raise CannotSimulateError(
                 "The launch passes the simulator's limits on synchronisation:"
@@ -162,14 +146,16 @@ class Simulation:
             else:
                 m.prints_left, m.prints_dropped = 0, m.prints_dropped + 1
             if call.used_unset_value:
-                thread, place = (
-                    names.thread(m.warp.first_thread + lane),
-                    names.op(m.stopped_pc).place,
-                )
+                thread = names.thread(m.warp.first_thread + lane)
+                place = names.op(m.stopped_pc).place
                 message = f"{thread} printed a value that was never set at {line_text(place)}."
-                self._findings.add(
-                    Finding("uninitialized", place and place.line, message, thread=thread)
-                )
+                self._findings.add(at_place("uninitialized", place, message, thread=thread))
+
+
+def _unsupported(op: Op) -> CannotSimulateError:
+    features = (f" ({name})" for pattern, name in _FEATURES.items() if re.search(pattern, op.name))
+    what = f"`{op.name}`{next(features, '')}"
+    return CannotSimulateError(f"The simulator does not support {what}, at {line_text(op.place)}.")
 
 
 def _check_limits(plan: Plan, card: Card) -> None:
@@ -188,8 +174,8 @@ def _check_limits(plan: Plan, card: Card) -> None:
 
 
 def _crash(launch: Launch) -> Refusal | None:
-    for parameter, argument in zip(launch.kernel.parameters, launch.args, strict=True):
-        if isinstance(argument, ReadThrough) and not argument.pointer.buffer.is_pinned:
+    for parameter, argument in launch.passed:
+        if isinstance(argument, ReadThrough) and not argument.buffer.is_pinned:
             return Refusal(
                 HOST_CRASH,
                 f"the argument table's entry for `{parameter.name}` points into device memory. The"

@@ -1,6 +1,7 @@
 """Zeroed host memory for the machine. Pages that it never touches cost nothing."""
 
 import contextlib
+import ctypes
 import mmap
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cuda_pitfalls.errors import CannotSimulateError
-from cuda_pitfalls.simulator.native.pointers import Struct
+from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, Struct
 
 Record = TypeVar("Record", bound=Struct)
 
@@ -23,7 +24,7 @@ def address_in(array: NDArray[np.generic]) -> int:
 
 def zeroed(size: int, is_dense: bool = False) -> NDArray[np.uint8]:
     """Aligned to a cache line. Memory that will all be used gets huge pages, which fault less."""
-    alignment = _HUGE_PAGE if is_dense and size >= _MAPPED_FROM else 64
+    alignment = _HUGE_PAGE if is_dense and size >= _MAPPED_FROM else CACHE_LINE
     if size < _MAPPED_FROM:
         memory = np.zeros(size + alignment, np.uint8)
     else:
@@ -38,6 +39,12 @@ def zeroed(size: int, is_dense: bool = False) -> NDArray[np.uint8]:
         memory = np.frombuffer(pages, np.uint8)
     start = -address_in(memory) % alignment
     return memory[start : start + size]
+
+
+def as_table(first: Struct, count: int) -> NDArray[np.void]:
+    """A copy of `count` records, with a column for each field."""
+    content = ctypes.string_at(first.address, count * first.stride)
+    return np.frombuffer(content, [(name, np.int64) for name in first.fields])
 
 
 class Storage:

@@ -1,6 +1,5 @@
 """Runs a plan again, on the same schedule, and keeps some of its events."""
 
-import ctypes
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,16 +7,14 @@ import numpy as np
 
 from cuda_pitfalls.plan import Array, Pointer
 from cuda_pitfalls.results import Run, Thread
-from cuda_pitfalls.simulator.launching import warps_per_block
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.device_memory import array_address
 from cuda_pitfalls.simulator.machine.state import Event
 from cuda_pitfalls.simulator.naming import Cell, Names
 from cuda_pitfalls.simulator.simulation import Simulation
-from cuda_pitfalls.simulator.storage import Storage
+from cuda_pitfalls.simulator.storage import Storage, as_table
 from cuda_pitfalls.simulator.translate.program import translate
 
 CAPACITY = 2**19  # events; the last ones are kept
-_FIELDS = [(name, np.int64) for name in Event.fields]
 
 
 class Step(NamedTuple):
@@ -49,13 +46,7 @@ class Events:
             if cell and is_number
             else f"0x{raw[::-1].hex()}"
         )
-        return Step(
-            int(row["kind"]),
-            names.thread(int(row["thread"])),
-            op.place and op.place.line,
-            cell,
-            value,
-        )
+        return Step(int(row["kind"]), names.thread(int(row["thread"])), op.line, cell, value)
 
 
 def names_in(run: Run, launch: int) -> Names:
@@ -64,55 +55,47 @@ def names_in(run: Run, launch: int) -> Names:
 
 def touching(run: Run, pointer: Pointer, size: int) -> Events:
     """Every access that starts within these bytes."""
-    simulation = Simulation(run.plan, run.options)
-    trace = simulation.launcher.machine.trace
-    trace.first_address, trace.address_count = (
-        simulation.launcher.memory.pointer_value(pointer),
-        size,
+    return _replay(
+        run,
+        first_address=array_address(run.plan.buffers.index(pointer.buffer), pointer.offset),
+        address_count=size,
     )
-    return _replay(run, simulation)
 
 
 def by_thread(run: Run, thread: Thread) -> Events:
     """Its accesses, and which of them strayed, raced or read unset memory."""
-    simulation = Simulation(run.plan, run.options)
-    trace = simulation.launcher.machine.trace
-    trace.first_thread = trace.other_first_thread = thread.number
-    trace.launch, trace.thread_count = thread.launch, 1
-    return _replay(run, simulation)
+    number = thread.number
+    return _replay(
+        run, launch=thread.launch, first_thread=number, other_first_thread=number, thread_count=1
+    )
 
 
 def by_blocks(run: Run, one: Thread, other: Thread, address: int | None, per_warp: bool) -> Events:
-    """The two threads' blocks. `per_warp` keeps one lane of each access: that at `address`, if
-    any.
-    """
-    simulation = Simulation(run.plan, run.options)
-    trace, span = (
-        simulation.launcher.machine.trace,
-        warps_per_block(run.plan.launches[one.launch]) * codes.WARP_SIZE,
+    """Of both threads' blocks. `per_warp` keeps one lane of each access, at `address` if it can."""
+    span = run.plan.launches[one.launch].thread_span
+    return _replay(
+        run,
+        launch=one.launch,
+        first_thread=one.number // span * span,
+        other_first_thread=other.number // span * span,
+        thread_count=span,
+        per_warp=per_warp,
+        first_address=address or 0,
+        address_count=int(address is not None),
     )
-    trace.first_thread, trace.other_first_thread = (
-        one.number // span * span,
-        other.number // span * span,
-    )
-    trace.launch, trace.thread_count, trace.per_warp = one.launch, span, per_warp
-    if address is not None:
-        trace.first_address, trace.address_count = address, 1
-    return _replay(run, simulation)
 
 
 def everything(run: Run) -> Events:
-    simulation = Simulation(run.plan, run.options)
+    return _replay(run, launch=-1, thread_count=2**62)
+
+
+def _replay(run: Run, **watched: int) -> Events:
+    """`watched` gives fields of the machine's `Trace`."""
+    simulation, storage = Simulation(run.plan, run.options), Storage()
     trace = simulation.launcher.machine.trace
-    trace.launch, trace.thread_count = -1, 2**62
-    return _replay(run, simulation)
-
-
-def _replay(run: Run, simulation: Simulation) -> Events:
-    storage, trace = Storage(), simulation.launcher.machine.trace
+    for field, value in watched.items():
+        setattr(trace, field, value)
     trace.events, trace.capacity = storage.records(Event, CAPACITY), CAPACITY
     simulation.run()
-    kept = np.frombuffer(
-        ctypes.string_at(trace.events.address, min(trace.count, CAPACITY) * Event.stride), _FIELDS
-    )
+    kept = as_table(trace.events, min(trace.count, CAPACITY))
     return Events(run, np.roll(kept, -trace.count) if trace.count > CAPACITY else kept)

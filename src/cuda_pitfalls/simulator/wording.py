@@ -2,18 +2,24 @@
 
 from collections.abc import Callable
 
-from cuda_pitfalls.results import Finding, Kind
+from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.results import Finding, Kind, Thread
+from cuda_pitfalls.simulator.device_memory import HEAP_BYTES
+from cuda_pitfalls.simulator.findings import at_place
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import Machine, Report
-from cuda_pitfalls.simulator.naming import Cell, Names, line_text
+from cuda_pitfalls.simulator.naming import HEAP_MEMORY, Cell, Names, line_text
 from cuda_pitfalls.simulator.printing import read_string
-from cuda_pitfalls.simulator.regions import HEAP_BYTES
 from cuda_pitfalls.simulator.translate import calls, special
 from cuda_pitfalls.simulator.translate.ops import Op, Place
 
 SKIPPED_BARRIER = "Some threads left the kernel without reaching the barrier"
 
+NULL_FROM_HEAP = "returned a null pointer"
+
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
+_PAIRS = (codes.RACE, codes.DIFFERENT_BARRIERS, codes.MASK_NAMES_ABSENT)
+_BLOCK_SCOPED = {codes.BLOCK_ATOMIC_READ, codes.BLOCK_ATOMIC_WRITE}
 _EFFECTS = {
     codes.BRANCH: "decided a branch",
     codes.STORE: "reached memory",
@@ -40,24 +46,20 @@ class Wording:
         other: Op | None = None,
         place: Place | None = None,
     ) -> Finding:
-        place, launches = place or self.op.place, self.names.plan.launches
-        is_pair = self.report.kind in (
-            codes.RACE,
-            codes.DIFFERENT_BARRIERS,
-            codes.MASK_NAMES_ABSENT,
-        )
-        return Finding(
+        names, report = self.names, self.report
+        if len(names.plan.launches) > 1:
+            message = f"in launch {names.number + 1}, {message}"
+        return at_place(
             kind,
-            place.line if place else None,
-            f"in launch {self.names.number + 1}, {message}" if len(launches) > 1 else message,
-            self.report.count,
-            self.thread,
-            cell.name if cell else None,
-            cell.index if cell else None,
-            other.place.line if other and other.place else None,
-            self.names.thread(self.report.other_thread) if is_pair else None,
-            place.file if place else "",
-            self.report.where if cell else None,
+            place or self.op.place,
+            message,
+            count=report.count,
+            thread=self.thread,
+            variable=cell.name if cell else None,
+            index=cell.index if cell else None,
+            address=report.where if cell else None,
+            other_line=other.line if other else None,
+            other_thread=names.thread(report.other_thread) if report.kind in _PAIRS else None,
         )
 
     def _access(self, cell: Cell | None) -> str:
@@ -82,7 +84,7 @@ class Wording:
         elif len(cell.shape) > 1:
             extent = f"the array is {' × '.join(map(str, cell.shape))}."
         else:
-            extent = f"the array has {cell.count:,} element{'s' * (cell.count != 1)}."
+            extent = f"the array has {counted(cell.count, 'element')}."
         if cell.pointer:
             extent += f" {self.names.landing(cell.pointer)}"
         elif any(
@@ -128,49 +130,47 @@ class Wording:
         names, other = self.names, self.names.op(self.report.other_pc)
         cell, other_thread = names.cell(self.report.where), names.thread(self.report.other_thread)
         if cell and cell.space == codes.HEAP:
-            cell, what = None, "memory from the device heap"
-        else:
-            what = str(cell)
-        if self.thread.block != other_thread.block:
-            advice = (
+            cell = None
+        message = (
+            f"{self.thread} {_VERBS[self.op.kind]} {cell or HEAP_MEMORY} at {self.line}, and"
+            f" {other_thread} {_VERBS[other.kind]} it at {line_text(other.place)}."
+        )
+        return self._finding(
+            "race", f"{message} {self._why_unordered(other, other_thread)}", cell, other
+        )
+
+    def _why_unordered(self, other: Op, other_thread: Thread) -> str:
+        classes, ops = {self.op.access, other.access}, self.names.program.code.ops
+        if _are_one_update(self.op, other):
+            return (
+                "Reading, changing and writing back are separate steps, so one update can undo the"
+                " other. An atomic makes them one."
+            )
+        if classes & _BLOCK_SCOPED and min(classes) > codes.WRITE:
+            return "An atomic of block scope is atomic only among the threads of one block."
+        is_across_blocks = self.thread.block != other_thread.block
+        if is_across_blocks:
+            reason = (
                 "Nothing orders the two: blocks run in any order, and __syncthreads() works only"
                 " within one."
             )
-        elif self.report.thread // codes.WARP_SIZE == self.report.other_thread // codes.WARP_SIZE:
-            advice = (
+        elif self.thread.warp == other_thread.warp:
+            reason = (
                 "No barrier lies between the two, and even threads of one warp need not move in"
                 " step."
             )
         else:
-            advice = "No barrier lies between the two, so either can come first."
-        if (
-            other.place == self.op.place
-            and {other.kind, self.op.kind} == {codes.LOAD, codes.STORE}
-            and _updates(self.op, other)
+            reason = "No barrier lies between the two, so either can come first."
+        if classes & {codes.VOLATILE_READ, codes.FLAG_WRITE}:
+            return f"{reason} `volatile` orders nothing."
+        if is_across_blocks and any(
+            op.kind == codes.FENCE or op.order & codes.OBSERVES for op in ops
         ):
-            advice = (
-                "Reading, changing and writing back are separate steps, so one update can undo the"
-                " other. An atomic makes them one."
+            return (
+                f"{reason} A flag orders them only with a fence before it is raised and another"
+                " after it is seen."
             )
-        elif {other.access, self.op.access} & {
-            codes.BLOCK_ATOMIC_READ,
-            codes.BLOCK_ATOMIC_WRITE,
-        } and min(other.access, self.op.access) > codes.WRITE:
-            advice = "An atomic of block scope is atomic only among the threads of one block."
-        elif {other.access, self.op.access} & {codes.VOLATILE_READ, codes.FLAG_WRITE}:
-            advice += " `volatile` orders nothing."
-        elif self.thread.block != other_thread.block and any(
-            op.kind == codes.FENCE or op.order & codes.OBSERVES for op in names.program.code.ops
-        ):
-            advice += (
-                " A flag orders them only with a fence before it is raised and another after it is"
-                " seen."
-            )
-        message = (
-            f"{self.thread} {_VERBS[self.op.kind]} {what} at {self.line}, and {other_thread} "
-            f"{_VERBS[other.kind]} it at {line_text(other.place)}. {advice}"
-        )
-        return self._finding("race", message, cell, other)
+        return reason
 
     def unset(self) -> Finding:
         report, use, cell = self.report, self.names.op(self.report.other_pc), None
@@ -187,7 +187,7 @@ class Wording:
             )
         else:
             cell = self.names.cell(report.where)
-            what = "memory from the device heap" if cell and cell.space == codes.HEAP else cell
+            what = HEAP_MEMORY if cell and cell.space == codes.HEAP else cell
             message = f"{self.thread} read {what} at {self.line} before anything had set it."
         if use.place != self.op.place:
             message += (
@@ -280,7 +280,7 @@ class Wording:
 
     def heap_full(self) -> str:
         return (
-            f"An allocation at {self.line} returned a null pointer: the device heap has"
+            f"An allocation at {self.line} {NULL_FROM_HEAP}: the device heap has"
             f" {HEAP_BYTES >> 20} MiB in all."
         )
 
@@ -291,9 +291,10 @@ class Wording:
         )
 
 
-def _updates(one: Op, other: Op) -> bool:
-    """Whether the two are a load and a store through one address."""
-    return one.ins[0] == other.ins[0] and one.offset == other.offset
+def _are_one_update(one: Op, other: Op) -> bool:
+    """Whether the two are a load and a store, on one line and through one address."""
+    is_pair = {one.kind, other.kind} == {codes.LOAD, codes.STORE} and one.place == other.place
+    return is_pair and one.ins[0] == other.ins[0] and one.offset == other.offset
 
 
 _WORDINGS: dict[int, Callable[[Wording], Finding | str]] = {

@@ -1,20 +1,20 @@
 """Draws a `Diagram`."""
 
-from cuda_pitfalls.course.lesson import Diagram
+from cuda_pitfalls.course.lesson import AT_FAULT, FAINT, PICKED, Diagram
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import GREY, INK, PALE, SKY, VERMILION, WIDTH, Sheet
 
 _LETTER = 7.9  # pixels, at size 13
 _STYLES = {
-    "*": (SKY, INK, "-"),
-    "!": (VERMILION, "white", "-"),
-    "~": ("none", GREY, ":"),
+    PICKED: (SKY, INK, "-"),
+    AT_FAULT: (VERMILION, "white", "-"),
+    FAINT: ("none", GREY, ":"),
     "": (PALE, INK, "-"),
 }
 
 
 def _split(box: str) -> tuple[str, str]:
-    return (box[0], box[1:]) if box[:1] in ("*", "!", "~") else ("", box)
+    return (box[0], box[1:]) if box[:1] in (PICKED, AT_FAULT, FAINT) else ("", box)
 
 
 def _letters(text: str) -> int:
@@ -24,10 +24,8 @@ def _letters(text: str) -> int:
 def html(diagram: Diagram) -> str:
     rows = [[_split(box) for box in boxes.split("|")] for _, boxes in diagram.rows]
     sideways = any(row == other for row, _, other, _ in diagram.arrows)
-    across, down = (
-        (34 if sideways else 3),
-        (36 if any(a[0] != a[2] for a in diagram.arrows) else 10),
-    )
+    across = 34 if sideways else 3
+    down = 36 if any(a[0] != a[2] for a in diagram.arrows) else 10
     left = max(_letters(label) for label, _ in diagram.rows) * _LETTER + 14
     needed = [
         max(_letters(row[n][1]) for row in rows if n < len(row)) * _LETTER + 16
@@ -43,9 +41,9 @@ def html(diagram: Diagram) -> str:
         for (mark, text), start, width in zip(row, starts, needed, strict=False):
             if mark or text:
                 fill, ink, dashes = _STYLES[mark]
-                sheet.box(start, top, scale * width, height, fill, linestyle=dashes)
-                sheet.text(
-                    start + scale * width / 2, top + height / 2, text, ink, size=13 * min(scale, 1)
+                size = 13 * min(scale, 1)
+                sheet.box(
+                    start, top, scale * width, height, fill, text, ink, size, linestyle=dashes
                 )
 
     def edge(row: int, box: int, towards_row: int, towards_box: int) -> tuple[float, float]:
@@ -59,6 +57,5 @@ def html(diagram: Diagram) -> str:
         f"{label}: {', '.join(text for _, text in row if text)}"
         for (label, _), row in zip(diagram.rows, rows, strict=True)
     )
-    return sheet.finish(spoken.replace("\n", " ")).html() + markup.paragraph(
-        diagram.caption, "faint"
-    )
+    picture = sheet.finish(spoken.replace("\n", " "))
+    return picture.html() + markup.paragraph(diagram.caption, "faint")

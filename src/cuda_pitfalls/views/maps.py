@@ -20,12 +20,12 @@ from cuda_pitfalls.views.picture import INK, PALE, PINK, VERMILION, WIDTH, blank
 
 _PANEL, _MARGIN, _MOST_HEIGHT = WIDTH // 3, 8, 320
 _FEW, _SNAP, _TEXT_SIZE = 24, 9, 10.5
-_SHADES = 200
+_SHADES, _LOST_GREY = 200, "#999999"
 _OFF_SCALE, _RIGHT, _WRONG, _LINE, _GRID, _LOST, _CLEAR = range(_SHADES, _SHADES + 7)
 _COLOURS = np.vstack(
     [
         colormaps["viridis"](np.linspace(0, 1, _SHADES)),
-        to_rgba_array([PINK, PALE, VERMILION, "white", "#555555", "#999999", "none"]),
+        to_rgba_array([PINK, PALE, VERMILION, "white", "#555555", _LOST_GREY, "none"]),
     ]
 )
 _PALETTE = np.rint(_COLOURS * 255).astype(np.uint8).view(np.uint32).ravel()
@@ -100,34 +100,13 @@ class Maps:
         self._paste(panels)
         self._write_numbers(result, (low, high), is_lost)
         self._draw_rings(selected)
-        picture = finish(
-            self._figure,
-            f"Maps of the output, the reference and the wrong cells. {result.summary()}",
-        )
-        keys = [
-            (PINK, "off the scale"),
-            (VERMILION, "wrong"),
-            (PALE, "right"),
-            *([("#999999", "lost with the error")] * is_lost),
-        ]
-        legend = (
-            f'{low:g}<span class="key scale"'
-            f' style="background:linear-gradient(90deg,{_GRADIENT})"></span>{high:g}'
-        )
-        legend += "".join(
-            f'<span class="key" style="background:{colour}"></span>{meaning}'
-            for colour, meaning in keys
-        )
-        note = f"{layout}. " + "Lines part the cells of different blocks. " * has_grid
-        return (
-            f'{_TITLES}{picture.html(is_clickable=True)}<p class="faint">{legend} &emsp;'
-            f" {markup.prose(note)}</p>"
-        )
+        description = f"Maps of the output, the reference and the wrong cells. {result.summary()}"
+        picture = finish(self._figure, description).html(is_clickable=True)
+        note = f"{layout}. Lines part the cells of different blocks." if has_grid else f"{layout}."
+        return f'{_TITLES}{picture}<p class="faint">{_legend(low, high, is_lost)} &emsp; {note}</p>'
 
     def cell_at(self, x: float, y: float) -> int | None:
-        """`x` and `y` are fractions of the picture. Among tiny cells, a wrong one nearby is
-        preferred.
-        """
+        """`x` and `y` are fractions of the picture. Among tiny cells, a wrong one nearby wins."""
         layout = self._layout
         x, y = x * WIDTH % _PANEL - self._left, y * (layout.height + 2 * _MARGIN) - _MARGIN
         if len(self._wrong) and min(layout.cell_width, layout.cell_height) < _SNAP:
@@ -152,11 +131,9 @@ class Maps:
             panels[2][_edges(cells)] = _LINE
         writers = result.writers(cells)
         edges = _edges(writers)
-        has_grid = bool(
-            0 < edges.mean() < 0.22
-            and writers.max() >= 0
-            and len(np.unique(writers[::3, ::3][writers[::3, ::3] >= 0])) > 1
-        )
+        sample = writers[::3, ::3]
+        # Lines that cover much of a picture would hide it.
+        has_grid = bool(0 < edges.mean() < 0.22) and len(np.unique(sample[sample >= 0])) > 1
         for panel, colour in zip(panels, (_LINE, _LINE, _GRID), strict=True):
             panel[edges & has_grid & (panel != _WRONG)] = colour
         return has_grid
@@ -210,6 +187,14 @@ class Maps:
         self._rings.set_edgecolor([VERMILION] * len(few) + ["red", "red", INK] * len(chosen))
         self._rings.set_paths([Path.circle(radius=max(8, self._layout.cell_height / 2))])
         self._rings.set_visible(len(few) + len(chosen) > 0)
+
+
+def _legend(low: float, high: float, is_lost: bool) -> str:
+    scale = f'<span class="key scale" style="background:linear-gradient(90deg,{_GRADIENT})"></span>'
+    meanings = [(PINK, "off the scale"), (VERMILION, "wrong"), (PALE, "right")]
+    if is_lost:
+        meanings.append((_LOST_GREY, "lost with the error"))
+    return f"{low:g}{scale}{high:g}{markup.key(meanings)}"
 
 
 def _value_range(values: Array) -> tuple[float, float]:

@@ -47,28 +47,41 @@ def table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
     return f"<table><tr>{''.join(f'<th>{escape(each)}</th>' for each in head)}</tr>{body}</table>"
 
 
+def _line(kind: str, html: str) -> str:
+    return f'<span class="line {kind}">{html}</span>'
+
+
+def _titled(title: str, lines: Iterable[str]) -> str:
+    return f'<div class="listing"><b>{escape(title)}</b><pre>{"".join(lines)}</pre></div>'
+
+
 def listing(
     title: str, text: str, is_python: bool = False, marked: Collection[int | None] = ()
 ) -> str:
     lexer = (PythonLexer if is_python else CudaLexer)(stripnl=False)
-    lines = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True)).splitlines()
+    # Not `splitlines`, which also breaks at a form feed, where a compiler does not.
+    lines = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True)).rstrip("\n").split("\n")
     numbered = (
-        f'<span class="line{" blamed" * (number in marked)}">'
-        f"<i>{'▶' * (number in marked)}{number}</i>{line}</span>"
+        _line("blamed", f"<i>▶{number}</i>{line}")
+        if number in marked
+        else _line("", f"<i>{number}</i>{line}")
         for number, line in enumerate(lines, 1)
     )
-    return f'<div class="listing"><b>{escape(title)}</b><pre>{"".join(numbered)}</pre></div>'
+    return _titled(title, numbered)
 
 
 def difference(before: str, after: str) -> str:
     lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm=""))[2:]
     kinds = {"+": "added", "-": "removed"}
     shown = (
-        '<span class="line'
-        f' {kinds.get(line[0], "")}">{escape("..." if line[0] == "@" else line)}</span>'
-        for line in lines
+        _line(kinds.get(line[0], ""), "..." if line[0] == "@" else escape(line)) for line in lines
     )
-    return (
-        '<div class="listing"><b>- the starter, + the'
-        f" solution</b><pre>{''.join(shown)}</pre></div>"
+    return _titled("- the starter, + the solution", shown)
+
+
+def key(colours: Iterable[tuple[str, str]]) -> str:
+    """A swatch of each colour, and what it means."""
+    return "".join(
+        f'<span class="key" style="background:{colour}"></span>{escape(meaning)}'
+        for colour, meaning in colours
     )

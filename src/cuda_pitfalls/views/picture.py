@@ -30,7 +30,7 @@ class Picture:
         return (
             f'<img src="data:image/png;base64,{base64.b64encode(self.png).decode()}"'
             f' width="{self.width}" height="{self.height}" alt="{escape(self.description)}"'
-            f' decoding="sync"{" data-click" * is_clickable}>'
+            f' decoding="sync"{" data-click" if is_clickable else ""}>'
         )
 
 
@@ -53,9 +53,9 @@ def finish(figure: Figure, description: str) -> Picture:
 class Sheet:
     """Coordinates are pixels from the top left."""
 
-    def __init__(self, height: int, width: int = WIDTH) -> None:
-        self.figure = blank_figure(width, height, sharpness=2)
-        self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
+    def __init__(self, height: int) -> None:
+        self.figure = blank_figure(WIDTH, height, sharpness=2)
+        self.axes = self.figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(height, 0))
         self.axes.set_axis_off()
 
     def text(
@@ -68,28 +68,24 @@ class Sheet:
         size: float = 13,
         **style: Any,
     ) -> None:
-        self.axes.text(
-            x,
-            y,
-            text,
-            color=colour,
-            ha=align,
-            va="center",
-            size=size,
-            parse_math=False,
-            usetex=False,
-            **style,
-        )
+        style |= {"parse_math": False, "usetex": False}  # a learner's dollar signs are text
+        self.axes.text(x, y, text, color=colour, ha=align, va="center", size=size, **style)
 
-    def box(self, x: float, y: float, width: float, height: float, fill: str, **style: Any) -> None:
-        self.axes.add_patch(
-            Rectangle(
-                (x, y),
-                width,
-                height,
-                **{"facecolor": fill, "edgecolor": GREY, "linewidth": 1, **style},
-            )
-        )
+    def box(
+        self,
+        x: float,
+        y: float,
+        width: float,
+        height: float,
+        fill: str,
+        label: str,
+        ink: str = INK,
+        size: float = 13,
+        **style: Any,
+    ) -> None:
+        style = {"facecolor": fill, "edgecolor": GREY, "linewidth": 1, **style}
+        self.axes.add_patch(Rectangle((x, y), width, height, **style))
+        self.text(x + width / 2, y + height / 2, label, ink, size=size)
 
     def arrow(self, start: tuple[float, float], end: tuple[float, float]) -> None:
         style = {

@@ -6,7 +6,7 @@ from typing import Any
 from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG
 from cuda_pitfalls.course.sweep import Tally
-from cuda_pitfalls.results import SIMULATOR
+from cuda_pitfalls.results import NEVER_ENDED, SIMULATOR
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import BLUE, INK, VERMILION, WIDTH, YELLOW, Sheet
 
@@ -25,11 +25,23 @@ def legend(counts_traffic: bool) -> str:
             RIGHT: "the least possible",
             LUCKY: "more: the simulated cost per request of the costliest line",
         }
-    keys = (
-        f'<span class="key" style="background:{_LOOKS[state][0]}"></span>{meaning}'
-        for state, meaning in (meanings | {WRONG: "wrong cells, or an error"}).items()
-    )
-    return f'<p class="faint">{"".join(keys)}</p>'
+    meanings[WRONG] = "wrong cells, or an error"
+    key = markup.key((_LOOKS[state][0], meaning) for state, meaning in meanings.items())
+    return f'<p class="faint">{key}</p>'
+
+
+def _look(tally: Tally, is_recording: bool) -> tuple[str, str, str]:
+    """A box's fill, its ink and its word."""
+    fill, ink, word = _LOOKS[tally.state]
+    if is_recording and tally.device == SIMULATOR:
+        return "#bbbbbb", INK, "not run"
+    if tally.error:
+        word = "hangs" if tally.error == NEVER_ENDED else "error"
+    elif tally.cost and not tally.wrong_runs and not tally.findings:
+        word = f"{tally.cost:.3g}"
+    elif tally.wrong_runs and tally.runs > 1:
+        word = f"{tally.wrong_runs} of {tally.runs}"
+    return fill, ink, word
 
 
 class SweepMap:
@@ -51,34 +63,13 @@ class SweepMap:
             )
         for number, tally in enumerate(tallies):
             row, column = divmod(number, len(self._columns))
-            fill, ink, word = _LOOKS[tally.state]
-            if is_recording and tally.device == SIMULATOR:
-                fill, ink, word = "#bbbbbb", INK, "not run"
-            elif tally.error:
-                word = "hangs" if "Timeout" in tally.error else "error"
-            elif tally.cost and not tally.wrong_runs and not tally.findings:
-                word = f"{tally.cost:.3g}"
-            elif tally.wrong_runs and tally.runs > 1:
-                word = f"{tally.wrong_runs} of {tally.runs}"
-            sheet.box(
-                _LEFT + column * self._step,
-                _TOP + row * _ROW,
-                self._step - 2,
-                _ROW - 2,
-                fill,
-                edgecolor="none",
-            )
-            sheet.text(
-                _LEFT + (column + 0.5) * self._step - 1,
-                _TOP + (row + 0.5) * _ROW - 1,
-                word,
-                ink,
-                size=12,
-            )
-            spoken.append(
-                f"{', '.join(f'{name} {value}' for name, value in tally.setting.items())}: {word}"
-            )
-        title += f" ({knobs.spelled(self._fixed)})" * bool(self._fixed)
+            fill, ink, word = _look(tally, is_recording)
+            corner = _LEFT + column * self._step, _TOP + row * _ROW
+            sheet.box(*corner, self._step - 2, _ROW - 2, fill, word, ink, 12, edgecolor="none")
+            setting = ", ".join(f"{name} {value}" for name, value in tally.setting.items())
+            spoken.append(f"{setting}: {word}")
+        if self._fixed:
+            title += f" ({knobs.spelled(self._fixed)})"
         picture = sheet.finish("; ".join(spoken)).html(is_clickable=True)
         return f"<p><b>{markup.prose(title)}</b></p>{picture}"
 

@@ -8,10 +8,8 @@ _LEFT, _ROW, _TOP = 170, 46, 32
 
 
 def html(timeline: Timeline) -> str:
-    sheet, step = (
-        Sheet(_ROW * len(timeline.tracks) + _TOP + 12),
-        (WIDTH - _LEFT - 24) / timeline.length,
-    )
+    sheet = Sheet(_ROW * len(timeline.tracks) + _TOP + 12)
+    step = (WIDTH - _LEFT - 24) / timeline.length
     for number, track in enumerate(timeline.tracks):
         y = _TOP + number * _ROW
         sheet.text(_LEFT - 14, y, track.label, align="right")

@@ -1,6 +1,7 @@
 """Each line's memory traffic as a table, and which lane touches what in the costliest."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from cuda_pitfalls.course.traffic import BANK_BYTES, BANKS, SECTOR_BYTES, Traffic, most_wasteful
 from cuda_pitfalls.views import markup
@@ -27,56 +28,52 @@ def table(lines: list[Traffic]) -> str:
     )
 
 
+class _Target(NamedTuple):
+    """A bank or a sector, and how much is asked of it."""
+
+    name: int
+    load: int
+    is_wasteful: bool
+
+
+def _banks(traffic: Traffic) -> tuple[list[_Target], list[int]]:
+    """And for each lane, the one that it touches."""
+    words = (traffic.positions // BANK_BYTES).tolist()
+    loads = Counter(word % BANKS for word in set(words))
+    banks = [_Target(bank, loads[bank], loads[bank] > 1) for bank in range(BANKS)]
+    return banks, [word % BANKS for word in words]
+
+
+def _sectors(traffic: Traffic) -> tuple[list[_Target], list[int]]:
+    positions = traffic.positions.tolist()
+    counts = Counter(position // SECTOR_BYTES for position in set(positions))
+    order = sorted(counts)
+    loads = {each - order[0]: counts[each] * traffic.width for each in order}
+    sectors = [_Target(name, load, load < SECTOR_BYTES) for name, load in loads.items()]
+    return sectors, [order.index(position // SECTOR_BYTES) for position in positions]
+
+
 def lanes(lines: list[Traffic]) -> str:
     if not lines:
         return ""
-    worst = most_wasteful(lines)
-    sheet, positions = Sheet(190), worst.positions.tolist()
+    worst, sheet = most_wasteful(lines), Sheet(190)
     if worst.is_shared:
-        targets = [position // BANK_BYTES % BANKS for position in positions]
-        loads = Counter(word % BANKS for word in {position // BANK_BYTES for position in positions})
-        boxes = [
-            (str(bank), str(loads[bank] or ""), loads[bank] > 1, loads[bank] > 0)
-            for bank in range(BANKS)
-        ]
+        targets, touched = _banks(worst)
         labels, note = ("bank", "words"), "A bank serves one word per pass."
     else:
-        sectors = sorted({position // SECTOR_BYTES for position in positions})
-        targets = [sectors.index(position // SECTOR_BYTES) for position in positions]
-        used = Counter(position // SECTOR_BYTES for position in set(positions))
-        boxes = [
-            (
-                str(each - sectors[0]),
-                str(used[each] * worst.width),
-                used[each] * worst.width < SECTOR_BYTES,
-                True,
-            )
-            for each in sectors
-        ]
+        targets, touched = _sectors(worst)
         labels, note = ("sector", "bytes used"), "Each sector costs all its 32 bytes."
-    width = (WIDTH - _LEFT - 4) / len(boxes)
+    width = (WIDTH - _LEFT - 4) / len(targets)
     for y, label in zip((16, 142, 174), ("lane", *labels), strict=True):
         sheet.text(_LEFT - 6, y, label, align="right", size=11)
-    for lane, target in zip(worst.lanes.tolist(), targets, strict=True):
+    for lane, target in zip(worst.lanes.tolist(), touched, strict=True):
         x = _LEFT + (lane + 0.5) * _STEP
-        sheet.box(x - _STEP / 2, 3, _STEP - 2, 26, PALE)
-        sheet.text(x - 1, 16, str(lane), INK, size=11)
+        sheet.box(x - _STEP / 2, 3, _STEP - 2, 26, PALE, str(lane), size=11)
         sheet.axes.plot([x, _LEFT + (target + 0.5) * width], [30, 128], color=GREY, linewidth=0.9)
-    for number, (name, load, is_wasteful, is_used) in enumerate(boxes):
-        sheet.box(
-            _LEFT + number * width,
-            129,
-            width - 2,
-            26,
-            VERMILION if is_wasteful else SKY if is_used else PALE,
-        )
-        sheet.text(
-            _LEFT + (number + 0.5) * width - 1,
-            142,
-            name,
-            "white" if is_wasteful else INK,
-            size=11 if len(name) < 4 else 8,
-        )
-        sheet.text(_LEFT + (number + 0.5) * width - 1, 174, load, size=11)
+    for number, (name, load, is_wasteful) in enumerate(targets):
+        x, size = _LEFT + number * width, 11 if name < 1000 else 8
+        fill, ink = (VERMILION, "white") if is_wasteful else (SKY if load else PALE, INK)
+        sheet.box(x, 129, width - 2, 26, fill, str(name), ink, size)
+        sheet.text(x + width / 2 - 1, 174, str(load or ""), size=11)
     caption = f"One warp's request, simulated: {worst}. {note}"
     return sheet.finish(caption).html() + markup.paragraph(caption, "faint")

@@ -64,13 +64,9 @@ def _arithmetic(name: str, rounding: str, flags: str, t: str) -> Instruction:
             saturate(result) if "sat" in flags else rectify(result) if "relu" in flags else result
         )
 
-    cost = (
-        _SHORT_COST
-        if form.is_short or rounding != "rn"
-        else 4
-        if count == 1 or name == "div"
-        else 1
-    )
+    cost = 4 if count == 1 or name == "div" else 1
+    if form.is_short or rounding != "rn":
+        cost = _SHORT_COST
     return Instruction(
         [form.register], [form.register] * count, form.apply(compute), rounding=rounding, cost=cost
     )

@@ -125,9 +125,8 @@ def _dot_product(name: str, left: str, right: str) -> Instruction:
 
     def compute(a: Lanes, b: Lanes, total: Lanes) -> Lanes:
         for i in range(count):
-            total += a.piece(i, f"{left}{32 // count}").to("u32") * b.piece(
-                first + i, f"{right}8"
-            ).to("u32")
+            x, y = a.piece(i, f"{left}{32 // count}"), b.piece(first + i, f"{right}8")
+            total += x.to("u32") * y.to("u32")
         return total
 
     return Instruction(["u32"], ["u32"] * 3, compute, cost=4)

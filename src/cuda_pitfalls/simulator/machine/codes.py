@@ -1,6 +1,7 @@
 """The numbers that Python and native code agree on."""
 
-WARP_SIZE = 32
+from cuda_pitfalls.plan import WARP_SIZE as WARP_SIZE
+
 ALL_LANES = (1 << WARP_SIZE) - 1
 
 # An address carries what it came from: [space: 3 bits][region: 12][position: 48]. Position starts

@@ -123,9 +123,7 @@ def _complete(m: Machine, members: int, named: int) -> None:
 
 @native
 def settle(m: Machine, by_force: bool) -> None:
-    """Complete each collective whose lanes have all come or exited; `by_force`, the first
-    anyway.
-    """
+    """Complete each collective whose lanes have come or exited; `by_force`, the first anyway."""
     warp, keys = m.warp, I64(m.scratch.address + 16 * WARP_SIZE)
     lanes = warp.at_collective
     while lanes:

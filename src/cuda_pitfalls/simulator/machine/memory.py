@@ -76,12 +76,8 @@ def locate(m: Machine) -> None:
 @inline
 def _gather(m: Machine, to: int, lanes: int, width: int, has_unset_bits: bool) -> int:
     access = m.access
-    base, stride, plane, offsets = (
-        access.base,
-        access.lane_stride,
-        access.unset_plane,
-        access.offsets,
-    )
+    base, offsets = access.base, access.offsets
+    stride, plane = access.lane_stride, access.unset_plane
     lane_bytes, unset_bits = max(width, 2), 0
     if lanes == ALL_LANES and stride == 0:
         first = base + offsets[0]
@@ -122,12 +118,8 @@ def _load(m: Machine, row: Row, lanes: int) -> int:
 @inline
 def _scatter(m: Machine, source: int, lanes: int, width: int) -> int:
     access = m.access
-    base, stride, plane, offsets = (
-        access.base,
-        access.lane_stride,
-        access.unset_plane,
-        access.offsets,
-    )
+    base, offsets = access.base, access.offsets
+    stride, plane = access.lane_stride, access.unset_plane
     changes, changed = access.changes, 0
     while lanes:
         lane = first_lane(lanes)
@@ -173,12 +165,8 @@ def _store(m: Machine, row: Row, lanes: int) -> None:
 @inline
 def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
     access = m.access
-    base, stride, plane, offsets = (
-        access.base,
-        access.lane_stride,
-        access.unset_plane,
-        access.offsets,
-    )
+    base, offsets = access.base, access.offsets
+    stride, plane = access.lane_stride, access.unset_plane
     to, first, second = slot_of(m, row, 0), slot_of(m, row, 2), slot_of(m, row, row.count - 1)
     handler, compares = row.handler, row.variant == codes.COMPARE_AND_SWAP
     in_shared = access.space == codes.SHARED

@@ -1,6 +1,4 @@
-"""The machine's memory. A `thread` is a number: 32 times the warp's place in the grid, plus
-lane.
-"""
+"""The machine's memory. A `thread` is 32 times its warp's place in the grid, plus its lane."""
 
 from typing import Annotated
 
@@ -16,9 +14,7 @@ PerLane = Annotated[I64, WARP_SIZE]
 
 
 class Row(Struct):
-    """One instruction. An operand is an offset into the registers or, if negative, the
-    constants.
-    """
+    """One instruction. An operand is an offset into the registers, or the constants if negative."""
 
     kind: int
     cost: int

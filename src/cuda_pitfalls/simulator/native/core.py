@@ -16,6 +16,7 @@ from cuda_pitfalls.errors import SetupError
 from cuda_pitfalls.simulator.native import linking
 
 SYMBOL = "cuda_pitfalls_advance"
+_BUILDING = "Building the simulator for this computer, once"
 _PACKAGE = Path(__file__).parents[2]
 _NATIVE_FOLDERS = ("simulator/native", "simulator/machine", "checks")
 
@@ -41,8 +42,8 @@ def _build() -> bytes:
     ):
         try:
             while builder.returncode is None:
-                waited = time.monotonic() - started
-                show(f"Building the simulator for this computer, once: {waited:.0f} s")
+                waited = int(time.monotonic() - started)
+                show(f"{_BUILDING}: {waited} s" if waited else _BUILDING)
                 try:
                     code, complaint = builder.communicate(timeout=0.5)
                 except subprocess.TimeoutExpired:
@@ -51,5 +52,6 @@ def _build() -> bytes:
             builder.kill()
     if builder.returncode:
         reason = complaint.decode(errors="replace")[-3000:]
+        reason = reason or f"its process ended with status {builder.returncode}. Is memory short?"
         raise SetupError(f"Numba could not build the simulator:\n{reason}")
     return code

@@ -2,12 +2,14 @@
 
 import functools
 import inspect
+import operator
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
 from numba.core import imputils, types
+from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
@@ -66,9 +68,7 @@ def rare(function: Function) -> Function:
 
 
 def primitive(emit: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Give a function that has only a signature the body that `emit(builder, *arguments)`
-    builds.
-    """
+    """Give a bare signature the body that `emit(builder, *arguments)` builds."""
 
     def define(function: Function) -> Function:
         def typer(context: Any, *arguments: Any) -> Any:
@@ -147,7 +147,6 @@ def _cast_to(pointer_class: type[Pointer]) -> Any:
 
 
 def _register() -> None:
-    import operator
 
     register_model(_PointerType)(_PointerModel)
     templates.infer_getattr(_Fields)
@@ -160,7 +159,6 @@ def _register() -> None:
 
 
 def _cast_type(pointer_class: type[Pointer]) -> Any:
-    from numba.core.registry import cpu_target
 
     cpu_target.typing_context.refresh()
     cast_function = _cast_to(pointer_class)

@@ -6,7 +6,9 @@ each. The caller saves every register that it still needs.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import (
@@ -23,7 +25,6 @@ from cuda_pitfalls.simulator.translate.ops import (
     jump,
     label,
     number,
-    round_up,
 )
 from cuda_pitfalls.simulator.translate.special import FRAME_POINTER
 from cuda_pitfalls.simulator.translate.symbols import WHOLE, address_of
@@ -35,6 +36,10 @@ _STACK = Fixed(FRAME, 64, address_of(codes.LOCAL, WHOLE))
 def link_bytes(routine: Routine) -> int:
     results = max((len(op.ins) for op in routine.ops if op.kind == RETURN), default=0)
     return round_up(8 * (1 + max(len(routine.inputs), results)), codes.FRAME_UNIT)
+
+
+def _slot(value: Operand, offset: int) -> dict[str, Any]:
+    return {"width": bits_of(value) // 8, "alignment": 1, "offset": offset}
 
 
 class Linker:
@@ -49,15 +54,7 @@ class Linker:
     ) -> Iterator[Op]:
         for n, value in enumerate(values):
             held = self._fresh.register(16) if bits_of(value) == 1 else value
-            yield Op(
-                codes.LOAD,
-                (held,),
-                (_STACK,),
-                place=place,
-                width=bits_of(held) // 8,
-                alignment=1,
-                offset=start + 8 * n,
-            )
+            yield Op(codes.LOAD, (held,), (_STACK,), place=place, **_slot(held, start + 8 * n))
             if held != value:
                 yield Op(codes.COMPUTE, (value,), (held, number(0, 16)), "setp.ne.u16", place)
 
@@ -68,17 +65,8 @@ class Linker:
                 yield Op(
                     codes.COMPUTE, (held,), (number(1, 16), number(0, 16), value), "selp.u16", place
                 )
-            width = bits_of(held) // 8
-            yield Op(
-                codes.STORE,
-                (),
-                (_STACK, held),
-                place=place,
-                width=width,
-                alignment=1,
-                offset=start + 8 * n,
-                access=codes.WRITE,
-            )
+            slot = _slot(held, start + 8 * n)
+            yield Op(codes.STORE, (), (_STACK, held), place=place, access=codes.WRITE, **slot)
 
     def expand(self, name: str, graph: flow.Graph, frame_bytes: int) -> list[Op]:
         """The function's ops, with no CALL or RETURN left."""

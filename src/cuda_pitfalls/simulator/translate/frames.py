@@ -1,13 +1,12 @@
-"""A function's stack frame. The compiler makes it one array; the checks want each variable
-apart.
-"""
+"""A function's stack frame. The compiler makes it one array; the checks need each variable."""
 
 import re
 from collections.abc import Iterator
 
 from cuda_pitfalls.compiler.debug_info import UNKNOWN
 from cuda_pitfalls.compiler.ptx import Variable
-from cuda_pitfalls.simulator.translate.ops import Fixed, Place, round_up
+from cuda_pitfalls.rounding import round_up
+from cuda_pitfalls.simulator.translate.ops import Fixed, Place
 from cuda_pitfalls.simulator.translate.symbols import Area, Symbols
 
 
@@ -24,7 +23,7 @@ class Frame:
     def add(self, variable: Variable) -> None:
         start, module = round_up(self.size, variable.alignment), self._symbols.module
         self.size = start + variable.size
-        is_described = self._symbols.ptx is module.ptx
+        is_described = self._symbols.is_described
         declared = module.debug_info.variables_at(variable.name) if is_described else {}
         named = [
             Area(name, c_type, min(c_type.total_size, variable.size - offset), start + offset, line)

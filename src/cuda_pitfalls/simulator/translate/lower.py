@@ -3,6 +3,7 @@
 import re
 
 from cuda_pitfalls.compiler import ptx
+from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator.instructions import lookup
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate import lower_memory, lower_warp, undefined
@@ -23,7 +24,6 @@ from cuda_pitfalls.simulator.translate.ops import (
     label,
     move,
     number,
-    round_up,
 )
 from cuda_pitfalls.simulator.translate.parameters import Parameters
 from cuda_pitfalls.simulator.translate.symbols import WHOLE, Symbols, address_of
@@ -65,8 +65,8 @@ class _Lowering:
 
     def run(self) -> Routine:
         e = self.e
-        is_described = e.symbols.ptx is e.symbols.module.ptx
-        calls = e.symbols.module.debug_info.inlined_calls(e.function.name) if is_described else {}
+        debug_info = e.symbols.module.debug_info
+        calls = debug_info.inlined_calls(e.function.name) if e.symbols.is_described else {}
         places = None
         for statement in self.statements:
             # Code inlined from a CUDA header has the line of the learner's call.

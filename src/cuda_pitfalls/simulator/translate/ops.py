@@ -54,6 +54,10 @@ class Op:
     loop: Place | None = None  # the loop to blame if this op is still running when time is up
 
     @property
+    def line(self) -> int | None:
+        return self.place.line if self.place else None
+
+    @property
     def touches_memory(self) -> bool:
         return codes.LOAD <= self.kind <= codes.ATOMIC
 
@@ -115,7 +119,3 @@ def label(name: int) -> Op:
 
 def jump(target: int, place: Place | None = None) -> Op:
     return Op(codes.JUMP, place=place, targets=(target,))
-
-
-def round_up(size: int, unit: int) -> int:
-    return size + -size % unit

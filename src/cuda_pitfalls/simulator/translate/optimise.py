@@ -105,10 +105,8 @@ class _Rewriter:
                 factor = 0 if by is None else 1 << min(by, 63) if scaling.name == "shl.b64" else by
             widening = self._made_by(term, "cvt.s64.s32", "cvt.u64.u32")
             if widening and 0 < factor < 1 << 31:
-                op.name, op.ins = (
-                    f"mad.wide.{widening.name[-3:]}",
-                    (*widening.ins, number(factor, 32), base),
-                )
+                op.name = f"mad.wide.{widening.name[-3:]}"
+                op.ins = (*widening.ins, number(factor, 32), base)
                 return
 
     def contract(self, graph: flow.Graph) -> None:

@@ -1,9 +1,9 @@
-"""The parameters and results of calls, kept in registers: one for a number, one per four bytes
-for a struct."""
+"""Calls' parameters and results, in registers: one for a number, one per 4 bytes of a struct."""
 
 import re
 
 from cuda_pitfalls.compiler.ptx import Variable
+from cuda_pitfalls.rounding import divide_up
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate import special
 from cuda_pitfalls.simulator.translate.emitter import Emitter, Scope, UnsupportedError
@@ -25,7 +25,7 @@ class Parameters:
         self.written: set[Register] = set()  # since the last label, call or return
 
     def declare(self, variable: Variable) -> list[Register]:
-        widths = [32] * -(-variable.size // 4) if variable.is_array else [8 * variable.size]
+        widths = [32] * divide_up(variable.size, 4) if variable.is_array else [8 * variable.size]
         cells = [self._emitter.new(min(bits, 64)) for bits in widths]
         self._cells[self._emitter.scope, variable.name] = cells
         return cells

@@ -70,10 +70,8 @@ def _same(one: Operand, other: Operand, writers: Writers) -> bool:
     if len(writers[one]) > 1 or len(writers[other]) > 1:
         return False
     (a,), (b,) = writers[one], writers[other]
-    alike = (a.kind, a.name, a.offset) == (b.kind, b.name, b.offset) and a.kind in (
-        codes.COMPUTE,
-        codes.LOAD,
-    )
+    is_repeatable = a.kind in (codes.COMPUTE, codes.LOAD)
+    alike = is_repeatable and (a.kind, a.name, a.offset) == (b.kind, b.name, b.offset)
     return alike and all(_same(x, y, writers) for x, y in zip(a.ins, b.ins, strict=True))
 
 

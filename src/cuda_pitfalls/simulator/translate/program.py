@@ -22,8 +22,8 @@ class Program:
     reach: reach.Reach
     stack_bytes: int
     recurses: bool
-    orders: bool
-    polls: bool
+    orders: bool  # whether it has fences, acquire, release or partial warp syncs
+    polls: bool  # whether it has a loop that may wait for another thread
     syncs_warps: bool
 
 
@@ -61,16 +61,9 @@ def translate(kernel: Entry, optimised: bool) -> Program:
     survey.stored.update(map(region_of, symbols.initial_pointers))
     stack_bytes = flat.frame_bytes + (calls.STACK_BYTES if recursive else 0)
     polls = any(op.kind == codes.POLL for op in code.ops)
+    syncs_warps = any(map(_syncs_warp, code.ops))
     return Program(
-        kernel,
-        symbols,
-        code,
-        survey,
-        stack_bytes,
-        bool(recursive),
-        orders,
-        polls,
-        any(map(_syncs_warp, code.ops)),
+        kernel, symbols, code, survey, stack_bytes, bool(recursive), orders, polls, syncs_warps
     )
 
 

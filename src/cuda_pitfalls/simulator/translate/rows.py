@@ -38,9 +38,7 @@ _COSTS = {
 
 
 class Constants:
-    """Fixed operands, spread over 32 lanes. Offsets are negative: they count from the pool's
-    end.
-    """
+    """Fixed operands, spread over 32 lanes. Offsets count back from the pool's end."""
 
     def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols

@@ -5,6 +5,7 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
+from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.translate.ops import ARGUMENT, PINNED, Fixed, number
 
@@ -38,7 +39,7 @@ CLOCKS = ("%clock", "%clock64", "%globaltimer", "%globaltimer_lo")
 def pinned_registers(block: tuple[int, int, int]) -> NDArray[np.uint32]:
     """For each warp of a block, how its registers begin."""
     width, height, depth = block
-    thread = np.arange(-(-width * height * depth // WARP_SIZE) * WARP_SIZE).reshape(-1, WARP_SIZE)
+    thread = np.arange(round_up(width * height * depth, WARP_SIZE)).reshape(-1, WARP_SIZE)
     bit = 1 << thread % WARP_SIZE
     values = [thread % width, thread // width % height, thread // (width * height)]
     values += [thread // WARP_SIZE, thread % WARP_SIZE, bit]

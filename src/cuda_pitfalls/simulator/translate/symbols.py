@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType
-from cuda_pitfalls.compiler.module import MAIN_FILE, Module
+from cuda_pitfalls.compiler.log import MAIN_FILE
+from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.compiler.ptx import Ptx, Variable, literal
 from cuda_pitfalls.errors import CannotSimulateError
+from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.translate.ops import ADDRESS, FRAME, LITERAL, Fixed, Place, round_up
+from cuda_pitfalls.simulator.translate.ops import ADDRESS, FRAME, LITERAL, Fixed, Place
 
 RESERVED_SHARED_BYTES = 1024  # the driver's, below a block's own
 SCRATCH = "the shared memory of cooperative groups"  # not the learner's, and so not checked
 WHOLE = 0  # in the shared and local spaces, the region that covers all of the space
+_MIDDLES = {codes.LOCAL: codes.LOCAL_MIDDLE, codes.HEAP: codes.HEAP_MIDDLE}
 
 
 @dataclass(frozen=True)
@@ -29,9 +32,7 @@ class Area:
 
 
 def address_of(space: int, index: int, offset: int = 0) -> int:
-    middle = {codes.LOCAL: codes.LOCAL_MIDDLE, codes.HEAP: codes.HEAP_MIDDLE}.get(
-        space, codes.MIDDLE
-    )
+    middle = _MIDDLES.get(space, codes.MIDDLE)
     return space << codes.SPACE_SHIFT | index << codes.REGION_SHIFT | middle + offset
 
 
@@ -46,6 +47,7 @@ def region_of(address: int) -> tuple[int, int]:
 class Symbols:
     def __init__(self, module: Module, ptx: Ptx) -> None:
         self.module, self.ptx = module, ptx
+        self.is_described = ptx is module.ptx  # optimised code has no debug information
         self.shared = [Area("shared memory", UNKNOWN, 0)]
         self.local = [Area("the stack", UNKNOWN, 1 << 20)]
         self.variables: dict[int, Variable] = {}
@@ -54,7 +56,7 @@ class Symbols:
         self.static_shared_bytes = 0
         self.scratch_bytes = 0  # of the static ones, those that a real block would not be charged
         self._addresses: dict[str, Fixed] = {}
-        own = {PurePath(name).name: name for name, _ in module.source.headers} | {MAIN_FILE: ""}
+        own = {PurePath(name).name: name for name in module.source.header_names} | {MAIN_FILE: ""}
         self._own_files = {number: own[name] for number, name in ptx.files.items() if name in own}
         self._dynamic: Fixed | None = None
 
@@ -78,9 +80,8 @@ class Symbols:
                 self.variables[index] = variable
                 self.initial_bytes(variable)  # it may point to others
             elif name in self.ptx.functions:
-                value = codes.FUNCTION << codes.SPACE_SHIFT | 16 * list(self.ptx.functions).index(
-                    name
-                )
+                index = list(self.ptx.functions).index(name)
+                value = codes.FUNCTION << codes.SPACE_SHIFT | 16 * index
                 self._addresses[name] = Fixed(LITERAL, 64, value)
                 self.functions_by_address[value] = name
         return self._addresses.get(name)
@@ -134,6 +135,25 @@ class Symbols:
     @property
     def dynamic_shared_start(self) -> int:
         return round_up(self.static_shared_bytes, 16)
+
+    @property
+    def declared_shared_bytes(self) -> int:
+        """The static ones that count against CUDA's limits."""
+        return self.static_shared_bytes - self.scratch_bytes
+
+    def used_shared_bytes(self, dynamic_bytes: int) -> int:
+        if dynamic_bytes:
+            return self.dynamic_shared_start + dynamic_bytes
+        return self.static_shared_bytes
+
+    def shared_extent(self, index: int, dynamic_bytes: int) -> tuple[int, int]:
+        """The offset and the size of a shared region, in a launch that gives `dynamic_bytes`."""
+        area = self.shared[index]
+        if index == WHOLE:
+            return 0, self.used_shared_bytes(dynamic_bytes)
+        if area.is_dynamic:
+            return self.dynamic_shared_start, dynamic_bytes
+        return area.offset, area.size
 
     def final_value(self, operand: Fixed) -> int:
         """Dynamic shared memory follows the static, whose size is known only at the end."""

@@ -1,0 +1,49 @@
+"""Reads what the compiler said."""
+
+import re
+from typing import NamedTuple
+
+from cuda_pitfalls.compiler import host_code
+from cuda_pitfalls.compiler.source import Source
+from cuda_pitfalls.errors import CompileError
+
+# The compiler sees this name whatever the file is called, so that no name can confuse its output.
+MAIN_FILE = "learner_source.cu"
+
+_MESSAGE = re.compile(
+    r"^(.+?)\((\d+)\): (?:catastrophic )?(error|warning)(?: #(\d+)(?:-D)?)?: (.*)", re.MULTILINE
+)
+_MOST_LINES, _LONGEST_LINE = 40, 300
+
+
+class Message(NamedTuple):
+    line: int
+    is_error: bool
+    code: int
+    text: str
+
+
+def messages_in(log: str) -> list[Message]:
+    """Those about the learner's main file."""
+    return [
+        Message(int(line), severity == "error", int(code or 0), text)
+        for file, line, severity, code, text in _MESSAGE.findall(log)
+        if file == MAIN_FILE
+    ]
+
+
+def compile_error(log: str, source: Source) -> CompileError:
+    text = re.sub(r"^(.+?)\((\d+)\): ", r"\1, line \2: ", log, flags=re.MULTILINE)
+    text = text.replace(MAIN_FILE, source.file_name)
+    lines = [line[:_LONGEST_LINE] for line in text.splitlines() if line.strip()]
+    if len(lines) > _MOST_LINES:
+        lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES:,} more lines"]
+    if "device-side kernel launch" in log or "separate compilation" in log:
+        lines.append("A kernel that launches another (dynamic parallelism) is not supported.")
+    elif host_code.has_host_code(source.texts):
+        lines.append(
+            "Only device code is compiled here. If the lines above are host code or host "
+            "#includes, take them out: keep the kernels, and what the kernels use."
+        )
+    first = next((each.line for each in messages_in(log) if each.is_error), None)
+    return CompileError("\n".join([f"{source.file_name} does not compile.", *lines]), first)

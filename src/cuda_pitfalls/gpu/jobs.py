@@ -1,0 +1,51 @@
+"""A plan as a job that can be sent to a worker, and its variables as they come back."""
+
+import numpy as np
+
+from cuda_pitfalls.gpu.messages import Answer, Job, Place, Slice, Step
+from cuda_pitfalls.plan import Argument, Array, Launch, Plan, ReadThrough, Symbol
+
+
+def job_for(plan: Plan, architecture: str, is_timed: bool) -> Job:
+    modules, (offsets, arena_bytes) = plan.modules, plan.layout
+    numbers = {buffer: number for number, buffer in enumerate(plan.buffers)}
+
+    def portable(argument: Argument) -> bytes | Place:
+        if isinstance(argument, bytes):
+            return argument
+        return Place(numbers[argument.buffer], argument.offset, isinstance(argument, ReadThrough))
+
+    def step(launch: Launch) -> Step:
+        module = launch.kernel.module
+        return Step(
+            modules.index(module),
+            module.cubin_symbol(architecture, launch.kernel.symbol),
+            launch.grid,
+            launch.block,
+            launch.shared_mem,
+            launch.cooperative,
+            [portable(argument) for argument in launch.args],
+        )
+
+    return Job(
+        arena_bytes,
+        [Slice(offsets[each], each.content.nbytes, each.is_pinned) for each in plan.buffers],
+        [module.cubin(architecture) for module in modules],
+        {_key(plan, symbol): array.tobytes() for symbol, array in plan.variables.items()},
+        [step(launch) for launch in plan.launches],
+        any(module.has_variables for module in modules),
+        is_timed,
+    )
+
+
+def variables_in(answer: Answer, plan: Plan) -> dict[Symbol, Array]:
+    found = {}
+    for symbol, given in plan.variables.items():
+        content = bytearray(answer.variables[_key(plan, symbol)])
+        found[symbol] = np.frombuffer(content, given.dtype).reshape(given.shape)
+    return found
+
+
+def _key(plan: Plan, symbol: Symbol) -> tuple[int, str]:
+    module, name = symbol
+    return plan.modules.index(module), name

@@ -1,0 +1,55 @@
+"""The shared and local regions of a program. Each resident block has its own copy of them."""
+
+from cuda_pitfalls.hardware import SHARED_GRAIN
+from cuda_pitfalls.rounding import round_up
+from cuda_pitfalls.simulator import regions
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.state import Machine, Region
+from cuda_pitfalls.simulator.storage import Storage
+from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.reach import Use
+from cuda_pitfalls.simulator.translate.symbols import (
+    RESERVED_SHARED_BYTES,
+    SCRATCH,
+    address_of,
+)
+
+_LOCAL_SLACK = 1024  # roughly an H100's
+
+
+class BlockMemory:
+    def __init__(self, program: Program, dynamic_bytes: int) -> None:
+        self._storage, symbols = Storage(), program.symbols
+        self.used_bytes = symbols.used_shared_bytes(dynamic_bytes)
+        self.shared_bytes = round_up(self.used_bytes, SHARED_GRAIN)
+        self.history_bytes = 0
+        self.lists_witnesses = False
+        self._counts = len(symbols.shared), len(symbols.local)
+        self._shared, self._local = (self._storage.records(Region, count) for count in self._counts)
+        for index, area in enumerate(symbols.shared):
+            region, root = self._shared[index], (codes.SHARED, index)
+            offset, size = symbols.shared_extent(index, dynamic_bytes)
+            region.start = address_of(codes.SHARED, index, RESERVED_SHARED_BYTES + offset)
+            region.base, region.size = offset, size
+            region.mapped_from, region.mapped_to = -offset, self.shared_bytes - offset
+            regions.mark_padding(region, area.type, self._storage)
+            region.slack_below = RESERVED_SHARED_BYTES
+            region.starts_set = area.name == SCRATCH
+            use = (
+                Use() if region.starts_set else program.reach.of(root, root in program.reach.stored)
+            )
+            for access_class, needed in regions.plan_history(region, use, program.orders).items():
+                region.history[access_class] = self.history_bytes
+                self.history_bytes += needed
+                self.lists_witnesses |= bool(region.keeps_all)
+        for index, area in enumerate(symbols.local):
+            region = self._local[index]
+            region.start, region.size = address_of(codes.LOCAL, index, area.offset), area.size
+            region.base = area.offset
+            region.slack_below = region.slack_above = _LOCAL_SLACK
+            regions.mark_padding(region, area.type, self._storage)
+
+    def install(self, m: Machine) -> None:
+        regions.install(m, codes.SHARED, self._shared, self._counts[0])
+        regions.install(m, codes.LOCAL, self._local, self._counts[1])
+        m.shared_bytes, m.history_bytes = self.shared_bytes, self.history_bytes
