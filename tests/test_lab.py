@@ -136,6 +136,15 @@ def test_a_refusal_can_put_the_sliders_there():
     assert (lab.panel.controls["threads"].value, lab.panel.result.findings[0].kind) == (33, "race")
 
 
+def test_a_refusal_on_a_smaller_card_can_be_seen_in_the_lab():
+    lab = lesson("grid_sync", "simulator").second
+    lab.check().go_there()
+    assert lab.panel.result.error == "cudaErrorCooperativeLaunchTooLarge"
+    assert "limits of the T4" in lab.panel.repeats.value
+    lab.panel.buttons["Run again"].click()
+    assert (lab.panel.result.state, lab.panel.repeats.value) == ("right", "")
+
+
 def test_an_error_in_a_callback_appears_in_the_view():
     lab = lesson("start_here", "simulator")
     lab.use(

@@ -61,9 +61,10 @@ def _create(path: Path, content: bytes) -> bool:
 def warm() -> None:
     import matplotlib.font_manager  # noqa: F401  (its first import lists the fonts)
 
+    lessons = catalog.every_lesson()
     with progress.line() as show:
-        for lesson in catalog.every_lesson():
-            show(f"Preparing {lesson.name}")
+        for number, lesson in enumerate(lessons, 1):
+            show(f"Preparing the lessons: {number} of {len(lessons)}")
             for exercise in lesson.exercises:
                 for name in ("broken", "fixed"):
                     exercise.run(exercise.version(name), {}, Options("simulator"))

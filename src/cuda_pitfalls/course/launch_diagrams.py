@@ -33,7 +33,8 @@ def coverage_map(result: Result) -> Diagram | None:
         if is_written := writers[first] != NO_WRITER:
             arrows.append((0, len(blocks), 1, len(blocks)))
         blocks.append(f"*block {writers[first] % 2**32}" if is_written else "!no block")
-        cells.append(marked(AT_FAULT, not is_written, f"{first} to {end - 1}"))
+        span = f"{first} to {end - 1}" if end - first > 1 else str(first)
+        cells.append(marked(AT_FAULT, not is_written, span))
     rest = "|~..." if edges[-1] < len(writers) else ""
     rows = [("written by", "|".join(blocks) + rest), ("cells", "|".join(cells) + rest)]
     return Diagram("Which block wrote which cells.", rows, arrows)

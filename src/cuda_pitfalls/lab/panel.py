@@ -14,6 +14,7 @@ from cuda_pitfalls.course import catalog, knobs, story, sweep
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.knobs import Knob
 from cuda_pitfalls.course.result import Result
+from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import explaining
 from cuda_pitfalls.lab.showing import Live, button, row
 from cuda_pitfalls.results import Options
@@ -103,8 +104,13 @@ class Panel(Live):
         return self._ran != self._chosen()
 
     def go_to(
-        self, setting: Mapping[str, Any], version: Version | None = None, seed: int | None = None
+        self,
+        setting: Mapping[str, Any],
+        version: Version | None = None,
+        seed: int | None = None,
+        card: Card | None = None,
     ) -> None:
+        """`card` gives this one run a simulated card's limits."""
         if seed is not None:
             self._options = replace(self._options, seed=seed)
         with self._adjusting():
@@ -112,7 +118,7 @@ class Panel(Live):
                 self.controls[name].value = value
             if version:
                 self._offer(version)
-        self._guarded(self._run)()
+        self._guarded(self._run)(card)
 
     def _going_to(self, setting: Mapping[str, Any]) -> Callable[[], None]:
         return lambda: self.go_to(setting)
@@ -151,16 +157,20 @@ class Panel(Live):
     def _setting(self) -> dict[str, Any]:
         return {name: control.value for name, control in self.controls.items()}
 
-    def _run(self) -> None:
+    def _run(self, card: Card | None = None) -> None:
         self.result, self._selected, self._story_lines = None, -1, set()
         self.story.value = self.repeats.value = ""
+        options = replace(self._options, on="simulator", card=card) if card else self._options
         try:
             self._ran = self._chosen()
-            self.result = result = self._exercise.run(self._ran, self._setting(), self._options)
+            self.result = result = self._exercise.run(self._ran, self._setting(), options)
             self._draw(result)
         except BaseException:
             self.picture.value = self.details.value = ""  # they are of another setting
             raise
+        if card:
+            remark = f"This one run has the limits of the {card.name} on which the check failed."
+            self.repeats.value = markup.box(markup.paragraph(remark, "faint"))
         with self._adjusting():
             self.cell.max = max(result.wrong.size - 1, 0)
         self._show_details()

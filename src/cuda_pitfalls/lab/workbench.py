@@ -14,6 +14,7 @@ from cuda_pitfalls.course.export import export
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.course.verdict import Verdict, judge
 from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import magic
 from cuda_pitfalls.results import Options
 
@@ -92,8 +93,9 @@ class Workbench:
         verdict = judge(self.exercise, version)
 
         def go_there() -> None:
-            seed = verdict.result.run.options.seed if verdict.result else None
-            self.panel.go_to(verdict.knobs or {}, version, seed)
+            tried = verdict.result.run.options if verdict.result else self._options()
+            card = None if tried.card == Card() else tried.card
+            self.panel.go_to(verdict.knobs or {}, version, tried.seed, card)
 
         return ShownVerdict(verdict.passed, verdict.reason, verdict.knobs, verdict.result, go_there)
 
