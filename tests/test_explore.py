@@ -125,6 +125,11 @@ def test_patience_is_the_learners_to_give(path):
     assert lab_of(path, body, np.ones(1)).check().passed
 
 
+def test_a_pass_keeps_the_runs_notes(path):
+    verdict = lab_of(path, "out[i] = 1; if (i) return; __syncthreads();", np.ones(4)).check()
+    assert (verdict.passed, verdict.reason.count("Note: Some threads left")) == (True, 1)
+
+
 def test_only_a_cell_that_nothing_wrote_is_drawn_so(path):
     assert coverage_map(lab_of(path, "atomicAdd(out + i, 2);", np.ones(4)).panel.result) is None
     diagram = coverage_map(lab_of(path, "if (i != 1) out[i] = 1;", np.ones(4)).panel.result)

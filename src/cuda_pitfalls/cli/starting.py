@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cuda_pitfalls import cache, progress, subprocesses
 from cuda_pitfalls.course import catalog, files
-from cuda_pitfalls.errors import SetupError
+from cuda_pitfalls.errors import SetupError, UsageError
 from cuda_pitfalls.phrases import counted
 from cuda_pitfalls.results import Options
 
@@ -20,6 +20,8 @@ _EDITIONS = ".cuda-pitfalls-editions.json"
 
 def copy_notebooks(folder: Path) -> None:
     """Never over a file that is there."""
+    if folder.is_file():
+        raise UsageError(f"{folder} is a file. Name a folder for the notebooks.")
     folder.mkdir(parents=True, exist_ok=True)
     if folder.samefile(files.NOTEBOOKS):
         return

@@ -8,13 +8,14 @@ from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.errors import CannotSimulateError, HostCodeError
 from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.phrases import counted, sentences
 from cuda_pitfalls.results import Finding, Options, ending
 
 _SMALL_CARD = Card("T4", 40, 1024, 16, 64 * 1024, 0)
 # Each seed gives other inputs and another schedule. A fix must not depend on the card either.
 _TRIES = [(0, Card()), (1, _SMALL_CARD), *((seed, Card()) for seed in range(3, 24, 2))]
 _FEWEST_TRIES, _WORK_PER_SETTING, _WORK_PER_LAUNCH = 3, 3_000_000, 50_000
+_MOST_NOTES = 3
 _PATIENCE = 0.2  # the trials are small, and an endless loop must not keep the learner waiting
 
 
@@ -39,7 +40,7 @@ class Verdict:
 
 
 def judge(exercise: Exercise, version: Version) -> Verdict:
-    runs = 0
+    runs, notes = 0, dict[str, None]()
     for trial in exercise.trials:
         setting, work = knobs.complete(exercise.knobs, trial), 0
         at = f"With {knobs.spelled(setting)}, on" if setting else "On"
@@ -59,9 +60,14 @@ def judge(exercise: Exercise, version: Version) -> Verdict:
             if complaint:
                 return Verdict(False, f"{where}, {complaint}", setting, result)
             runs += 1
+            notes |= dict.fromkeys(result.notes)
             work += result.run.outcome.work + _WORK_PER_LAUNCH * len(result.run.plan.launches)
     tried = f"{runs} simulated runs at {counted(len(exercise.trials), 'setting')}"
-    return Verdict(True, f"Every cell was right and the checks found nothing, in {tried}.")
+    # A note may say that some check was incomplete.
+    remarks = (f"Note: {note}" for note in list(notes)[:_MOST_NOTES])
+    return Verdict(
+        True, sentences(f"Every cell was right and the checks found nothing, in {tried}.", *remarks)
+    )
 
 
 def _complaint(exercise: Exercise, version: Version, result: Result) -> str | None:

@@ -196,6 +196,8 @@ class Workbench:
     def _solution_page(self) -> str:
         from cuda_pitfalls.views import markup
 
+        if "fixed" not in self.exercise.version_names():
+            raise UsageError("Only a lesson has a solution. For your own kernel, try `cause()`.")
         html = markup.paragraph(self._reason) + markup.difference(
             self.source(), self.source("fixed")
         )
