@@ -2,12 +2,14 @@
 
 import itertools
 import sys
+from functools import partial
 
 from benchmarks.timing import median_ms, seconds, table
 from cuda_pitfalls import lesson
-from cuda_pitfalls.course import catalog
+from cuda_pitfalls.course import catalog, story
 from tests.helpers import python
 
+VERSIONS = ("broken", "fixed")
 PEAK = """
     import sys
     from cuda_pitfalls import lesson
@@ -31,42 +33,24 @@ def corners(lab):
 
 def measure(name, on):
     lab = lesson(name, on)
-    default = [
-        median_ms(lambda version=version: lab.run(version), 5) for version in ("broken", "fixed")
-    ]
+    default = [median_ms(partial(lab.run, version), 5) for version in VERSIONS]
     if on == "gpu":
         return name, *default
-    slowest = max(
-        seconds(lambda v=version, s=setting: lab.run(v, **s))
-        for setting in corners(lab)
-        for version in ("broken", "fixed")
-    )
+    runs = [partial(lab.run, version, **each) for each in corners(lab) for version in VERSIONS]
+    times = list(map(seconds, runs))
+    slowest = runs[times.index(max(times))]()
+    telling = seconds(lambda: story.tell(slowest, slowest.wrong.size - 1))
+    checking = median_ms(lambda: lab.check(lab.source("fixed")), 1)
     peaks = [float(line) for line in python(PEAK, name, corners(lab)).stdout.split()]
-    return (
-        name,
-        *default,
-        1000 * slowest,
-        median_ms(lambda: lab.check(lab.source("fixed")), 1),
-        peaks[0],
-        peaks[-1],
-    )
+    return name, *default, 1000 * max(times), 1000 * telling, checking, peaks[0], peaks[-1]
 
 
 if __name__ == "__main__":
     on = "gpu" if "gpu" in sys.argv else "simulator"
     head = ["lesson", "starter, ms", "solution, ms"]
-    head += [
-        "slowest corner of the sliders, ms",
-        "check, ms",
-        "MiB at default knobs",
-        "MiB at most",
-    ] * (on == "simulator")
+    if on == "simulator":
+        head += ["slowest corner of the sliders, ms", "a cell's story there, ms", "check, ms"]
+        head += ["MiB at default knobs", "MiB at most"]
     table(head, (measure(each.name, on) for each in catalog.every_lesson()))
-    halo = lesson("halo_wraparound", on)
-    table(
-        ("512 images", "ms"),
-        [
-            (version, median_ms(lambda v=version: halo.run(v, images=512), 3))
-            for version in ("broken", "fixed")
-        ],
-    )
+    halo = partial(lesson("halo_wraparound", on).run, images=512)
+    table(("512 images", "ms"), [(each, median_ms(partial(halo, each), 3)) for each in VERSIONS])

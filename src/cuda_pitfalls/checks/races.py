@@ -17,7 +17,7 @@ from cuda_pitfalls.checks.history import (
 )
 from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, thread_of, unknown_lanes
 from cuda_pitfalls.checks.reports import ranked_report
-from cuda_pitfalls.checks.trace import note
+from cuda_pitfalls.checks.trace import note, watched_lane
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import History, Machine, Report
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
@@ -99,7 +99,7 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
     if (
         not m.orders
         and other & -codes.WARP_SIZE != m.warp.first_thread
-        and not m.trace.capacity
+        and not watched_lane(m)
         and m.rows[pc].access <= codes.WRITE
     ):
         m.last_race = m.last_report

@@ -15,6 +15,13 @@ def _watches_thread(m: Machine, thread: int) -> bool:
     )
 
 
+@inline
+def watched_lane(m: Machine) -> int:
+    """As a mask, if one thread alone is watched and it is in the running warp."""
+    lane = m.trace.first_thread - m.warp.first_thread
+    return 1 << lane if m.trace.thread_count == 1 and 0 <= lane < codes.WARP_SIZE else 0
+
+
 @rare
 def note(m: Machine, kind: int, pc: int, thread: int, address: int, value: int) -> None:
     trace = m.trace
@@ -35,8 +42,7 @@ def note_access(m: Machine) -> None:
         access.addresses, trace.first_address, trace.address_count, 0
     )
     if trace.thread_count == 1:
-        if 0 <= trace.first_thread - first < codes.WARP_SIZE:
-            lanes |= access.lanes & 1 << trace.first_thread - first
+        lanes |= access.lanes & watched_lane(m)
     elif _watches_thread(m, first) and not (lanes and trace.per_warp):
         lanes = access.lanes
     elif trace.per_warp and not _watches_thread(m, first):

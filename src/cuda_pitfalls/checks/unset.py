@@ -6,7 +6,7 @@ origin of the last of them; a warp with no unset register pays nothing.
 """
 
 from cuda_pitfalls.checks.reports import report
-from cuda_pitfalls.checks.trace import note
+from cuda_pitfalls.checks.trace import note, watched_lane
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.registers import (
     get_lane,
@@ -235,7 +235,7 @@ def on_unset_load(m: Machine, lanes: int) -> None:
             poke(at + access.unset_plane, access.width, 0)
         else:
             alike = 1 << lane
-            if access.lane_stride == 0 and m.trace.capacity == 0:
+            if access.lane_stride == 0 and not watched_lane(m):
                 alike |= lanes & lanes_equal(access.offsets, access.offsets[lane])
             lanes &= ~alike
             set_lanes_of(slot_of(m, row, 0), width_of(row, 0), alike, peek(at, access.width))
