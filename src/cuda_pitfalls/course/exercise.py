@@ -69,7 +69,7 @@ class Exercise:
 
     @property
     def starter(self) -> Version:
-        return self.version(self.starter_name)
+        return self.read_version(self.starter_name)
 
     @functools.cached_property
     def starter_host(self) -> str | Callable[..., Any]:

@@ -20,12 +20,14 @@ _MOST_ARGUMENTS, _MOST_BOXES = 6, 7
 
 def coverage_map(result: Result) -> Diagram | None:
     """Which block wrote which cells, if some wrong cell was written by none."""
+    if not result.wrong_count:
+        return None
     writers = result.writers(np.arange(result.wrong.size))
-    if UNKNOWN_WRITER in writers or NO_WRITER not in writers[result.wrong.reshape(-1)]:
+    missed = np.flatnonzero(result.wrong.reshape(-1) & (writers == NO_WRITER))
+    if UNKNOWN_WRITER in writers or not len(missed):
         return None
     edges = [0, *(np.flatnonzero(np.diff(writers)) + 1).tolist(), len(writers)]
-    missed = np.flatnonzero(result.wrong.reshape(-1) & (writers == NO_WRITER))[0]
-    last = int(np.searchsorted(edges, missed, side="right"))
+    last = int(np.searchsorted(edges, missed[0], side="right"))
     edges = edges[max(last - _MOST_BOXES, 0) :][: _MOST_BOXES + 1]
     blocks = ["~..."] if edges[0] > 0 else []
     cells, arrows = list(blocks), []

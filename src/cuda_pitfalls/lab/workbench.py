@@ -171,14 +171,15 @@ class Workbench:
         from cuda_pitfalls.views import markup
 
         self._yours, self._failed_to_compile = None, False
+        starter = self.exercise.starter
         if self._panel and not self._panel.is_closed:
             self._panel.go_to(
-                knobs.complete(self.exercise.knobs, {}), self.exercise.starter, self._options().seed
+                knobs.complete(self.exercise.knobs, {}), starter, self._options().seed
             )
         note = markup.paragraph(
             "The lab runs the starter again. Here is its text, to copy under your `%%fix` line."
         )
-        showing.show(note + markup.verbatim(self.exercise.starter.text), self.exercise.starter.text)
+        showing.show(note + markup.verbatim(starter.text), starter.text)
 
     def export(
         self,

@@ -6,11 +6,13 @@ from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
+from cuda_pitfalls.rounding import divide_up
 
 
 def pattern(_: np.random.Generator, blocks: int, threads: int, gap: int) -> Problem:
     period = np.arange(100, 100 + min(gap * threads or 1, blocks * threads), dtype=np.int64)
-    return Problem({}, np.resize(period, (blocks, threads)))
+    repeated = np.tile(period, divide_up(blocks * threads, period.size))  # np.resize is far slower
+    return Problem({}, repeated[: blocks * threads].reshape(blocks, threads))
 
 
 def shifted(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
