@@ -2,10 +2,12 @@ import os
 import subprocess
 import sys
 import textwrap
+import tomllib
 
 import numpy as np
 
 from cuda_pitfalls import Kernel
+from cuda_pitfalls.course import files
 
 
 def ints(count=64, fill=0):
@@ -31,3 +33,8 @@ def python(code, *arguments, check=True, **environment):
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
     assert not (check and done.returncode), done.stderr
     return done
+
+
+def repository_address(root=files.ROOT):
+    project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
+    return project["tool"]["cuda-pitfalls"]["address"]

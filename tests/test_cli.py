@@ -12,7 +12,7 @@ from cuda_pitfalls.cli import maintaining
 from cuda_pitfalls.cli.main import main
 from cuda_pitfalls.course import files
 from cuda_pitfalls.gpu import pool
-from tests.helpers import ints, python
+from tests.helpers import ints, python, repository_address
 
 
 def check(capsys, path, name, *options):
@@ -121,7 +121,7 @@ def test_publish_writes_the_address_everywhere(tmp_path):
     shutil.copytree(files.NOTEBOOKS, tmp_path / "notebooks")
     for owner in ("first", "second"):
         maintaining.publish(f"https://github.com/{owner}/course.git", tmp_path)
-    assert maintaining.address(tmp_path) == "https://github.com/second/course"
+    assert repository_address(tmp_path) == "https://github.com/second/course"
     readme = (tmp_path / "README.md").read_text()
     assert (readme.count("second/course"), readme.count("first/course")) == (2, 0)
     for path in (tmp_path / "notebooks").glob("*.ipynb"):

@@ -1,13 +1,11 @@
 """The lab on a learner's own kernel."""
 
-import shutil
-import subprocess
-
 import numpy as np
 import pytest
 
 from cuda_pitfalls import UsageError, explore
 from cuda_pitfalls.course.launch_diagrams import coverage_map
+from tests.test_export import build_and_run
 
 C_TYPES = {"i4": "int", "i8": "long long", "f2": "__half", "f4": "float", "f8": "double"}
 
@@ -62,12 +60,8 @@ def test_how_near_a_value_must_be(path, dtype, value, expected, options, passes)
 @pytest.mark.gpu
 @pytest.mark.parametrize(("dtype", "value", "expected", "options", "passes"), COMPARISONS)
 def test_an_exported_program_compares_alike(path, dtype, value, expected, options, passes):
-    if not shutil.which("nvcc"):
-        pytest.skip("needs nvcc")
     lab = lab_of(path, f"out[i] = {value};", np.full(4, expected), dtype, **options)
-    lab.export(path.with_name("program.cu"))
-    subprocess.run(["nvcc", "-arch=native", "program.cu"], cwd=path.parent, check=True)
-    said = subprocess.run(["./a.out"], cwd=path.parent, capture_output=True, text=True).stdout
+    said = build_and_run(lab.export(path.with_name("program.cu"))).stdout
     assert ("not compared" if dtype == "f2" else f"{0 if passes else 4} of 4 cells") in said
 
 

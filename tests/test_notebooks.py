@@ -6,6 +6,7 @@ import pytest
 from cuda_pitfalls import lesson
 from cuda_pitfalls.cli import maintaining
 from cuda_pitfalls.course import catalog, files
+from tests.helpers import repository_address
 from tests.notebooks import execute, read, solved, texts
 
 every_lesson = pytest.mark.parametrize("name", catalog.names())
@@ -50,7 +51,7 @@ def test_a_notebook_has_the_courses_form(name):
     assert prose.startswith(f"# {lab.lesson.title}\n")
     assert re.findall(r"^## (\d)", prose, re.MULTILINE) == list("123456")
     assert not any(cell.outputs for cell in code)
-    assert code[0].source == maintaining.first_cell(maintaining.address())
+    assert code[0].source == maintaining.first_cell(repository_address())
     fixes = [cell.source.partition("\n")[2] for cell in code if cell.source.startswith("%%fix")]
     assert fixes == [bench.source("broken").rstrip() for bench in (lab, *lab.others)]
     assert all(

@@ -99,6 +99,10 @@ class Plan:
     variables: Mapping[Symbol, Array] = field(default_factory=dict)
 
     @functools.cached_property
+    def numbers(self) -> dict[Buffer, int]:
+        return {buffer: number for number, buffer in enumerate(self.buffers)}
+
+    @functools.cached_property
     def modules(self) -> list[Module]:
         launched = (launch.kernel.module for launch in self.launches)
         return list(dict.fromkeys([*launched, *(module for module, _ in self.variables)]))
@@ -123,4 +127,4 @@ class Plan:
             for name, passed in each.buffers:
                 if passed is buffer:
                     return name
-        return f"array {self.buffers.index(buffer) + 1}"
+        return f"array {self.numbers[buffer] + 1}"

@@ -8,7 +8,7 @@ NEVER, ALWAYS, ACROSS_BLOCKS, UNLESS_SAME_VALUE = range(4)
 
 _READS = {codes.READ, codes.VOLATILE_READ, codes.ATOMIC_READ, codes.BLOCK_ATOMIC_READ}
 _STORES = {codes.WRITE, codes.FLAG_WRITE}
-_BLOCK_SCOPED = {codes.BLOCK_ATOMIC_READ, codes.BLOCK_ATOMIC_WRITE}
+BLOCK_SCOPED = {codes.BLOCK_ATOMIC_READ, codes.BLOCK_ATOMIC_WRITE}
 
 
 def conflict(earlier: int, later: int) -> int:
@@ -23,7 +23,7 @@ def conflict(earlier: int, later: int) -> int:
         return ALWAYS
     if pair == {codes.VOLATILE_READ, codes.FLAG_WRITE}:
         return ALWAYS  # a volatile load that polls counts as an ATOMIC_READ
-    return ACROSS_BLOCKS if pair & _BLOCK_SCOPED else NEVER
+    return ACROSS_BLOCKS if pair & BLOCK_SCOPED else NEVER
 
 
 _CLASSES = range(codes.ACCESS_CLASSES)

@@ -15,7 +15,6 @@ from cuda_pitfalls.compiler import nvrtc
 from cuda_pitfalls.errors import NoGpuError, SetupError, UsageError
 from cuda_pitfalls.gpu import driver, pool
 from cuda_pitfalls.kernel import Kernel
-from cuda_pitfalls.phrases import sentences
 
 _SQUARES = "__global__ void squares(int* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }"
 
@@ -110,9 +109,10 @@ def _gpu() -> str:
     try:
         pool.find_gpu()
     except NoGpuError as reason:
-        major = nvrtc.version().partition(".")[0] if str(reason) == pool.NO_CUPY else ""
-        step = f"Next: pip install cupy-cuda{major}x" if major else ""
-        raise SetupError(sentences(f"{reason}.", step)) from None
+        message = f"{reason}."
+        if str(reason) == pool.NO_CUPY:
+            message += f" Next: pip install cupy-cuda{nvrtc.version().partition('.')[0]}x"
+        raise SetupError(message) from None
     return _launch("gpu")
 
 

@@ -2,7 +2,6 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -26,13 +25,6 @@ _BADGES = """\
 def _require_checkout(root: Path) -> None:
     if not (root / "pyproject.toml").exists():
         raise UsageError("This command works only in a checkout of the repository.")
-
-
-def address(root: Path = files.ROOT) -> str:
-    """The repository's, as `pyproject.toml` has it; "" if it has none yet."""
-    _require_checkout(root)
-    project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
-    return str(project["tool"]["cuda-pitfalls"]["address"])
 
 
 def first_cell(repository: str) -> str:

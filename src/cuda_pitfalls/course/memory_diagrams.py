@@ -111,11 +111,8 @@ def unset_map(run: Run, finding: Finding, cell: Cell) -> Diagram:
     def mark_of(index: int) -> str:
         return AT_FAULT if index == cell.index else PICKED if index in written else FAINT
 
-    words, boxes, middle = (
-        {PICKED: "set", FAINT: "never set", AT_FAULT: "read, never set"},
-        list[str](),
-        0,
-    )
+    words = {PICKED: "set", FAINT: "never set", AT_FAULT: "read, never set"}
+    boxes, middle = list[str](), 0
     for mark, group in itertools.groupby(range(cell.count), mark_of):
         first, *rest = group
         middle = len(boxes) if mark == AT_FAULT else middle

@@ -81,11 +81,12 @@ def _times_of(finding: Finding, table: Array, names: Names) -> list[int]:
 
     one, other = finding.thread, finding.other_thread or finding.thread
     first = moments(one, finding.line, *_VERBS, codes.BARRIER_EVENT)
-    second = moments(other, finding.other_line, *_VERBS, codes.BARRIER_EVENT)
     if finding.kind == "race":
         reads = moments(one, finding.line, codes.READ_EVENT)
         first = reads if len(reads) else first
         second = moments(other, finding.other_line, codes.WRITE_EVENT, codes.ATOMIC_EVENT)
+    else:
+        second = moments(other, finding.other_line, *_VERBS, codes.BARRIER_EVENT)
     return _closest(first, second, table["kind"] == codes.BARRIER_EVENT)
 
 

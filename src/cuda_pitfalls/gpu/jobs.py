@@ -7,8 +7,8 @@ from cuda_pitfalls.plan import Argument, Array, Launch, Plan, ReadThrough, Symbo
 
 
 def job_for(plan: Plan, architecture: str, is_timed: bool) -> Job:
-    modules, (offsets, arena_bytes) = plan.modules, plan.layout
-    numbers = {buffer: number for number, buffer in enumerate(plan.buffers)}
+    modules, numbers = plan.modules, plan.numbers
+    offsets, arena_bytes = plan.layout
 
     def portable(argument: Argument) -> bytes | Place:
         if isinstance(argument, bytes):

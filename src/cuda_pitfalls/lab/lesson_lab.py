@@ -15,7 +15,6 @@ _HINT_NAMES = ("Hint 1: the symptom", "Hint 2: the line", "Hint 3: the fix")
 
 def lesson(name: str, on: str = "auto") -> "Lab":
     """The lab of a lesson. `on` is the engine that it uses unless a call names another."""
-
     return Lab(catalog.find(name), on)
 
 
@@ -69,7 +68,7 @@ class Lab(Workbench):
 
         if toolchain.is_installed(self.lesson.tool, self._on):
             label = "Run just now on this GPU"
-            (version, exchanges) = recordings.run_tools(self.lesson)
+            version, exchanges = recordings.run_tools(self.lesson)
         else:
             recording = self._recording()
             label, version, exchanges = recording.label, recording.tool_version, recording.exchanges

@@ -26,7 +26,6 @@ def explore(
     `inputs`, `rng`; for the other two, what `inputs` returned; for `launch`, `cuda` and the
     kernels. Every run reads the file again.
     """
-
     exercise = own_exercise(Path(path), launch, reference, inputs, tolerance, patience, knobs)
     exercise.compile(exercise.starter)
     return Workbench(exercise, on)

@@ -16,9 +16,7 @@ from cuda_pitfalls.simulator.storage import Storage, address_in, zeroed
 from cuda_pitfalls.simulator.translate import reach
 from cuda_pitfalls.simulator.translate.program import Program
 from cuda_pitfalls.simulator.translate.reach import Use
-from cuda_pitfalls.simulator.translate.symbols import (
-    address_of,
-)
+from cuda_pitfalls.simulator.translate.symbols import address_of
 
 HEAP_BYTES = 8 * 2**20  # CUDA's default
 PACKED_FROM = 8 * 2**20  # bytes; packing the history of an array of bytes costs time
@@ -30,9 +28,13 @@ _DENSE_CLASSES = (codes.READ, codes.WRITE)
 _STRONG_WRITES = 1 << codes.FLAG_WRITE | 1 << codes.ATOMIC_WRITE | 1 << codes.BLOCK_ATOMIC_WRITE
 
 
-def array_address(number: int, offset: int) -> int:
-    """Of a byte of the plan's array with that number."""
-    return (address_of(codes.GLOBAL, WORKSPACE + 1 + number) + offset) % 2**64
+def _region_index(plan: Plan, buffer: Buffer) -> int:
+    return WORKSPACE + 1 + plan.numbers[buffer]
+
+
+def pointer_value(plan: Plan, pointer: Pointer) -> int:
+    start = address_of(codes.GLOBAL, _region_index(plan, pointer.buffer))
+    return (start + pointer.offset) % 2**64
 
 
 class DeviceMemory:
@@ -41,9 +43,8 @@ class DeviceMemory:
         self.orders = any(program.orders for program in programs)
         self.lists_witnesses = False
         self.flag_room = 0
-        self._indices = {buffer: index for index, buffer in enumerate(plan.buffers, WORKSPACE + 1)}
         self._uses = uses = self._survey(programs)
-        self.arrays = self._place_arrays(uses)
+        self.arrays = self._place_arrays()
         self._variable_tables: dict[Module, Region] = {}
         self._variable_bytes: dict[Symbol, Array] = {}
         for program in dict.fromkeys(programs):
@@ -54,8 +55,8 @@ class DeviceMemory:
         )
         self.heap = self._place_heap(uses[reach.HEAP]) if has_heap else None
 
-    def pointer_value(self, pointer: Pointer) -> int:
-        return array_address(self._indices[pointer.buffer] - WORKSPACE - 1, pointer.offset)
+    def _region_of(self, buffer: Buffer) -> Region:
+        return self._array_table[_region_index(self._plan, buffer)]
 
     def variables(self) -> dict[Symbol, Array]:
         """Those that the plan set, as they are now."""
@@ -67,7 +68,7 @@ class DeviceMemory:
 
     def last_writes(self, buffer: Buffer, offsets: Array) -> Array:
         """The stamp of the latest plain write to each of these bytes, or 0."""
-        region = self._array_table[self._indices[buffer]]
+        region = self._region_of(buffer)
         if region.is_packed or not region.tracked >> codes.WRITE & 1:
             return np.zeros_like(offsets)
         start = region.history[codes.WRITE] + History.stride
@@ -77,11 +78,11 @@ class DeviceMemory:
 
     def stamps_every_write(self, buffer: Buffer) -> bool:
         """Whether a byte for which `last_writes` gives 0 was never written."""
-        is_packed = self._array_table[self._indices[buffer]].is_packed
+        is_packed = self._region_of(buffer).is_packed
         return not (is_packed or self._uses[buffer].classes & _STRONG_WRITES)
 
     def install(self, m: Machine, module: Module) -> None:
-        regions.install(m, codes.GLOBAL, self._array_table, len(self._indices) + 1)
+        regions.install(m, codes.GLOBAL, self._array_table, len(self._plan.buffers) + 1)
         if table := self._variable_tables.get(module):
             regions.install(m, codes.VARIABLE, table, len(module.ptx.variables))
         else:
@@ -119,7 +120,7 @@ class DeviceMemory:
         if use.classes >> codes.FLAG_WRITE:
             self.flag_room += region.size >> region.cell_shift
 
-    def _place_arrays(self, uses: dict[object, Use]) -> dict[Buffer, Array]:
+    def _place_arrays(self) -> dict[Buffer, Array]:
         offsets, size = self._plan.layout
         filled = sum(buffer.content.nbytes for buffer in offsets)
         arena, arrays = zeroed(size, is_dense=4 * filled > size), {}
@@ -135,16 +136,16 @@ class DeviceMemory:
             if isinstance(argument, Pointer)
         }
         for buffer, offset in offsets.items():
-            content, region = buffer.content, table[self._indices[buffer]]
+            content, region, use = buffer.content, self._region_of(buffer), self._uses[buffer]
             arrays[buffer] = np.ndarray(content.shape, content.dtype, arena, offset)
             arena[offset : offset + content.nbytes] = raw_bytes(content)
-            region.start, region.size = self.pointer_value(Pointer(buffer)), content.nbytes
+            region.start, region.size = pointer_value(self._plan, Pointer(buffer)), content.nbytes
             region.base = base + offset
             region.mapped_from = -offset
             region.mapped_to = size - offset
             regions.mark_padding(region, elements.get(buffer), self._storage)
-            region.is_packed = uses[buffer].narrowest == 1 and region.size > PACKED_FROM
-            self._track(region, uses[buffer], is_dense=not region.is_packed)
+            region.is_packed = use.narrowest == 1 and region.size > PACKED_FROM
+            self._track(region, use, is_dense=not region.is_packed)
         return arrays
 
     def _place_variable(self, program: Program, index: int, variable: Variable, use: Use) -> None:

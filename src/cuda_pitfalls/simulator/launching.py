@@ -14,7 +14,7 @@ from cuda_pitfalls.results import NO_WRITER, UNKNOWN_WRITER, Options
 from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator import regions
 from cuda_pitfalls.simulator.block_memory import BlockMemory
-from cuda_pitfalls.simulator.device_memory import WORKSPACE, DeviceMemory
+from cuda_pitfalls.simulator.device_memory import WORKSPACE, DeviceMemory, pointer_value
 from cuda_pitfalls.simulator.machine import codes, sizes
 from cuda_pitfalls.simulator.machine.state import (
     Access,
@@ -108,7 +108,7 @@ class Launcher:
         table = bytearray(struct.pack(f"<{len(special.LAUNCH_VALUES)}I", *values))
         for parameter, argument in launch.passed:
             if isinstance(argument, Pointer):
-                argument = self.memory.pointer_value(argument).to_bytes(8, "little")
+                argument = pointer_value(self._plan, argument).to_bytes(8, "little")
             elif isinstance(argument, ReadThrough):
                 argument = argument.read(parameter.size)
             table = table.ljust(special.PARAMETERS_START + parameter.offset, b"\0") + argument

@@ -7,7 +7,7 @@ import numpy as np
 
 from cuda_pitfalls.plan import Array, Pointer
 from cuda_pitfalls.results import Run, Thread
-from cuda_pitfalls.simulator.device_memory import array_address
+from cuda_pitfalls.simulator.device_memory import pointer_value
 from cuda_pitfalls.simulator.machine.state import Event
 from cuda_pitfalls.simulator.naming import Cell, Names
 from cuda_pitfalls.simulator.simulation import Simulation
@@ -55,11 +55,7 @@ def names_in(run: Run, launch: int) -> Names:
 
 def touching(run: Run, pointer: Pointer, size: int) -> Events:
     """Every access that starts within these bytes."""
-    return _replay(
-        run,
-        first_address=array_address(run.plan.buffers.index(pointer.buffer), pointer.offset),
-        address_count=size,
-    )
+    return _replay(run, first_address=pointer_value(run.plan, pointer), address_count=size)
 
 
 def by_thread(run: Run, thread: Thread) -> Events:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from cuda_pitfalls.checks.conflicts import BLOCK_SCOPED
 from cuda_pitfalls.phrases import counted
 from cuda_pitfalls.results import Finding, Kind, Thread
 from cuda_pitfalls.simulator.device_memory import HEAP_BYTES
@@ -14,12 +15,10 @@ from cuda_pitfalls.simulator.translate import calls, special
 from cuda_pitfalls.simulator.translate.ops import Op, Place
 
 SKIPPED_BARRIER = "Some threads left the kernel without reaching the barrier"
-
 NULL_FROM_HEAP = "returned a null pointer"
 
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
 _PAIRS = (codes.RACE, codes.DIFFERENT_BARRIERS, codes.MASK_NAMES_ABSENT)
-_BLOCK_SCOPED = {codes.BLOCK_ATOMIC_READ, codes.BLOCK_ATOMIC_WRITE}
 _EFFECTS = {
     codes.BRANCH: "decided a branch",
     codes.STORE: "reached memory",
@@ -146,7 +145,7 @@ class Wording:
                 "Reading, changing and writing back are separate steps, so one update can undo the"
                 " other. An atomic makes them one."
             )
-        if classes & _BLOCK_SCOPED and min(classes) > codes.WRITE:
+        if classes & BLOCK_SCOPED and min(classes) > codes.WRITE:
             return "An atomic of block scope is atomic only among the threads of one block."
         is_across_blocks = self.thread.block != other_thread.block
         if is_across_blocks:

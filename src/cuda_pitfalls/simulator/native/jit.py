@@ -147,7 +147,6 @@ def _cast_to(pointer_class: type[Pointer]) -> Any:
 
 
 def _register() -> None:
-
     register_model(_PointerType)(_PointerModel)
     templates.infer_getattr(_Fields)
     imputils.lower_getattr_generic(_PointerType)(_get_field)
@@ -159,7 +158,6 @@ def _register() -> None:
 
 
 def _cast_type(pointer_class: type[Pointer]) -> Any:
-
     cpu_target.typing_context.refresh()
     cast_function = _cast_to(pointer_class)
     cpu_target.typing_context.refresh()
