@@ -9,7 +9,6 @@ from cuda_pitfalls.rounding import round_up
 MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
 MAX_THREADS = 1024
 MAX_SHARED_BYTES = 48 * 1024
-SHARED_GRAIN = 128  # a block gets shared memory in pieces of this many bytes
 
 THREADS, SHARED_BYTES, AT_ONCE = "threads in a block", "shared bytes", "blocks at once"
 
@@ -34,22 +33,27 @@ class Card:
     blocks_per_multiprocessor: int = 32
     shared_bytes_per_multiprocessor: int = 228 * 1024
     reserved_shared_bytes: int = 1024
+    shared_grain: int = 128  # a block gets shared memory in pieces of this many bytes
 
     def resident_blocks(self, threads: int, shared_bytes: int = 0) -> int:
         """How many blocks run at once, if registers do not limit them further."""
-        shared = max(round_up(shared_bytes, SHARED_GRAIN) + self.reserved_shared_bytes, 1)
+        shared = max(round_up(shared_bytes, self.shared_grain) + self.reserved_shared_bytes, 1)
         return self.multiprocessors * min(
             self.blocks_per_multiprocessor,
             self.threads_per_multiprocessor // round_up(threads, WARP_SIZE),
             self.shared_bytes_per_multiprocessor // shared,
         )
 
+    def room_for(self, launch: Launch, shared_bytes: int) -> int:
+        """How many blocks of this launch run at once."""
+        return self.resident_blocks(launch.threads_per_block, shared_bytes)
+
     def refusal(self, launch: Launch, static_shared_bytes: int) -> Refusal | None:
         shared = static_shared_bytes + launch.shared_mem
         if invalid := _invalid_shape(launch, shared):
             return Refusal("cudaErrorInvalidValue", *invalid)
         if launch.cooperative:
-            room = self.resident_blocks(launch.threads_per_block, shared)
+            room = self.room_for(launch, shared)
             if launch.block_count > room:
                 return Refusal(
                     "cudaErrorCooperativeLaunchTooLarge",
@@ -58,6 +62,9 @@ class Card:
                     Limit(AT_ONCE, launch.block_count, room),
                 )
         return None
+
+
+T4 = Card("T4", 40, 1024, 16, 64 * 1024, 0, 256)
 
 
 def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:

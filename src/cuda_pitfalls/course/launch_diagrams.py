@@ -105,7 +105,7 @@ def residency_map(run: Run, names: Names, finding: Finding) -> Diagram | None:
     """For a deadlock in a grid that the card cannot hold at once."""
     launch, card = names.launch, run.options.card or Card()
     shared_bytes = names.program.symbols.used_shared_bytes(launch.shared_mem)
-    room = card.resident_blocks(launch.threads_per_block, shared_bytes)
+    room = card.room_for(launch, shared_bytes)
     if not 0 < room < launch.block_count:
         return None
     return Diagram(

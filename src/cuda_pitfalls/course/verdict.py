@@ -7,13 +7,12 @@ from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.errors import CannotSimulateError, HostCodeError
-from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.hardware import T4, Card
 from cuda_pitfalls.phrases import counted, sentences
 from cuda_pitfalls.results import Finding, Options, ending
 
-_SMALL_CARD = Card("T4", 40, 1024, 16, 64 * 1024, 0)
 # Each seed gives other inputs and another schedule. A fix must not depend on the card either.
-_TRIES = [(0, Card()), (1, _SMALL_CARD), *((seed, Card()) for seed in range(3, 24, 2))]
+_TRIES = [(0, Card()), (1, T4), *((seed, Card()) for seed in range(3, 24, 2))]
 _FEWEST_TRIES, _WORK_PER_SETTING, _WORK_PER_LAUNCH = 3, 3_000_000, 50_000
 _MOST_NOTES = 3
 _PATIENCE = 0.2  # the trials are small, and an endless loop must not keep the learner waiting
@@ -39,9 +38,9 @@ class Verdict:
         return f"{self.headline}\n- {self.finding}" if self.finding else self.headline
 
 
-def judge(exercise: Exercise, version: Version) -> Verdict:
+def judge(exercise: Exercise, version: Version, on_screen: Setting | None = None) -> Verdict:
     runs, notes = 0, dict[str, None]()
-    for trial in exercise.trials:
+    for trial in (*exercise.trials, *filter(None, [on_screen])):
         setting, work = knobs.complete(exercise.knobs, trial), 0
         at = f"With {knobs.spelled(setting)}, on" if setting else "On"
         for tries, (seed, card) in enumerate(_TRIES):

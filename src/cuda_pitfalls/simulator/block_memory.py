@@ -1,6 +1,5 @@
 """The shared and local regions of a program. Each resident block has its own copy of them."""
 
-from cuda_pitfalls.hardware import SHARED_GRAIN
 from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator import regions
 from cuda_pitfalls.simulator.machine import codes
@@ -18,10 +17,10 @@ _LOCAL_SLACK = 1024  # roughly an H100's
 
 
 class BlockMemory:
-    def __init__(self, program: Program, dynamic_bytes: int) -> None:
+    def __init__(self, program: Program, dynamic_bytes: int, grain: int) -> None:
         self._storage, symbols = Storage(), program.symbols
         self.used_bytes = symbols.used_shared_bytes(dynamic_bytes)
-        self.shared_bytes = round_up(self.used_bytes, SHARED_GRAIN)
+        self.shared_bytes = round_up(self.used_bytes, grain)
         self.history_bytes = 0
         self.lists_witnesses = False
         self._counts = len(symbols.shared), len(symbols.local)

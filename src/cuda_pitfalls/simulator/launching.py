@@ -70,7 +70,8 @@ class Launcher:
     def prepare(self, number: int, program: Program) -> None:
         m, launch = self.machine, self._plan.launches[number]
         self._per_launch = storage = Storage()
-        code, block_memory = program.code, _block_memory(program, launch.shared_mem)
+        code = program.code
+        block_memory = _block_memory(program, launch.shared_mem, self._card.shared_grain)
         self._block_memory = block_memory
         self.memory.install(m, launch.kernel.module)
         block_memory.install(m)
@@ -127,7 +128,7 @@ class Launcher:
         m, storage = self.machine, self._per_launch
         m.capacity = capacity = min(
             launch.block_count,
-            self._card.resident_blocks(launch.threads_per_block, self._block_memory.used_bytes),
+            self._card.room_for(launch, self._block_memory.used_bytes),
         )
 
         def slot_bytes(stack: int) -> int:
