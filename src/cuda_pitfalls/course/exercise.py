@@ -108,7 +108,10 @@ class Exercise:
         self._prepare(version, knobs.complete(self.knobs, {}), Options("simulator"))
 
     def run(self, version: Version, given: Mapping[str, Any], options: Options) -> Result:
-        setting = knobs.complete(self.knobs, given)
+        return self.run_at(version, knobs.complete(self.knobs, given), options)
+
+    def run_at(self, version: Version, setting: Setting, options: Options) -> Result:
+        """`setting` gives every knob a value, which may lie past its slider."""
         host, outputs = self._prepare(version, setting, options)
         is_kept_back = self.may_hang and not all(each.cooperative for each in host.plan.launches)
         if is_kept_back and (options := engines.settled(options)).on != "simulator":

@@ -48,8 +48,8 @@ class OwnExercise(Exercise):
     def read_version(self, name: str) -> Version:
         return self.with_kernel(Source.from_file(self.folder / name), name)
 
-    def run(self, version: Version, given: Mapping[str, Any], options: Options) -> Result:
-        return super().run(version, given, replace(options, patience=self.patience))
+    def run_at(self, version: Version, setting: Setting, options: Options) -> Result:
+        return super().run_at(version, setting, replace(options, patience=self.patience))
 
 
 def own_exercise(
