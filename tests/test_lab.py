@@ -12,11 +12,13 @@ import pytest
 from PIL import Image
 
 from cuda_pitfalls import NoGpuError, explore, lesson
-from cuda_pitfalls.course import catalog, causes, story, timeline
+from cuda_pitfalls.course import catalog, causes, story, sweep, timeline
 from cuda_pitfalls.course.sweep import Tally
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import aids, explaining, showing
+from cuda_pitfalls.results import Options
+from cuda_pitfalls.simulator.naming import HEAP_MEMORY
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.sweep_map import SweepMap
 from tests.helpers import launch
@@ -224,11 +226,46 @@ def test_sectors_per_request(knobs, loads):
         ("s[33 * i]", 1),
         ("((char*)s)[i]", 1),
         ("((long long*)s)[i]", 2),
+        ("__shared__ int r[32]; (i % 2 ? s : r)[i / 2]", 2),
     ],
 )
 def test_passes_per_request(tmp_path, access, passes):
     lab = own_lab(tmp_path, f"__shared__ __align__(8) int s[1100]; {access} = 1;", 32)
     assert [line.cost for line in lab.run().traffic] == [passes]
+
+
+@pytest.mark.parametrize(
+    ("body", "counted"),
+    [
+        ("atomicAdd(out + 8 * i, 1);", [("updates", "out", 32, 4)]),
+        ("__shared__ int s[1024]; atomicExch(s + 32 * i, 1);", [("updates", "s", 32, 1)]),
+        ("static __device__ int g[256]; g[8 * i] = 1;", [("writes", "g", 32, 4)]),
+        ("static __constant__ int c[256]; if (c[8 * i]) out[0] = 1;", []),
+        (
+            "__shared__ int s[1024]; *(i % 2 ? out + 8 * i : s + 32 * i) = 1;",
+            [("writes", "out", 16, 2), ("writes", "s", 16, 1)],
+        ),
+        ("int* p = new int[8]; *p = 1; delete[] p;", [("writes", HEAP_MEMORY, 32, 4)]),
+        ("__shared__ double d; d = 1;", [("writes", "d", 2, 2)]),
+    ],
+)
+def test_no_access_escapes_the_count(tmp_path, body, counted):
+    lines = own_lab(tmp_path, f"if (i >= 32) return; {body}", 256).run().traffic
+    assert sorted((each.verb, each.variable, each.cost, each.least) for each in lines) == counted
+
+
+def test_a_cost_has_its_unit_and_a_picture_its_own_cost(shown):
+    lab = lesson("bank_conflicts", "simulator")
+    lab.sweep()
+    assert "rows 1: 1 pass; rows 2: 2 passes" in shown[-1]["text/html"]
+    lab.cause(rows=33)
+    assert re.search("take 32 passes.* On average.* 16.5 passes", shown[-1]["text/html"])
+
+
+def test_wrong_runs_are_counted_in_numbers():
+    exercise = lesson("start_here").exercise
+    (tally,) = sweep.repeat(exercise, exercise.starter, {}, Options("simulator"), 1)
+    assert f"{tally.wrong_runs}" == "0"
 
 
 def test_a_click_on_the_sweep_moves_the_sliders_and_a_recording_is_labelled(shown):

@@ -21,6 +21,7 @@ class Tally(NamedTuple):
     error: str | None
     cost: float | None = None  # in a lesson on speed: per request, of the costliest line
     is_wasteful: bool = False
+    is_shared: bool = False  # whether that cost is in passes, not sectors
 
     @property
     def state(self) -> str:
@@ -40,12 +41,14 @@ def repeat(
     """The tally after each run. An error ends it early: that would only happen again."""
     first = exercise.run(version, setting, options)
     tally = Tally(
-        setting, first.device, 1, bool(first.wrong_count), len(first.findings), first.error
+        setting, first.device, 1, int(first.wrong_count > 0), len(first.findings), first.error
     )
     if exercise.counts_traffic and not first.error and (lines := first.traffic):
         worst = traffic.most_wasteful(lines)
         tally = tally._replace(
-            cost=worst.cost / worst.requests, is_wasteful=worst.cost > worst.least
+            cost=worst.cost / worst.requests,
+            is_wasteful=worst.cost > worst.least,
+            is_shared=worst.is_shared,
         )
     yield tally
     options = replace(

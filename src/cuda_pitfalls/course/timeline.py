@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cuda_pitfalls.course.traffic import VERBS
 from cuda_pitfalls.plan import Array
 from cuda_pitfalls.results import Finding, Run, Thread
 from cuda_pitfalls.simulator import tracing
@@ -13,7 +14,6 @@ from cuda_pitfalls.simulator.naming import Names
 
 KINDS = ("race", "barrier-divergence", "deadlock")
 _MOST_WARPS, _CONTEXT = 8, 60
-_VERBS = {codes.READ_EVENT: "reads", codes.WRITE_EVENT: "writes", codes.ATOMIC_EVENT: "updates"}
 _CAPTION = (
     "One order in which these warps can run: this run's, on the simulator. Time goes to the right."
 )
@@ -80,18 +80,18 @@ def _times_of(finding: Finding, table: Array, names: Names) -> list[int]:
         return np.flatnonzero(is_its & is_at_place & np.isin(table["kind"], kinds))
 
     one, other = finding.thread, finding.other_thread or finding.thread
-    first = moments(one, finding.line, *_VERBS, codes.BARRIER_EVENT)
+    first = moments(one, finding.line, *VERBS, codes.BARRIER_EVENT)
     if finding.kind == "race":
         reads = moments(one, finding.line, codes.READ_EVENT)
         first = reads if len(reads) else first
         second = moments(other, finding.other_line, codes.WRITE_EVENT, codes.ATOMIC_EVENT)
     else:
-        second = moments(other, finding.other_line, *_VERBS, codes.BARRIER_EVENT)
+        second = moments(other, finding.other_line, *VERBS, codes.BARRIER_EVENT)
     return _closest(first, second, table["kind"] == codes.BARRIER_EVENT)
 
 
 def _deed(thread: Thread, step: tracing.Step) -> str:
-    what = f"{_VERBS[step.kind]} {step.cell}" if step.kind in _VERBS else "waits"
+    what = f"{VERBS[step.kind]} {step.cell}" if step.kind in VERBS else "waits"
     return f"{thread.name} {what}, line {step.line}".replace("`", "")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course import knobs, traffic
 from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG
 from cuda_pitfalls.course.sweep import Tally
 from cuda_pitfalls.results import NEVER_ENDED, SIMULATOR
@@ -38,7 +38,7 @@ def _look(tally: Tally, is_recording: bool) -> tuple[str, str, str]:
     if tally.error:
         word = "hangs" if tally.error == NEVER_ENDED else "error"
     elif tally.cost and not tally.wrong_runs and not tally.findings:
-        word = f"{tally.cost:.3g}"
+        word = traffic.in_units(tally.cost, tally.is_shared)
     elif tally.wrong_runs and tally.runs > 1:
         word = f"{tally.wrong_runs} of {tally.runs}"
     return fill, ink, word

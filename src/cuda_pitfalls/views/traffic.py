@@ -3,7 +3,14 @@
 from collections import Counter
 from typing import NamedTuple
 
-from cuda_pitfalls.course.traffic import BANK_BYTES, BANKS, SECTOR_BYTES, Traffic, most_wasteful
+from cuda_pitfalls.course.traffic import (
+    BANK_BYTES,
+    BANKS,
+    SECTOR_BYTES,
+    Traffic,
+    in_units,
+    most_wasteful,
+)
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import GREY, INK, PALE, SKY, VERMILION, WIDTH, Sheet
 
@@ -39,7 +46,8 @@ class _Target(NamedTuple):
 def _banks(traffic: Traffic) -> tuple[list[_Target], list[int]]:
     """And for each lane, the one that it touches."""
     words = (traffic.positions // BANK_BYTES).tolist()
-    loads = Counter(word % BANKS for word in set(words))
+    spans = range(max(traffic.width // BANK_BYTES, 1))
+    loads = Counter((word + step) % BANKS for word in set(words) for step in spans)
     banks = [_Target(bank, loads[bank], loads[bank] > 1) for bank in range(BANKS)]
     return banks, [word % BANKS for word in words]
 
@@ -60,9 +68,11 @@ def lanes(lines: list[Traffic]) -> str:
     if worst.is_shared:
         targets, touched = _banks(worst)
         labels, note = ("bank", "words"), "A bank serves one word per pass."
+        cost = max(each.load for each in targets)
     else:
         targets, touched = _sectors(worst)
         labels, note = ("sector", "bytes used"), "Each sector costs all its 32 bytes."
+        cost = len(targets)
     width = (WIDTH - _LEFT - 4) / len(targets)
     for y, label in zip((16, 142, 174), ("lane", *labels), strict=True):
         sheet.text(_LEFT - 6, y, label, align="right", size=11)
@@ -75,5 +85,8 @@ def lanes(lines: list[Traffic]) -> str:
         fill, ink = (VERMILION, "white") if is_wasteful else (SKY if load else PALE, INK)
         sheet.box(x, 129, width - 2, 26, fill, str(name), ink, size)
         sheet.text(x + width / 2 - 1, 174, str(load or ""), size=11)
-    caption = f"One warp's request, simulated: {worst}. {note}"
+    caption = (
+        f"Simulated: these lanes of one warp take {in_units(cost, worst.is_shared)}, and no"
+        f" request wastes more. On average, {worst}. {note}"
+    )
     return sheet.finish(caption).html() + markup.paragraph(caption, "faint")
