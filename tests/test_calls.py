@@ -190,7 +190,7 @@ def test_a_broken_cupy_leaves_the_simulator(scale, gpu_search, capsys, tmp_path,
 def test_a_card_that_the_compiler_has_dropped_leaves_the_simulator(scale, gpu_search, capsys):
     class OldCardsWorker(Mock):
         def hello(self):
-            return Hello(Card("K20"), "sm_35", "CUDA 11.4")
+            return Hello(Card("K20", architecture=35), "CUDA 11.4")
 
     gpu_search.setattr(driver, "library", lambda: None)
     gpu_search.setattr(pool.importlib.util, "find_spec", lambda _: True)

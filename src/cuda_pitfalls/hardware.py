@@ -3,12 +3,18 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cuda_pitfalls.compiler import doubts
+from cuda_pitfalls.compiler.module import DEFAULT_ARCHITECTURE
 from cuda_pitfalls.plan import WARP_SIZE, Launch
-from cuda_pitfalls.rounding import round_up
+from cuda_pitfalls.rounding import divide_up, round_up
 
 MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
 MAX_THREADS = 1024
-MAX_SHARED_BYTES = 48 * 1024
+MAX_SHARED_BYTES = doubts.MAX_SHARED_BYTES
+
+# From Volta on, a multiprocessor has four parts, and each warp's registers lie in one of them.
+_PARTS, _REGISTERS_PER_PART, _REGISTER_GRAIN = 4, 16 * 1024, 8
+_MOST_REGISTERS = 255  # of a thread
 
 THREADS, SHARED_BYTES, AT_ONCE = "threads in a block", "shared bytes", "blocks at once"
 
@@ -33,25 +39,41 @@ class Card:
     blocks_per_multiprocessor: int = 32
     shared_bytes_per_multiprocessor: int = 228 * 1024
     reserved_shared_bytes: int = 1024
-    shared_grain: int = 128  # a block gets shared memory in pieces of this many bytes
+    architecture: int = DEFAULT_ARCHITECTURE
 
-    def resident_blocks(self, threads: int, shared_bytes: int = 0) -> int:
-        """How many blocks run at once, if registers do not limit them further."""
+    @property
+    def shared_grain(self) -> int:
+        """A block gets shared memory in pieces of this many bytes."""
+        return 256 if self.architecture < 80 else 128
+
+    def resident_blocks(self, threads: int, shared_bytes: int = 0, registers: int = 1) -> int:
+        """How many blocks run at once, if each thread needs `registers`."""
         shared = max(round_up(shared_bytes, self.shared_grain) + self.reserved_shared_bytes, 1)
         return self.multiprocessors * min(
             self.blocks_per_multiprocessor,
             self.threads_per_multiprocessor // round_up(threads, WARP_SIZE),
             self.shared_bytes_per_multiprocessor // shared,
+            _warps_held(registers) // divide_up(threads, WARP_SIZE),
         )
 
     def room_for(self, launch: Launch, shared_bytes: int) -> int:
-        """How many blocks of this launch run at once."""
-        return self.resident_blocks(launch.threads_per_block, shared_bytes)
+        """How many blocks of this launch could run at once.
+
+        To count registers costs a compilation, so they are left out where the whole grid fits
+        anyway, and where no block can wait for another.
+        """
+        size, registers = (launch.threads_per_block, shared_bytes), 1
+        may_wait = launch.cooperative or launch.kernel.module.can_signal
+        if may_wait and launch.block_count > self.resident_blocks(*size, _MOST_REGISTERS):
+            registers = launch.kernel.registers(self.architecture)
+        return self.resident_blocks(*size, registers)
 
     def refusal(self, launch: Launch, static_shared_bytes: int) -> Refusal | None:
         shared = static_shared_bytes + launch.shared_mem
         if invalid := _invalid_shape(launch, shared):
             return Refusal("cudaErrorInvalidValue", *invalid)
+        if refusal := self._out_of_registers(launch):
+            return refusal
         if launch.cooperative:
             room = self.room_for(launch, shared)
             if launch.block_count > room:
@@ -63,8 +85,27 @@ class Card:
                 )
         return None
 
+    def _out_of_registers(self, launch: Launch) -> Refusal | None:
+        if launch.warps_per_block <= _warps_held(_MOST_REGISTERS):
+            return None
+        registers, threads = launch.kernel.registers(self.architecture), launch.threads_per_block
+        if threads <= (most := _warps_held(registers) * WARP_SIZE):
+            return None
+        return Refusal(
+            "cudaErrorLaunchOutOfResources",
+            f"on the {self.name} a thread of this kernel needs {registers} registers, so a block"
+            f" can have {most:,} threads, and this one has {threads:,}. Use smaller blocks, or"
+            f" __launch_bounds__({threads}) to make the compiler use fewer registers",
+            Limit(THREADS, threads, most),
+        )
 
-T4 = Card("T4", 40, 1024, 16, 64 * 1024, 0, 256)
+
+T4 = Card("T4", 40, 1024, 16, 64 * 1024, 0, 75)
+
+
+def _warps_held(registers: int) -> int:
+    """By one multiprocessor, if each thread needs this many registers."""
+    return _PARTS * (_REGISTERS_PER_PART // (round_up(registers, _REGISTER_GRAIN) * WARP_SIZE))
 
 
 def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:

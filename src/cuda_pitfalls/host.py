@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import DTypeLike
 
-from cuda_pitfalls import arguments, engines
+from cuda_pitfalls import arguments, engines, targeting
 from cuda_pitfalls.compiler.module import Entry, Parameter
 from cuda_pitfalls.errors import ArgumentError, UsageError
 from cuda_pitfalls.hardware import Card
@@ -24,6 +24,7 @@ from cuda_pitfalls.plan import (
     raw_bytes,
 )
 from cuda_pitfalls.results import Options, Run
+from cuda_pitfalls.simulator.translate.program import translate
 
 MAX_LAUNCHES = 20_000
 MAX_ARRAYS = 4_000
@@ -210,11 +211,21 @@ class Host:
         self._lasting_error = self.carry_out(self._options).outcome.lasting_error
         return self._lasting_error
 
-    def resident_blocks(self, threads: int, shared_mem: int = 0) -> int:
-        """How many such blocks the card runs at once, as CUDA's occupancy calls would tell."""
+    def resident_blocks(
+        self, threads: int, shared_mem: int = 0, kernel: Launchable | None = None
+    ) -> int:
+        """How many such blocks the card runs at once, as CUDA's occupancy calls would tell.
+
+        Only with `kernel` do its registers and its own shared memory count.
+        """
         threads = max(arguments.as_whole_number(threads, "threads"), 1)
+        shared = arguments.as_whole_number(shared_mem, "shared_mem")
         card = engines.settled(self._options).card or Card()
-        return card.resident_blocks(threads, arguments.as_whole_number(shared_mem, "shared_mem"))
+        if kernel is None:
+            return card.resident_blocks(threads, shared)
+        entry = targeting.kernel_for(card, _entry_of(kernel))
+        shared += translate(entry, False).symbols.declared_shared_bytes
+        return card.resident_blocks(threads, shared, entry.registers(card.architecture))
 
     @property
     def plan(self) -> Plan:
@@ -228,7 +239,8 @@ class Host:
         return self.carry_out(Options(on, seed, patience, force))
 
     def carry_out(self, options: Options) -> Run:
-        plan, options = self.plan, engines.settled(options)
+        options = engines.settled(options)
+        plan = targeting.plan_for(options.card or Card(), self.plan)
         outcome = engines.execute(plan, options)
 
         def as_left(value: Any) -> Any:

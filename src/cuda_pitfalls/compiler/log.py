@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from cuda_pitfalls.compiler import host_code
+from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.errors import CompileError
 
@@ -11,7 +12,8 @@ from cuda_pitfalls.errors import CompileError
 MAIN_FILE = "learner_source.cu"
 
 _MESSAGE = re.compile(
-    r"^(.+?)\((\d+)\): (?:catastrophic )?(error|warning)(?: #(\d+)(?:-D)?)?: (.*)", re.MULTILINE
+    r"^(.+?)\((\d+)\): (?:catastrophic )?([eE]rror|warning)(?: #(\d+)(?:-D)?)?: (.*)",
+    re.MULTILINE,
 )
 _MOST_LINES, _LONGEST_LINE = 40, 300
 
@@ -26,15 +28,22 @@ class Message(NamedTuple):
 def messages_in(log: str) -> list[Message]:
     """Those about the learner's main file."""
     return [
-        Message(int(line), severity == "error", int(code or 0), text)
+        Message(int(line), severity != "warning", int(code or 0), text)
         for file, line, severity, code, text in _MESSAGE.findall(log)
         if file == MAIN_FILE
     ]
 
 
+def _readable(line: str) -> str:
+    """ptxas gives sizes in hexadecimal, and names as the linker has them."""
+    line = re.sub(r"\b0x[0-9a-f]+\b", lambda size: f"{int(size[0], 16):,}", line)
+    return re.sub(r"\b_Z\w+", lambda symbol: source_name(symbol[0]), line)
+
+
 def compile_error(log: str, source: Source) -> CompileError:
     text = re.sub(r"^(.+?)\((\d+)\): ", r"\1, line \2: ", log, flags=re.MULTILINE)
     text = text.replace(MAIN_FILE, source.file_name)
+    text = re.sub(r"(?m)^ptxas .*", lambda line: _readable(line[0]), text)
     lines = [line[:_LONGEST_LINE] for line in text.splitlines() if line.strip()]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES:,} more lines"]

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_pitfalls import cache
-from cuda_pitfalls.compiler import host_code, nvrtc, shared_types
+from cuda_pitfalls.compiler import doubts, host_code, nvrtc, shared_types
+from cuda_pitfalls.compiler.cubin import register_counts
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
 from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error, messages_in
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.errors import CompileError, UsageError
 
-_SIMULATED_ARCHITECTURE = "-arch=compute_90"
+# The newest whose PTX the simulator knows. As everywhere, 90 is compute capability 9.0.
+DEFAULT_ARCHITECTURE = 90
 _OPTIONS = ("-std=c++17", "-default-device", "-device-int128", "--pre-include=pitfalls_prelude.h")
+_SIGNAL_READ = re.compile(r"\b(?:atom\.|ld\.\S*(?:volatile|acquire|relaxed|mmio|cv|cg))")
 
 # What these declare for device code is built into NVRTC or stands in the prelude.
 _EMPTY_HEADERS = """
@@ -45,36 +48,68 @@ class Entry:
     symbol: str
     parameters: tuple[Parameter, ...]
 
+    def registers(self, architecture: int) -> int:
+        """Those that a thread needs. The first answer costs a compilation."""
+        cubin = self.module.cubin(architecture)
+        return cubin.registers[cubin.symbol(self.symbol)]
+
+
+@dataclass(frozen=True)
+class Cubin:
+    code: bytes
+    registers: dict[str, int]
+    renamed: dict[str, str]
+
+    def symbol(self, in_ptx: str) -> str:
+        """A kernel with internal linkage may have another name in each compilation."""
+        return self.renamed.get(in_ptx, in_ptx)
+
 
 class Module:
     """`instance` names a kernel that the compiler would leave out, such as `scale<int>`."""
 
-    def __init__(self, source: Source, instance: str | None = None) -> None:
-        self.source, self.instance = source, instance
-        debug = self._compile("PTX", _SIMULATED_ARCHITECTURE, "-G")
+    def __init__(
+        self, source: Source, instance: str | None = None, architecture: int = DEFAULT_ARCHITECTURE
+    ) -> None:
+        self.source, self.instance, self._architecture = source, instance, architecture
+        debug = self._compile_ptx("-G")
         self.ptx = _as_ptx(debug)
         self.debug_info = DebugInfo(self.ptx.debug_sections)
         self.ptx.debug_sections = ""
         self._instance_symbols = debug.lowered_names
         self.warnings = messages_in(debug.log)
-        self._cubins: dict[str, nvrtc.Output] = {}
+        self._cubins: dict[int, Cubin] = {}
+        self._variants: dict[int, Module] = {}
+        if doubts.may_not_assemble(source, self.ptx):
+            self.cubin(architecture)
+
+    def for_architecture(self, architecture: int) -> "Module":
+        if architecture == self._architecture or not self._may_depend_on_card:
+            return self
+        if architecture not in self._variants:
+            self._variants[architecture] = Module(self.source, self.instance, architecture)
+        return self._variants[architecture]
+
+    @functools.cached_property
+    def _may_depend_on_card(self) -> bool:
+        return doubts.may_depend_on_card(self.source, self.ptx, _EMPTY_HEADERS)
 
     @functools.cached_property
     def optimised_ptx(self) -> Ptx:
-        return _as_ptx(self._compile("PTX", _SIMULATED_ARCHITECTURE, "-lineinfo"))
+        return _as_ptx(self._compile_ptx("-lineinfo"))
 
-    def cubin(self, architecture: str) -> bytes:
+    def cubin(self, architecture: int) -> Cubin:
         if architecture not in self._cubins:
-            self._cubins[architecture] = self._compile(
-                "CUBIN", f"-arch={architecture}", "-lineinfo"
-            )
-        return self._cubins[architecture].code or b""
+            output = self._compile("CUBIN", self.source, f"-arch=sm_{architecture}", "-lineinfo")
+            code = output.code or b""
+            renamed = dict(zip(self._instance_symbols, output.lowered_names, strict=True))
+            self._cubins[architecture] = Cubin(code, register_counts(code), renamed)
+        return self._cubins[architecture]
 
-    def cubin_symbol(self, architecture: str, symbol: str) -> str:
-        """A kernel with internal linkage may have another name in each compilation."""
-        self.cubin(architecture)
-        in_cubin = self._cubins[architecture].lowered_names
-        return dict(zip(self._instance_symbols, in_cubin, strict=True)).get(symbol, symbol)
+    @functools.cached_property
+    def can_signal(self) -> bool:
+        """Whether it has a read with which one block could wait for another, without a race."""
+        return any(_SIGNAL_READ.search(each.body) for each in self.ptx.functions.values())
 
     @functools.cached_property
     def uses_heap(self) -> bool:
@@ -141,8 +176,20 @@ class Module:
         )
         return Entry(self, source_name(function.name), function.name, parameters)
 
-    def _compile(self, product: str, *options: str) -> nvrtc.Output:
-        source, options = self.source, (*_OPTIONS, *options)
+    def _compile_ptx(self, option: str) -> nvrtc.Output:
+        """For a newer card, only the learner's own text is told the true architecture."""
+        if self._architecture <= DEFAULT_ARCHITECTURE:
+            return self._compile("PTX", self.source, f"-arch=compute_{self._architecture}", option)
+        return self._compile(
+            "PTX",
+            self.source.with_word_replaced("__CUDA_ARCH__", "__CARD_ARCH__"),
+            f"-arch=compute_{DEFAULT_ARCHITECTURE}",
+            f"-D__CARD_ARCH__={self._architecture}0",
+            option,
+        )
+
+    def _compile(self, product: str, source: Source, *options: str) -> nvrtc.Output:
+        options = (*_OPTIONS, *options)
         instances = [self.instance] if self.instance else []
 
         def compile_texts(texts: list[str]) -> nvrtc.Output:

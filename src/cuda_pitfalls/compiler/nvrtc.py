@@ -59,13 +59,13 @@ def version() -> str:
     return f"{major.value}.{minor.value}"
 
 
-def architectures() -> list[str]:
-    """Those that it compiles for, as "sm_90". Each release drops old cards and adds new ones."""
+def architectures() -> list[int]:
+    """Those that it compiles for. Each release drops old cards and adds new ones."""
     count = ctypes.c_int()
     _library().nvrtcGetNumSupportedArchs(ctypes.byref(count))
     numbers = (ctypes.c_int * count.value)()
     _library().nvrtcGetSupportedArchs(numbers)
-    return [f"sm_{number}" for number in numbers]
+    return list(numbers)
 
 
 @functools.cache

@@ -48,6 +48,10 @@ class Source:
     def code_lines(self) -> list[str]:
         return without_comments(self.text).split("\n")
 
+    def with_word_replaced(self, old: str, new: str) -> "Source":
+        text, *headers = (re.sub(rf"\b{old}\b", new, each) for each in self.texts)
+        return Source(text, self.file_name, tuple(zip(self.header_names, headers, strict=True)))
+
     @classmethod
     def from_file(cls, path: Path) -> "Source":
         return cls.from_text(read_text(path), path.name, path.parent)

@@ -6,7 +6,7 @@ from cuda_pitfalls.gpu.messages import Answer, Job, Place, Slice, Step
 from cuda_pitfalls.plan import Argument, Array, Launch, Plan, ReadThrough, Symbol
 
 
-def job_for(plan: Plan, architecture: str, is_timed: bool) -> Job:
+def job_for(plan: Plan, architecture: int, is_timed: bool) -> Job:
     modules, numbers = plan.modules, plan.numbers
     offsets, arena_bytes = plan.layout
 
@@ -19,7 +19,7 @@ def job_for(plan: Plan, architecture: str, is_timed: bool) -> Job:
         module = launch.kernel.module
         return Step(
             modules.index(module),
-            module.cubin_symbol(architecture, launch.kernel.symbol),
+            module.cubin(architecture).symbol(launch.kernel.symbol),
             launch.grid,
             launch.block,
             launch.shared_mem,
@@ -30,7 +30,7 @@ def job_for(plan: Plan, architecture: str, is_timed: bool) -> Job:
     return Job(
         arena_bytes,
         [Slice(offsets[each], each.content.nbytes, each.is_pinned) for each in plan.buffers],
-        [module.cubin(architecture) for module in modules],
+        [module.cubin(architecture).code for module in modules],
         {_key(plan, symbol): array.tobytes() for symbol, array in plan.variables.items()},
         [step(launch) for launch in plan.launches],
         any(module.has_variables for module in modules),

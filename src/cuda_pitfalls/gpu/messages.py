@@ -8,7 +8,6 @@ from cuda_pitfalls.hardware import Card
 
 class Hello(NamedTuple):
     card: Card
-    architecture: str
     driver: str
 
 

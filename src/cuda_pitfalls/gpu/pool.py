@@ -26,17 +26,17 @@ class Gpu:
         self.workers: list[Worker] = []  # the first is the one in use
         self._idle_timer: threading.Timer | None = None
         atexit.register(self.release)
-        self.card, self.architecture, self.driver = self._ready_worker().hello()
-        if self.architecture not in nvrtc.architectures():
+        self.card, self.driver = self._ready_worker().hello()
+        if self.card.architecture not in nvrtc.architectures():
             self.release()
             raise NoGpuError(
                 f"NVRTC {nvrtc.version()} cannot compile for the {self.card.name}"
-                f" ({self.architecture})"
+                f" (sm_{self.card.architecture})"
             )
         self._release_when_idle()
 
     def run(self, plan: Plan, options: Options) -> Outcome:
-        job = jobs.job_for(plan, self.architecture, options.is_timed)
+        job = jobs.job_for(plan, self.card.architecture, options.is_timed)
         with self._lock:
             worker, is_spent = self._ready_worker(), True
             try:

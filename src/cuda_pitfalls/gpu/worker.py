@@ -51,12 +51,9 @@ class Session:
             facts["maxBlocksPerMultiProcessor"],
             facts["sharedMemPerMultiprocessor"],
             facts["reservedSharedMemPerBlock"],
+            10 * facts["major"] + facts["minor"],
         )
-        return Hello(
-            card,
-            f"sm_{facts['major']}{facts['minor']}",
-            f"CUDA {version // 1000}.{version % 1000 // 10}",
-        )
+        return Hello(card, f"CUDA {version // 1000}.{version % 1000 // 10}")
 
     def run(self, job: Job, arrays: list[Array]) -> Answer:
         """Leaves the results in `arrays`."""

@@ -1,0 +1,170 @@
+"""The code, the registers and the limits of the card in use. Only the H100's were seen on one."""
+
+import re
+
+import pytest
+
+from cuda_pitfalls import CompileError, Host, Kernel, lesson
+from cuda_pitfalls.compiler.module import Module
+from cuda_pitfalls.hardware import T4, Card
+from cuda_pitfalls.results import Options
+from tests.helpers import found, ints, launch
+
+A100 = Card("A100", 108, 2048, 32, 164 * 1024, 1024, 80)
+RTX_5090 = Card("RTX 5090", 170, 1536, 24, 100 * 1024, 1024, 120)
+
+
+def run_on(card, source, block=1, name="k", grid=1, **variables):
+    host, kernel = Host(), Kernel(source, name)
+    for variable, array in variables.items():
+        host.copy_to_symbol(kernel, variable, array)
+    host.launch(kernel, grid, block, (ints(128),))
+    return host.carry_out(Options("simulator", card=card))
+
+
+def hungry(values, head="", tail=""):
+    """A kernel that keeps this many values in registers."""
+    return f"""__global__ void {head} k(int* a) {{
+        int r[{values}], sum = 0;
+        _Pragma("unroll") for (int i = 0; i < {values}; i++) r[i] = a[i % 100] + threadIdx.x * i;
+        for (int turn = 0; turn < a[100]; turn++)
+            _Pragma("unroll") for (int i = 0; i < {values}; i++) r[i] *= r[(i + 5) % {values}] + 3;
+        _Pragma("unroll") for (int i = 0; i < {values}; i++) sum ^= r[i];
+        if (sum == 1234567) a[101] = sum;
+        {tail}
+    }}"""
+
+
+@pytest.mark.parametrize("card", [T4, A100, Card(), RTX_5090], ids=lambda card: card.name)
+def test_each_card_runs_its_own_branch(card):
+    source = """__constant__ int step;
+        template <class T> static __global__ void k(T* a) {
+        #if __CUDA_ARCH__ < 800
+            a[128] = 1;
+        #endif
+            a[0] = __CUDA_ARCH__ + step;
+        }"""
+    run = run_on(card, source, name="k<int>", step=3)
+    assert (run.args[0][0], run.variables["step"]) == (10 * card.architecture + 3, 3)
+    assert found(run) == ([("out-of-bounds", 4)] if card is T4 else [])
+
+
+def test_a_fix_that_is_wrong_only_on_a_t4_is_refused():
+    lab = lesson("lost_update", "simulator")
+    stray = "\n#if __CUDA_ARCH__ < 800\nbins[BINS] = 0;\n#endif\n}"
+    verdict = lab.check(re.sub(r"\}\s*$", stray, lab.source("fixed")))
+    assert (verdict.passed, verdict.finding.kind) == (False, "out-of-bounds")
+    assert "T4" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("head", "body"),
+    [
+        ("", "a[0] = __reduce_add_sync(1, 2);"),
+        ("", "atomicAdd((float2*)a, float2{1, 2});"),
+        ("", "struct alignas(16) W { long x, y; }; atomicExch((W*)a, W{});"),
+        ("", 'asm("redux.sync.add.s32 %0, %0, 1;" : "+r"(a[0]));'),
+        ("#include <cooperative_groups.h>\n", "cooperative_groups::this_cluster();"),
+    ],
+)
+def test_what_a_card_lacks_does_not_compile_for_it(head, body):
+    with pytest.raises(CompileError, match=r"T4 \(compute capability 7.5\), kernel.cu does not"):
+        run_on(T4, f"{head}__global__ void k(int* a) {{ {body} }}")
+
+
+@pytest.mark.parametrize(
+    ("new", "old", "reason"),
+    [
+        ("__global__ void k(int*) {}", "", "kernel `k` is missing"),
+        ("__device__ int v[2];", "", "variable `v` is missing"),
+        ("__device__ int v[2];", "__device__ int v[1];", "only 4 bytes"),
+    ],
+)
+def test_what_host_code_sees_must_be_there_on_every_card(new, old, reason):
+    rest = "__device__ int v[2];" if "k(" in new else "__global__ void k(int*) {}"
+    with pytest.raises(CompileError, match=f"T4.*{reason}"):
+        run_on(T4, f"#if __CUDA_ARCH__ > 800\n{new}\n#else\n{old}\n#endif\n{rest}", v=ints(2))
+
+
+def test_plain_code_is_compiled_once_for_all_cards(monkeypatch):
+    source = "#include <stdio.h>\n__global__ void k(int* a) { __syncthreads(); } // __CUDA_ARCH__"
+    kernel = Kernel(source, "k")
+    monkeypatch.setattr(Module, "_compile", None)
+    for card in (T4, Card(), RTX_5090):
+        assert run_on(card, source, 256, grid=2000).plan.launches[0].kernel is kernel.entry
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "reason"),
+    [
+        ("__constant__ int c[16385];", "a[0] = c[t];", "constant data .65,540 bytes, 65,536 max"),
+        ("__constant__ int c[9000], d[9000];", "a[0] = c[t] + d[t];", "too much.*constant"),
+        ("", "__shared__ int s[12289]; s[t] = 1; a[0] = s[b[0]];", "'k' uses too much shared"),
+        (
+            "__device__ int f(int t) { __shared__ int s[7000]; s[t] = t; return s[0]; }",
+            "__shared__ int s[7000]; s[t] = f(t); a[0] = s[b[0]];",
+            "too much shared",
+        ),
+        ("struct B { char c[32765]; }; __global__ void j(B) {}", "", "line 1.*parameter space"),
+        ("", 'if (b[0]) asm("add.s32 %0, %0;" : "+r"(a[0]));', "Arguments mismatch"),
+    ],
+)
+def test_what_the_assembler_refuses_does_not_compile(head, body, reason):
+    with pytest.raises(CompileError, match=reason):
+        launch(body, head=head)
+
+
+def test_memory_up_to_the_limits_is_accepted(on):
+    head = """__constant__ int c[8192], d[8192];
+        __global__ void j(int* a) { __shared__ int s[9000]; s[*a] = 1; *a = s[0]; }"""
+    body = "__shared__ int s[12288]; s[t] = c[t] + d[t] + 1; a[0] = s[b[0]];"
+    run = launch(body, head=head, on=on)
+    assert (run.error, run.findings, run.args[0][0]) == (None, [], 1)
+
+
+@pytest.mark.parametrize("values", [70, 120, 200])
+def test_a_block_is_refused_from_the_first_warp_that_has_no_registers(values, on):
+    kernel = Kernel(hungry(values), "k")
+    refused = kernel(1, 1024, (ints(128),), on=on)
+    assert refused.error == "cudaErrorLaunchOutOfResources"
+    assert found(refused) == [("invalid-launch", None)]
+    most = refused.options.card.refusal(refused.plan.launches[0], 0).limit.most
+    errors = [kernel(1, threads, (ints(128),), on=on).error for threads in (most, most + 1)]
+    assert errors == [None, refused.error]
+
+
+def test_launch_bounds_make_room(on):
+    run = Kernel(hungry(120, "__launch_bounds__(1024)"), "k")(1, 1024, (ints(128),), on=on)
+    assert (run.error, run.findings) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("threads", "registers", "each"),
+    [(256, 32, 8), (256, 33, 6), (96, 72, 9), (32, 255, 8), (1024, 64, 1), (800, 73, 0)],
+)
+def test_registers_are_granted_by_the_warp_and_the_quarter(threads, registers, each):
+    assert Card().resident_blocks(threads, 0, registers) == 132 * each
+
+
+@pytest.mark.parametrize("tail", ["", "__shared__ volatile int s[12000]; if (sum < 0) s[a[0]];"])
+def test_a_cooperative_launch_holds_what_resident_blocks_says(tail, on):
+    kernel, cuda = Kernel(hungry(40, tail=tail), "k"), Host(Options(on))
+    room = cuda.resident_blocks(96, kernel=kernel)
+    assert 0 < room < cuda.resident_blocks(96)
+    runs = [kernel(blocks, 96, (ints(128),), 0, True, on=on) for blocks in (room, room + 1)]
+    assert [run.error for run in runs] == [None, "cudaErrorCooperativeLaunchTooLarge"]
+    assert [len(run.findings) for run in runs] == [0, 1]
+
+
+def test_blocks_that_wait_for_others_deadlock_when_registers_keep_those_out():
+    wait = "if (!threadIdx.x) { atomicAdd(a + 127, 1); while (atomicAdd(a + 127, 0) < gridDim.x); }"
+    source, small = hungry(120, tail=wait), Card("small", 2)
+    room = Host(Options("simulator", card=small)).resident_blocks(128, kernel=Kernel(source, "k"))
+    assert room < small.resident_blocks(128)
+    runs = [run_on(small, source, 128, grid=blocks) for blocks in (room, room + 1)]
+    assert [[each.kind for each in run.findings] for run in runs] == [[], ["deadlock"]]
+
+
+def test_shared_memory_comes_in_larger_pieces_before_ampere():
+    source = "__global__ void k(int* a) { __shared__ int s[32]; s[40 + a[0]] = 1; }"
+    assert [run_on(card, source).error for card in (T4, A100)] == [None, "cudaErrorIllegalAddress"]
