@@ -1,5 +1,6 @@
 """The calls of the CUDA driver that CuPy lacks, or wraps with help that would hide a mistake."""
 
+import contextlib
 import ctypes
 import functools
 from collections.abc import Sequence
@@ -9,8 +10,11 @@ from typing import Any
 from cuda_pitfalls.errors import NoGpuError
 from cuda_pitfalls.gpu.messages import Step
 from cuda_pitfalls.plan import PAGE_BYTES
+from cuda_pitfalls.rounding import round_up
 
 _ON_DEVICE, _PINNED, _READ_WRITE = 1, 1, 3
+_MANAGES_VIRTUAL_MEMORY = 102
+_WIDEST_GUARD = 2**34  # as far as a 32-bit index into an array of floats reaches
 _RUNTIME_NAMES = {
     "CUDA_ERROR_LAUNCH_FAILED": "cudaErrorLaunchFailure",
     "CUDA_ERROR_OUT_OF_MEMORY": "cudaErrorMemoryAllocation",
@@ -53,29 +57,53 @@ def launch(function: int, step: Step, table: Sequence[int]) -> None:
 
 
 class Arena:
-    """Device memory with nothing mapped on either side, so that leaving it is always an error."""
-
-    _GUARD = 2**36
+    """Device memory with nothing mapped on either side, so that leaving it is an error."""
 
     def __init__(self, size: int) -> None:
-        self._size, self._span = c_size_t(size), c_size_t(size + 2 * self._GUARD)
-        self._reserved, handle, zero = c_uint64(), c_uint64(), c_uint64(0)
-        properties = (c_int * 8)(_PINNED, 0, _ON_DEVICE, 0)
-        access = (c_int * 3)(_ON_DEVICE, 0, _READ_WRITE)
-        call("cuMemCreate", byref(handle), self._size, properties, zero)
-        call(
-            "cuMemAddressReserve",
-            byref(self._reserved),
-            self._span,
-            c_size_t(PAGE_BYTES),
-            zero,
-            zero,
-        )
-        self.start = self._reserved.value + self._GUARD
-        call("cuMemMap", c_uint64(self.start), self._size, zero, handle, zero)
-        call("cuMemRelease", handle)  # the mapping keeps it alive
-        call("cuMemSetAccess", c_uint64(self.start), self._size, access, c_size_t(1))
+        self.size = size
+        with contextlib.ExitStack() as undo:
+            is_supported = c_int()
+            call("cuDeviceGetAttribute", byref(is_supported), _MANAGES_VIRTUAL_MEMORY, 0)
+            self.start = (_guarded if is_supported.value else _plain)(size, undo)
+            self._undo = undo.pop_all()
 
     def free(self) -> None:
-        call("cuMemUnmap", c_uint64(self.start), self._size)
-        call("cuMemAddressFree", self._reserved, self._span)
+        self._undo.close()
+
+
+def _plain(size: int, undo: contextlib.ExitStack) -> int:
+    """Other memory may lie beside it."""
+    start = c_uint64()
+    call("cuMemAlloc_v2", byref(start), c_size_t(size))
+    undo.callback(call, "cuMemFree_v2", start)
+    return start.value
+
+
+def _guarded(size: int, undo: contextlib.ExitStack) -> int:
+    grain, handle, zero = c_size_t(), c_uint64(), c_uint64(0)
+    properties = (c_int * 8)(_PINNED, 0, _ON_DEVICE, 0)
+    access = (c_int * 3)(_ON_DEVICE, 0, _READ_WRITE)
+    call("cuMemGetAllocationGranularity", byref(grain), properties, 0)
+    mapped = c_size_t(round_up(size, grain.value))
+    call("cuMemCreate", byref(handle), mapped, properties, zero)
+    undo.callback(call, "cuMemRelease", handle)
+    start = c_uint64(_reserve(mapped.value, max(grain.value, PAGE_BYTES), undo))
+    call("cuMemMap", start, mapped, zero, handle, zero)
+    undo.callback(call, "cuMemUnmap", start, mapped)
+    call("cuMemSetAccess", start, mapped, access, c_size_t(1))
+    return start.value
+
+
+def _reserve(size: int, grain: int, undo: contextlib.ExitStack) -> int:
+    """Addresses between the widest guards that the process can get."""
+    guard, reserved, zero = _WIDEST_GUARD, c_uint64(), c_uint64(0)
+    while True:
+        span = c_size_t(size + 2 * guard)
+        try:
+            call("cuMemAddressReserve", byref(reserved), span, c_size_t(grain), zero, zero)
+        except DriverError:
+            if (guard := guard // 4) < grain:
+                raise
+        else:
+            undo.callback(call, "cuMemAddressFree", reserved, span)
+            return reserved.value + guard

@@ -3,18 +3,15 @@
 import contextlib
 import ctypes
 import functools
-import hashlib
 import os
 import resource
 import select
 import signal
 import statistics
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -24,7 +21,7 @@ from cuda_pitfalls.gpu.messages import Answer, Hello, Job, Place, Step
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Array
 
-_MOST_MODULES, _MOST_ARENAS, _MOST_KEPT_BYTES = 32, 8, 64 * 2**20
+_MOST_MODULES = 32
 _TIMED_RUNS = 21
 
 
@@ -33,8 +30,8 @@ class Session:
         import cupy
 
         self._cupy = cupy
-        self._modules: dict[str, Any] = {}
-        self._arenas: dict[int, driver.Arena] = {}
+        self._load_once = functools.lru_cache(_MOST_MODULES)(self._load)
+        self._arena: driver.Arena | None = None
         cupy.cuda.runtime.free(0)  # makes the context
 
     def hello(self) -> Hello:
@@ -58,8 +55,8 @@ class Session:
     def run(self, job: Job, arrays: list[Array]) -> Answer:
         """Leaves the results in `arrays`."""
         cupy, runtime = self._cupy, self._cupy.cuda.runtime
-        modules = [self._module(cubin, job.has_state) for cubin in job.cubins]
-        start = self._arena(job.arena_bytes) if job.arena_bytes else 0
+        modules = list(map(self._load if job.has_state else self._load_once, job.cubins))
+        start = self._zeroed_arena(job.arena_bytes) if job.arena_bytes else 0
         pinned = {
             n: cupy.cuda.alloc_pinned_memory(max(each.size, 1))
             for n, each in enumerate(job.arrays)
@@ -77,12 +74,12 @@ class Session:
         for (module, name), content in variables.items():
             # One that no kernel uses has been optimised away.
             with contextlib.suppress(cupy.cuda.driver.CUDADriverError):
-                copies.append((modules[module].get_global(name).ptr, content))
+                copies.append((modules[module].get_global_var(name), content))
         for place, content in copies:
             runtime.memcpy(place, content.ctypes.data, content.nbytes, runtime.memcpyDefault)
         functions = (modules[step.module].get_function(step.symbol) for step in job.steps)
         launches = [
-            functools.partial(_launch, function.kernel.ptr, step, places)
+            functools.partial(_launch, function.ptr, step, places)
             for function, step in zip(functions, job.steps, strict=True)
         ]
         answer = _launch_all(launches)
@@ -106,29 +103,19 @@ class Session:
         end.synchronize()
         return float(self._cupy.cuda.get_elapsed_time(start, end))
 
-    def _module(self, cubin: bytes, is_fresh: bool) -> Any:
-        name = hashlib.sha256(cubin).hexdigest()
-        if is_fresh or len(self._modules) > _MOST_MODULES:
-            self._modules.clear()
-            self._cupy.clear_memo()
-        if name not in self._modules:
-            with tempfile.TemporaryDirectory() as folder:
-                path = Path(folder, f"{name}.cubin")
-                path.write_bytes(cubin)
-                module = self._cupy.RawModule(path=str(path))
-                module.compile()
-            self._modules[name] = module
-        return self._modules[name]
+    def _load(self, cubin: bytes) -> Any:
+        """The module is unloaded when nothing refers to it any more."""
+        module = self._cupy.cuda.Module()
+        module.load(cubin)
+        return module
 
-    def _arena(self, size: int) -> int:
-        if size not in self._arenas:
-            while self._arenas and (
-                len(self._arenas) >= _MOST_ARENAS or sum(self._arenas) > _MOST_KEPT_BYTES
-            ):
-                self._arenas.pop(next(iter(self._arenas))).free()
-            self._arenas[size] = driver.Arena(size)
-        self._cupy.cuda.runtime.memset(self._arenas[size].start, 0, size)
-        return self._arenas[size].start
+    def _zeroed_arena(self, size: int) -> int:
+        if self._arena and self._arena.size != size:
+            self._arena.free()
+            self._arena = None
+        self._arena = self._arena or driver.Arena(size)
+        self._cupy.cuda.runtime.memset(self._arena.start, 0, size)
+        return self._arena.start
 
 
 def _launch_all(launches: Sequence[Callable[[], None]]) -> Answer:
