@@ -21,6 +21,7 @@ from cuda_pitfalls import (
 from cuda_pitfalls.gpu import driver, pool
 from cuda_pitfalls.gpu.messages import Hello
 from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.results import Options
 from tests.helpers import found, ints, launch, python
 
 SCALE = """
@@ -240,3 +241,37 @@ def test_a_launch_needs_neither_numba_nor_widgets_in_this_process():
         cuda_pitfalls.lesson("start_here").run(on="simulator")
         print(sorted({"numba", "matplotlib", "ipywidgets", "cupy"} & set(sys.modules)))"""
     assert python(code).stdout == "[]\n"
+
+
+def test_kernels_from_two_sources_keep_their_own_variables(on):
+    sources = (
+        "__constant__ int v; __global__ void k(int* a) { a[0] += v; }",
+        "__device__ int v = 20; __global__ void k(int* a) { a[0] += v++; }",
+        "__global__ void k(int* a) { a[0] *= 2; }",
+    )
+    kernels, cuda = [Kernel(source, "k") for source in sources], Host()
+    cuda.copy_to_symbol(kernels[0], "v", 300)
+    total = cuda.zeros(1, np.int32)
+    for kernel in kernels * 2:
+        cuda.launch(kernel, 1, 1, (total,))
+    assert [total.after(cuda.run(on))[0] for _ in range(2)] == [1922] * 2
+
+
+def test_patience_is_advised_only_where_it_can_be_given():
+    kernel, cuda = Kernel("__global__ void k(int* a) { while (++*a != -1) {} }", "k"), Host()
+    cuda.launch(kernel, 1, 1, (np.zeros(1, np.int32),))
+    (note,) = cuda.run("simulator", patience=1e-4).notes
+    assert "`patience`" in note
+    assert cuda.carry_out(Options("simulator", patience=1e-4)).notes == []
+
+
+@pytest.mark.parametrize(("patience", "seconds"), [(0.2, 10), (3, 30)])
+def test_patience_only_lengthens_a_gpus_time_limit(scale, gpu_search, patience, seconds):
+    worker = Mock(hello=lambda: Hello(Card(), "CUDA 13.0"), run=Mock(side_effect=TimeoutError))
+    gpu_search.setattr(driver, "library", lambda: None)
+    gpu_search.setattr(pool.importlib.util, "find_spec", lambda _: True)
+    gpu_search.setattr(pool, "Worker", lambda: worker)
+    run = scale(1, 1, (X, X, 1, 4), on="gpu", patience=patience)
+    assert worker.run.call_args.args[-1] == seconds
+    assert run.notes[0] == f"The GPU was stopped after {seconds} s."
+    assert "`patience`" in run.notes[-1]

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from cuda_pitfalls import CompileError, Host, Kernel, lesson
-from cuda_pitfalls.compiler.module import Module
+from cuda_pitfalls.compiler.module import Module, load_module
+from cuda_pitfalls.course import catalog
 from cuda_pitfalls.hardware import T4, Card
 from cuda_pitfalls.results import Options
 from tests.helpers import found, ints, launch
@@ -168,3 +169,11 @@ def test_blocks_that_wait_for_others_deadlock_when_registers_keep_those_out():
 def test_shared_memory_comes_in_larger_pieces_before_ampere():
     source = "__global__ void k(int* a) { __shared__ int s[32]; s[40 + a[0]] = 1; }"
     assert [run_on(card, source).error for card in (T4, A100)] == [None, "cudaErrorIllegalAddress"]
+
+
+@pytest.mark.parametrize("card", [T4, Card()], ids=lambda card: card.name)
+def test_the_lessons_that_ask_without_a_kernel_get_the_true_room(card):
+    for exercise in catalog.find("grid_sync").exercises:
+        for kernel in load_module(exercise.starter.cuda).kernels:
+            registers = kernel.registers(card.architecture)
+            assert card.resident_blocks(256, 0, registers) == card.resident_blocks(256)

@@ -13,7 +13,7 @@ import pytest
 
 from cuda_pitfalls import NoGpuError
 from cuda_pitfalls.gpu import jobs, pool
-from tests.helpers import launch, python
+from tests.helpers import ints, launch, python
 
 pytestmark = pytest.mark.gpu
 
@@ -132,3 +132,10 @@ def test_eight_learners_who_keep_crashing_do_not_disturb_each_other():
             for done in learners.map(lambda number: python(code, number), range(8))
         }
     assert devices == {pool.find_gpu().card.name}
+
+
+def test_arrays_of_changing_sizes_have_nothing_mapped_beside_them():
+    for size in (64, 2**22, 64):
+        assert launch("a[0] = 4;", args=(ints(size), ints()), on="gpu").args[0][0] == 4
+    for index in ("-1", "1 << 19", "4000000000u"):
+        assert launch(f"a[b[0] + ({index})] = 1;", on="gpu").error == "cudaErrorIllegalAddress"

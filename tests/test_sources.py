@@ -193,3 +193,47 @@ def test_an_unset_value_printed_in_a_header_is_placed_there(tmp_path):
     (tmp_path / "k.cu").write_text('#include "say.h"\n__global__ void k() { int w[2]; say(w); }')
     (finding,) = Kernel.from_file(tmp_path / "k.cu", "k")(1, 1, (), on="simulator").findings
     assert (finding.kind, finding.file, finding.line) == ("uninitialized", "say.h", 2)
+
+
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("int\u00a0x = 1;", "non-breaking space .* Type a plain space"),
+        ("\u2003\u3000a[0] = 1;", "em space.* plain space"),
+        ("printf(\u201chi \u2014 there\u201d);", 'smart quote, \u201c .* Type " in'),
+        ("a[0] = \u2018x\u2019;", "smart quote.* Type ' in"),
+        ("a[0] = a[1] \u2013 1;", "en dash.* Type - in"),
+        ("a[0] = \u22121;", "minus sign.* Type - in"),
+        ("a\u200b[0] = 1;", "invisible character .U.200B, zero width space.* Delete it"),
+        ("\ufeffa[0] = 1;", "invisible.* Delete it"),
+        ("a[0] = 1\uff1b", "fullwidth semicolon.* Type ; in"),
+        ("a[0] = 1\u037e", "Type ; in"),
+        ("\ufb02oat x;", "ligature.* Type fl in"),
+        ("a[0] = a[1] \u2264 2;", "Type <= in"),
+        ("int \u03c0;", "greek small letter pi.* only ASCII"),
+    ],
+)
+def test_a_pasted_character_is_named_with_what_to_type(line, said):
+    with pytest.raises(CompileError, match=f"kernel.cu, line 3: there is .*{said}") as error:
+        launch(f"/**/{line} // \u2026")
+    assert error.value.line == 3
+    assert "U+2026" not in str(error.value)
+    assert "U+2014" not in str(error.value)
+
+
+def test_pasted_characters_are_harmless_outside_the_code():
+    text = "\u201c\u00a0\u2013\u200b\u201d"
+    head = f"/* {text} */\n#if 0\n{text}\n#endif"
+    assert launch(f'printf("{text}"); // {text}', head=head).output == text
+    with pytest.raises(CompileError) as error:
+        launch("missing();", head=head)
+    assert (error.value.line, "U+" in str(error.value)) == (6, False)
+
+
+def test_a_pasted_character_is_named_in_a_header_and_where_it_hides_the_kernel(tmp_path):
+    (tmp_path / "h.h").write_bytes("\nint\u00a0x;".encode("cp1252"))
+    (tmp_path / "k.cu").write_text('#include "h.h"')
+    with pytest.raises(CompileError, match=r"h\.h, line 2: .* not saved as UTF-8"):
+        Kernel.from_file(tmp_path / "k.cu", "k")
+    with pytest.raises(UsageError, match=r"line 1: .*soft hyphen"):
+        Kernel("__glo\u00adbal__ void k() {} int main() {}", "k")

@@ -9,7 +9,7 @@ from cuda_pitfalls.errors import CannotSimulateError, NoGpuError, UsageError
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Plan
-from cuda_pitfalls.results import Options, Outcome
+from cuda_pitfalls.results import NEVER_ENDED, SIMULATOR, Options, Outcome, Run
 from cuda_pitfalls.simulator.simulation import simulate
 
 _MOST_PATIENCE = 10_000
@@ -49,6 +49,14 @@ def settled(options: Options) -> Options:
     gpu = choose_gpu(options.on)
     card = options.card or (gpu.card if gpu else Card())
     return replace(options, on=options.on if gpu else "simulator", card=card)
+
+
+def advise_patience(run: Run) -> Run:
+    """For a caller who has that option: adds a note if a time limit ended the run."""
+    stopped_gpu = run.device != SIMULATOR and run.outcome.lasting_error == NEVER_ENDED
+    if stopped_gpu or any(finding.kind == "timeout" for finding in run.findings):
+        run.notes.append("If the kernel does end, raise `patience`.")
+    return run
 
 
 def execute(plan: Plan, options: Options) -> Outcome:

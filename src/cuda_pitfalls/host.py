@@ -236,7 +236,7 @@ class Host:
     ) -> Run:
         """`patience` multiplies the time limits; `force` lets a launch that may hang on a GPU."""
         seed = arguments.as_whole_number(seed, "The seed")
-        return self.carry_out(Options(on, seed, patience, force))
+        return engines.advise_patience(self.carry_out(Options(on, seed, patience, force)))
 
     def carry_out(self, options: Options) -> Run:
         options = engines.settled(options)

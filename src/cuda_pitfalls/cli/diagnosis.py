@@ -1,7 +1,6 @@
 """`cuda-pitfalls doctor`: what works on this computer, and the next step for what does not."""
 
 import contextlib
-import ctypes
 import importlib.metadata
 import os
 from collections.abc import Callable
@@ -13,7 +12,7 @@ import numpy as np
 from cuda_pitfalls import cache, classroom
 from cuda_pitfalls.compiler import nvrtc
 from cuda_pitfalls.errors import NoGpuError, SetupError, UsageError
-from cuda_pitfalls.gpu import driver, pool
+from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.kernel import Kernel
 
 _SQUARES = "__global__ void squares(int* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }"
@@ -77,20 +76,12 @@ def _cache() -> str:
     return str(cache.folder())
 
 
-def _driver_major() -> int:
-    version = ctypes.c_int()
-    driver.library().cuDriverGetVersion(ctypes.byref(version))
-    return version.value // 1000
-
-
 def _driver() -> str:
-    try:
-        major = _driver_major()
-    except NoGpuError as reason:
+    if (major := nvrtc.driver_major()) is None:
         raise SetupError(
-            f"{reason}. That is fine. If this computer has an NVIDIA GPU, install its driver, 525"
-            " or later."
-        ) from None
+            "no NVIDIA driver was found. That is fine. If this computer has an NVIDIA GPU, install"
+            " its driver, 525 or later."
+        )
     if major < 12:
         raise SetupError(f"it is for CUDA {major}. Next: install driver 525 or later.")
     return f"for CUDA {major}"

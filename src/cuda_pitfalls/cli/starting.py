@@ -1,6 +1,7 @@
 """Gives a learner their own notebooks, warms the caches, and opens JupyterLab."""
 
 import contextlib
+import itertools
 import json
 import os
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 from cuda_pitfalls import cache, progress, subprocesses
 from cuda_pitfalls.course import catalog, files
 from cuda_pitfalls.errors import SetupError, UsageError
+from cuda_pitfalls.hardware import T4, Card
 from cuda_pitfalls.phrases import counted
 from cuda_pitfalls.results import Options
 
@@ -67,9 +69,12 @@ def warm() -> None:
     with progress.line() as show:
         for number, lesson in enumerate(lessons, 1):
             show(f"Preparing the lessons: {number} of {len(lessons)}")
-            for exercise in lesson.exercises:
-                for name in ("broken", "fixed"):
-                    exercise.run(exercise.version(name), {}, Options("simulator"))
+            for exercise, name, card in itertools.product(
+                lesson.exercises, ("broken", "fixed"), (Card(), T4)
+            ):
+                result = exercise.run(exercise.version(name), {}, Options("simulator", card=card))
+                for module in result.run.plan.modules:
+                    module.cubin(card.architecture)  # a larger launch needs its register counts
 
 
 def open_lab(folder: Path, jupyter_options: Sequence[str]) -> None:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from cuda_pitfalls.compiler import host_code
+from cuda_pitfalls.compiler import host_code, pasted
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.errors import CompileError
@@ -54,5 +54,9 @@ def compile_error(log: str, source: Source) -> CompileError:
             "Only device code is compiled here. If the lines above are host code or host "
             "#includes, take them out: keep the kernels, and what the kernels use."
         )
+    suspects = pasted.remarks(source)
     first = next((each.line for each in messages_in(log) if each.is_error), None)
-    return CompileError("\n".join([f"{source.file_name} does not compile.", *lines]), first)
+    if first:  # a character in a macro is an error only where the macro is used
+        first = min([first, *(line for line, _ in suspects if line)])
+    lines[:0] = f"{source.file_name} does not compile.", *(remark for _, remark in suspects)
+    return CompileError("\n".join(lines), first)

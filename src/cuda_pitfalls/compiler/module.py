@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_pitfalls import cache
-from cuda_pitfalls.compiler import doubts, host_code, nvrtc, shared_types
+from cuda_pitfalls.compiler import doubts, host_code, nvrtc, pasted, shared_types
 from cuda_pitfalls.compiler.cubin import register_counts
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
 from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error, messages_in
+from cuda_pitfalls.compiler.process import COMPILER, Output, Request
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.errors import CompileError, UsageError
@@ -176,7 +177,7 @@ class Module:
         )
         return Entry(self, source_name(function.name), function.name, parameters)
 
-    def _compile_ptx(self, option: str) -> nvrtc.Output:
+    def _compile_ptx(self, option: str) -> Output:
         """For a newer card, only the learner's own text is told the true architecture."""
         if self._architecture <= DEFAULT_ARCHITECTURE:
             return self._compile("PTX", self.source, f"-arch=compute_{self._architecture}", option)
@@ -188,14 +189,15 @@ class Module:
             option,
         )
 
-    def _compile(self, product: str, source: Source, *options: str) -> nvrtc.Output:
+    def _compile(self, product: str, source: Source, *options: str) -> Output:
         options = (*_OPTIONS, *options)
         instances = [self.instance] if self.instance else []
 
-        def compile_texts(texts: list[str]) -> nvrtc.Output:
+        def compile_texts(texts: list[str]) -> Output:
             headers = dict.fromkeys(_EMPTY_HEADERS, "")
             headers.update(zip(source.header_names, texts[1:], strict=True))
-            return nvrtc.compile_program(texts[0], MAIN_FILE, headers, options, instances, product)
+            request = Request(texts[0], MAIN_FILE, headers, list(options), instances, product)
+            return COMPILER.compile(request, source.file_name)
 
         def build() -> bytes:
             texts = host_code.without_host_code(source.texts)
@@ -210,7 +212,7 @@ class Module:
         key = (source.text, source.headers, instances, options, nvrtc.identity(), _own_digest())
         head, _, code = cache.cached("kernels", key, build).partition(b"\n")
         log, lowered_names = json.loads(head)
-        return nvrtc.Output(code, log, tuple(lowered_names))
+        return Output(code, log, tuple(lowered_names))
 
 
 def parameter_offsets(function: Function) -> list[int]:
@@ -246,7 +248,7 @@ def find_kernel(source: Source, name: str) -> Entry:
     message = f"{source.file_name} has no __global__ function named {name!r}. Its kernels: {names}."
     if "template" in source.text:
         message += ' A template needs its arguments, as in "scale<float>".'
-    raise UsageError(message)
+    raise UsageError("\n".join([message, *(remark for _, remark in pasted.remarks(source))]))
 
 
 @functools.cache
@@ -257,5 +259,5 @@ def _own_digest() -> str:
     )
 
 
-def _as_ptx(output: nvrtc.Output) -> Ptx:
+def _as_ptx(output: Output) -> Ptx:
     return Ptx((output.code or b"").rstrip(b"\0").decode(errors="replace"))

@@ -1,21 +1,20 @@
-"""NVIDIA's run-time compiler. Called through ctypes, so that one install serves CUDA 12 and 13."""
+"""Finds NVIDIA's run-time compiler, for CUDA 12 or 13, and its headers."""
 
+import contextlib
 import ctypes
 import functools
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_pitfalls.errors import SetupError
 
 STAND_IN_HEADERS = Path(__file__).parent / "include"
 
-# Where headers lie, seen from the library's folder: wheels for 12; wheels for 13; conda, toolkits.
-_HEADER_FOLDERS = (
-    "../../cuda_runtime/include",
-    "../../cuda_cccl/include",
-    "../../cuda_nvcc/include",
+_WHEEL_FOR_12 = "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"
+# Where headers lie, seen from the library's folder. The wheels for 13 share a parent folder with
+# those for 12, whose headers are not theirs.
+_HEADERS_OF_WHEELS_FOR_12 = ("../../cuda_*/include",)
+_HEADERS_OF_OTHERS = (
     "../include",
     "../include/cccl",
     "../targets/*/include",
@@ -24,15 +23,9 @@ _HEADER_FOLDERS = (
 _HEADER_MARKS = {"cuda_fp16.h": "cudart", "cub/cub.cuh": "cccl", "crt/mma.h": "nvcc"}
 
 
-@dataclass(frozen=True)
-class Output:
-    code: bytes | None
-    log: str
-    lowered_names: tuple[str, ...] = ()
-
-
 @functools.cache
 def library_path() -> Path:
+    """The newest, unless it lacks its headers or the driver is too old for it."""
     if sys.platform != "linux":
         raise SetupError(
             "CUDA Pitfalls needs Linux, and NVRTC, NVIDIA's compiler, does not exist for macOS. "
@@ -41,99 +34,74 @@ def library_path() -> Path:
     from cuda import pathfinder
 
     try:
-        return Path(str(pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path))
+        newest = Path(str(pathfinder.load_nvidia_dynamic_lib("nvrtc").abs_path))
     except (pathfinder.DynamicLibNotFoundError, OSError) as error:
         raise SetupError(
             "NVRTC, NVIDIA's compiler, was not found. Next: pip install nvidia-cuda-nvrtc-cu12"
         ) from error
+    if _headers_beside(newest).keys() == _HEADER_MARKS.keys() and suits_driver(newest):
+        return newest
+    return next(filter(Path.exists, (Path(each, _WHEEL_FOR_12) for each in sys.path)), newest)
 
 
-@functools.cache
-def _library() -> ctypes.CDLL:
-    return ctypes.CDLL(str(library_path()))
+def driver_major() -> int | None:
+    """The newest CUDA whose code the driver runs; None if there is no driver."""
+    number = ctypes.c_int()
+    with contextlib.suppress(OSError):
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(number))
+    return number.value // 1000 or None
+
+
+def suits_driver(library: Path) -> bool:
+    driver = driver_major()
+    return driver is None or _version_of(library)[0] <= driver
+
+
+def _version_of(library: Path) -> tuple[int, int]:
+    major, minor = ctypes.c_int(), ctypes.c_int()
+    ctypes.CDLL(str(library)).nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    return major.value, minor.value
 
 
 def version() -> str:
-    major, minor = ctypes.c_int(), ctypes.c_int()
-    _library().nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
-    return f"{major.value}.{minor.value}"
+    return "{}.{}".format(*_version_of(library_path()))
 
 
 def architectures() -> list[int]:
     """Those that it compiles for. Each release drops old cards and adds new ones."""
-    count = ctypes.c_int()
-    _library().nvrtcGetNumSupportedArchs(ctypes.byref(count))
+    library, count = ctypes.CDLL(str(library_path())), ctypes.c_int()
+    library.nvrtcGetNumSupportedArchs(ctypes.byref(count))
     numbers = (ctypes.c_int * count.value)()
-    _library().nvrtcGetSupportedArchs(numbers)
+    library.nvrtcGetSupportedArchs(numbers)
     return list(numbers)
 
 
 @functools.cache
 def identity() -> tuple[str, int]:
-    """Differs between any two builds of the compiler."""
-    return str(library_path()), library_path().stat().st_size
+    """Differs between any two builds of the compiler, and not by the way that one was found."""
+    return str(library_path().resolve()), library_path().stat().st_size
+
+
+def _headers_beside(library: Path) -> dict[str, Path]:
+    """The folder of each mark that is there."""
+    patterns = _HEADERS_OF_WHEELS_FOR_12 if library.match(_WHEEL_FOR_12) else _HEADERS_OF_OTHERS
+    folders = [path.resolve() for each in patterns for path in sorted(library.parent.glob(each))]
+    return {
+        mark: folder
+        for folder in reversed(folders)
+        for mark in _HEADER_MARKS
+        if (folder / mark).exists()
+    }
 
 
 @functools.cache
 def header_folders() -> tuple[Path, ...]:
     """The headers beside the library come first: any others may belong to another release."""
-    library_folder = library_path().parent  # first, since off Linux it says why there is none
+    beside = _headers_beside(library_path())  # first, since off Linux it says why there is none
     from cuda import pathfinder
 
-    folders: list[Path] = []
-    beside = [path for pattern in _HEADER_FOLDERS for path in library_folder.glob(pattern)]
-
-    for mark, package in _HEADER_MARKS.items():
-        if found := [path.resolve() for path in beside if (path / mark).exists()]:
-            folders.append(found[0])
-        elif other := pathfinder.find_nvidia_header_directory(package):
-            folders.append(Path(other))
-    return (*dict.fromkeys(folders), STAND_IN_HEADERS)
-
-
-def _strings(texts: Iterable[str]) -> ctypes.Array[ctypes.c_char_p]:
-    encoded = [text.encode(errors="replace") for text in texts]
-    return (ctypes.c_char_p * len(encoded))(*encoded)
-
-
-def _fetch(program: ctypes.c_void_p, what: str) -> bytes:
-    size = ctypes.c_size_t()
-    getattr(_library(), f"nvrtcGet{what}Size")(program, ctypes.byref(size))
-    content = ctypes.create_string_buffer(size.value)
-    getattr(_library(), f"nvrtcGet{what}")(program, content)
-    return content.raw
-
-
-def compile_program(
-    text: str,
-    file_name: str,
-    headers: Mapping[str, str],
-    options: Sequence[str],
-    name_expressions: Sequence[str],
-    product: str,
-) -> Output:
-    """Compile to `product`, "PTX" or "CUBIN". The output has no code if the compiler refused."""
-    nvrtc, program = _library(), ctypes.c_void_p()
-    nvrtc.nvrtcCreateProgram(
-        ctypes.byref(program),
-        text.encode(errors="replace"),
-        file_name.encode(),
-        len(headers),
-        _strings(headers.values()),
-        _strings(headers),
+    found = (
+        beside.get(mark) or pathfinder.find_nvidia_header_directory(package)
+        for mark, package in _HEADER_MARKS.items()
     )
-    try:
-        for expression in name_expressions:
-            nvrtc.nvrtcAddNameExpression(program, expression.encode())
-        options = [*options, *(f"-I{folder}" for folder in header_folders())]
-        failed = nvrtc.nvrtcCompileProgram(program, len(options), _strings(options))
-        log = _fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
-        if failed:
-            return Output(None, log)
-        lowered, name = [], ctypes.c_char_p()
-        for expression in name_expressions:
-            nvrtc.nvrtcGetLoweredName(program, expression.encode(), ctypes.byref(name))
-            lowered.append((name.value or b"").decode())
-        return Output(_fetch(program, product), log, tuple(lowered))
-    finally:
-        nvrtc.nvrtcDestroyProgram(ctypes.byref(program))
+    return (*dict.fromkeys(Path(each) for each in found if each), STAND_IN_HEADERS)

@@ -36,11 +36,13 @@ class Gpu:
         self._release_when_idle()
 
     def run(self, plan: Plan, options: Options) -> Outcome:
+        # Little patience ends a simulation sooner, but a shared card is no quicker for it.
+        seconds = TIME_LIMIT_SECONDS * max(options.patience, 1)
         job = jobs.job_for(plan, self.card.architecture, options.is_timed)
         with self._lock:
             worker, is_spent = self._ready_worker(), True
             try:
-                outcome = self._carry_out(worker, job, plan, TIME_LIMIT_SECONDS * options.patience)
+                outcome = self._carry_out(worker, job, plan, seconds)
                 # Nothing else gives a process a fresh heap.
                 is_spent = bool(outcome.lasting_error) or any(
                     each.uses_heap for each in plan.modules
@@ -67,8 +69,7 @@ class Gpu:
         try:
             answer, arrays = worker.run(job, [buffer.content for buffer in plan.buffers], seconds)
         except TimeoutError:
-            advice = "If the kernel does end, raise `patience`."
-            return lost(NEVER_ENDED, f"The GPU was stopped after {seconds:g} s. {advice}")
+            return lost(NEVER_ENDED, f"The GPU was stopped after {seconds:g} s.")
         except (EOFError, OSError):
             status = worker.exit_status()
             error = signal.Signals(-status).name if status < 0 else "cudaErrorUnknown"
@@ -118,6 +119,11 @@ def _gpu_or_reason() -> Gpu | str:
         driver.library()
         if importlib.util.find_spec("cupy") is None:
             return NO_CUPY
+        if not nvrtc.suits_driver(nvrtc.library_path()):
+            return (
+                f"the driver is for CUDA {nvrtc.driver_major()}, and cannot run what NVRTC"
+                f" {nvrtc.version()} compiles"
+            )
         return Gpu()
     except NoGpuError as reason:
         return str(reason)

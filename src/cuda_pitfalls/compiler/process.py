@@ -1,0 +1,139 @@
+"""Compiles in a process that can be lost without harm.
+
+NVRTC ends its process on an interrupt, cannot be stopped, and may take any time and memory.
+"""
+
+import atexit
+import contextlib
+import marshal
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+from typing import NamedTuple
+
+from cuda_pitfalls import progress
+from cuda_pitfalls.compiler import nvrtc
+from cuda_pitfalls.errors import CompileError, SetupError
+
+MAX_SECONDS = 20  # of the processor's time, which the machine's load does not stretch
+MAX_BYTES = 2**30
+_MOST_KEPT_BYTES = 128 * 2**20
+_LOOK_SECONDS = 0.05
+_RUNAWAY = "Look for a macro or a template that multiplies itself, or a huge array or unrolling."
+
+
+class Request(NamedTuple):
+    text: str
+    file_name: str
+    headers: dict[str, str]
+    options: list[str]
+    name_expressions: list[str]
+    product: str  # "PTX" or "CUBIN"
+
+
+class Output(NamedTuple):
+    code: bytes | None  # None if the compiler refused
+    log: str
+    lowered_names: tuple[str, ...]
+
+
+class Compiler:
+    """Its worker starts on first use, and goes when it is idle, has grown, or must be stopped."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._worker: subprocess.Popen[bytes] | None = None
+
+    def compile(self, request: Request, shown_name: str) -> Output:
+        options = [*request.options, *(f"-I{folder}" for folder in nvrtc.header_folders())]
+        message = marshal.dumps(tuple(request._replace(options=options)))
+        with self._lock:
+            try:
+                # A worker that was kept may have gone since, through no fault of this request.
+                if self._worker and isinstance(output := self._ask(message, shown_name), Output):
+                    return output
+                if isinstance(output := self._ask(message, shown_name), Output):
+                    return output
+            except BaseException:
+                self.stop()
+                raise
+        ending = signal.Signals(-output).name if output < 0 else f"status {output}"
+        raise CompileError(
+            f"{shown_name} does not compile: the compiler crashed ({ending}). {_RUNAWAY}"
+        )
+
+    def stop(self) -> None:
+        if worker := self._worker:
+            self._worker = None
+            with contextlib.suppress(BrokenPipeError), worker:
+                worker.kill()
+
+    def disown(self) -> None:
+        """A forked process needs a worker of its own, and must not keep its parent's alive."""
+        if self._worker:
+            self._worker.returncode = 0  # so it is neither killed nor waited for
+        self.stop()
+        self._lock = threading.Lock()
+
+    def _ask(self, message: bytes, shown_name: str) -> Output | int:
+        """The answer, or the exit status of a worker that gave none."""
+        worker = self._worker = self._worker or _start()
+        assert worker.stdin and worker.stdout  # noqa: PT018
+        try:
+            unsent = memoryview(message)
+            while unsent:
+                unsent = unsent[os.write(worker.stdin.fileno(), unsent) :]
+            _supervise(worker.pid, worker.stdout.fileno(), shown_name)
+            output = Output(*marshal.load(worker.stdout))
+        except (BrokenPipeError, EOFError):
+            status = worker.wait()
+            self.stop()
+            return status
+        if _usage(worker.pid)[1] > _MOST_KEPT_BYTES:
+            self.stop()
+        return output
+
+
+def _start() -> subprocess.Popen[bytes]:
+    script, library = Path(__file__).with_name("worker.py"), nvrtc.library_path()
+    try:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-S", script, library],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            process_group=0,  # an interrupt goes to a whole group
+        )
+    except OSError as error:
+        raise SetupError(f"The compiler's process did not start: {error.strerror}.") from None
+
+
+def _supervise(pid: int, answers: int, shown_name: str) -> None:
+    """Returns when the worker answers or dies."""
+    before, watcher = _usage(pid)[0], select.poll()
+    watcher.register(answers, select.POLLIN)
+    with progress.line(after=3) as show:
+        while not watcher.poll(1000 * _LOOK_SECONDS):
+            seconds, size = _usage(pid)
+            if seconds - before > MAX_SECONDS or size > MAX_BYTES:
+                limit = f"{MAX_BYTES >> 20:,} MiB" if size > MAX_BYTES else f"{MAX_SECONDS} s"
+                raise CompileError(
+                    f"{shown_name} does not compile within the limit of {limit}. {_RUNAWAY}"
+                )
+            show(f"Compiling: {seconds - before:.0f} s")
+
+
+def _usage(pid: int) -> tuple[float, int]:
+    """The processor's seconds so far, and the bytes of memory now."""
+    fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+    user_ticks, system_ticks, pages = (int(fields[index]) for index in (11, 12, 21))
+    return (user_ticks + system_ticks) / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGESIZE")
+
+
+COMPILER = Compiler()
+atexit.register(COMPILER.stop)
+os.register_at_fork(after_in_child=COMPILER.disown)
