@@ -6,6 +6,7 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from cuda_pitfalls.course.host_budget import within_budget
 from cuda_pitfalls.errors import CompileError, HostCodeError, NoGpuError, SetupError, in_words
 
 _FILE = "<host code>"
@@ -22,7 +23,7 @@ def load(text: str) -> Callable[..., Any]:
             f"The host code is not valid Python.{where} {error.args[0]}.", line
         ) from None
     names: dict[str, Any] = {}
-    _blaming_the_line(lambda: exec(code, names))
+    _blaming_the_line(exec, code, names)
     if not callable(function := names.get("launch")):
         raise CompileError("The host code must define a function named `launch`.")
     return function  # type: ignore[no-any-return]
@@ -42,12 +43,12 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
     except TypeError:
         names = ", ".join(arguments)
         raise CompileError(f"`launch` must take these parameters, in order: {names}.") from None
-    return _blaming_the_line(lambda: function(*arguments.values()))
+    return _blaming_the_line(function, *arguments.values())
 
 
-def _blaming_the_line(action: Callable[[], Any]) -> Any:
+def _blaming_the_line(action: Callable[..., Any], *arguments: Any) -> Any:
     try:
-        return action()
+        return within_budget(action, *arguments)
     except (NoGpuError, SetupError):
         raise
     except (Exception, SystemExit) as error:
