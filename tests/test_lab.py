@@ -12,12 +12,22 @@ import pytest
 from PIL import Image
 
 from cuda_pitfalls import NoGpuError, explore, lesson
-from cuda_pitfalls.course import catalog, causes, story, sweep, timeline
+from cuda_pitfalls.course import (
+    catalog,
+    causes,
+    harm,
+    recordings,
+    story,
+    sweep,
+    timeline,
+    toolchain,
+)
 from cuda_pitfalls.course.sweep import Tally
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import aids, explaining, showing
 from cuda_pitfalls.results import Options
+from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.naming import HEAP_MEMORY
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.sweep_map import SweepMap
@@ -260,6 +270,83 @@ def test_a_cost_has_its_unit_and_a_picture_its_own_cost(shown):
     assert "rows 1: 1 pass; rows 2: 2 passes" in shown[-1]["text/html"]
     lab.cause(rows=33)
     assert re.search("take 32 passes.* On average.* 16.5 passes", shown[-1]["text/html"])
+
+
+READ, WRITE, ATOMIC = codes.READ_EVENT, codes.WRITE_EVENT, codes.ATOMIC_EVENT
+
+
+@pytest.mark.parametrize(
+    ("name", "knobs", "order"),
+    [
+        ("missing_barrier", {"threads": 100, "blocks": 3}, (READ, WRITE)),
+        ("block_order", {"blocks": 16, "threads": 8, "gap": 2}, (READ, WRITE)),
+        ("block_order", {"blocks": 40, "gap": 0}, (READ, WRITE)),
+        ("second_barrier", {}, (WRITE, READ)),
+        ("lost_update", {}, (READ, WRITE)),
+        ("fence_is_not_a_barrier", {}, (READ, WRITE)),
+        ("your_own_kernel", {}, (ATOMIC, WRITE)),
+    ],
+)
+@pytest.mark.parametrize("is_large", [False, True])
+def test_the_order_that_is_drawn_did_the_harm(monkeypatch, name, knobs, order, is_large):
+    if is_large:
+        monkeypatch.setattr(harm, "_SMALL_WORK", 0)
+    lab, rng, orders = lesson(name, "simulator"), np.random.default_rng(0), set()
+    for seed in range(2 if is_large else 6):
+        result = lab.run(seed=seed, **(knobs or lab.lesson.failing))
+        if result.wrong_count:
+            found = harm.find(result, int(rng.choice(np.flatnonzero(result.wrong))))
+            first, second = timeline.of_harm(result.run, found).marks
+            assert first.time <= second.time
+            orders.add((found.first["kind"], found.second["kind"]))
+    assert orders == {order}
+
+
+def test_the_cause_is_of_the_chosen_cell_or_says_that_no_harm_was_done():
+    panel = panel_of("missing_barrier", threads=100, blocks=3)
+    panel.cause_toggle.value = True
+    panel.cell.value = cell = int(np.flatnonzero(panel.result.wrong)[-1])
+    assert f"order: thread {cell % 100} of block {cell // 100} read" in panel.details.value
+    panel.controls["threads"].value = 16
+    assert "happened to be harmless" in panel.details.value
+
+
+def test_the_cause_of_a_gpus_result_is_traced_in_the_simulators():
+    lab = lesson("missing_barrier", "simulator")
+    result = lab.run(threads=33, blocks=1)
+    result.device, result.wrong = "a GPU", np.zeros_like(result.wrong)
+    assert "<code>y[32]</code> is wrong" in explaining.cause(lab.exercise, result)
+
+
+@pytest.mark.parametrize(
+    ("name", "tool", "script", "is_recording"),
+    [
+        ("coalescing", "ncu", "echo '==ERROR== ERR_NVGPUCTRPERM'; exit 1", True),
+        ("coalescing", "nvcc", "echo 'nvcc fatal'; exit 1", True),
+        ("lost_update", "compute-sanitizer", "echo '===== Error: Device not supported'", True),
+        ("lost_update", "compute-sanitizer", "echo '===== Error: Race reported'; exit 1", False),
+    ],
+)
+def test_a_tool_that_cannot_work_gives_way_to_the_recording(
+    monkeypatch, tmp_path, shown, name, tool, script, is_recording
+):
+    def run_tools(taught):
+        result = lesson(name, "simulator").run()
+        result.device = "a GPU"
+        return "broken", toolchain.try_out(result, name, taught.tool)
+
+    for each, text in ({"nvcc": f"cp /bin/true {name}"} | {tool: script}).items():
+        (tmp_path / each).write_text(f"#!/bin/sh\n{text}\n")
+        (tmp_path / each).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    monkeypatch.setattr(toolchain, "is_installed", lambda *_: True)
+    monkeypatch.setattr(recordings, "run_tools", run_tools)
+    lesson(name).tools()
+    html = shown[-1]["text/html"]
+    assert (
+        ("Recorded on" in html) == (f"because <code>{tool}</code> failed" in html) == is_recording
+    )
+    assert script.split("'")[1] in html
 
 
 def test_wrong_runs_are_counted_in_numbers():

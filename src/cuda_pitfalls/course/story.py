@@ -32,9 +32,14 @@ class Story:
     deeds_left_out: int
 
 
+def name_of(result: Result, cell: int) -> str:
+    part, index = result.locate(cell)
+    return f"{result.run.plan.name_of(part.buffer)}[{index}]"
+
+
 def tell(result: Result, cell: int) -> Story:
     part, index = result.locate(cell)
-    name, size = f"{result.run.plan.name_of(part.buffer)}[{index}]", part.output.itemsize
+    name, size = name_of(result, cell), part.output.itemsize
     values = str(part.output.flat[index]), str(part.expected.flat[index])
     facts = name, *values, bool(result.wrong.flat[cell])
     touching = tracing.touching(result.run, Pointer(part.buffer, index * size), size)

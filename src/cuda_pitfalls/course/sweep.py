@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from cuda_pitfalls.course import traffic
+from cuda_pitfalls.course import knobs, traffic
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG
@@ -39,7 +39,8 @@ def repeat(
     exercise: Exercise, version: Version, setting: Setting, options: Options, runs: int
 ) -> Iterator[Tally]:
     """The tally after each run. An error ends it early: that would only happen again."""
-    first = exercise.run(version, setting, options)
+    whole = knobs.complete(exercise.knobs, {}) | setting
+    first = exercise.run_at(version, whole, options)
     tally = Tally(
         setting, first.device, 1, int(first.wrong_count > 0), len(first.findings), first.error
     )
@@ -55,7 +56,7 @@ def repeat(
         first.run.options, on="simulator" if first.device == SIMULATOR else "gpu", is_checked=False
     )
     while tally.runs < runs and not tally.error:
-        result = exercise.run(version, setting, replace(options, seed=options.seed + tally.runs))
+        result = exercise.run_at(version, whole, replace(options, seed=options.seed + tally.runs))
         tally = tally._replace(
             runs=tally.runs + 1,
             wrong_runs=tally.wrong_runs + bool(result.wrong_count),

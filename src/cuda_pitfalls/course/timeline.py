@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cuda_pitfalls.course.harm import Harm
 from cuda_pitfalls.course.traffic import VERBS
 from cuda_pitfalls.plan import Array
 from cuda_pitfalls.results import Finding, Run, Thread
@@ -42,12 +43,34 @@ class Timeline:
 def of(run: Run, finding: Finding) -> Timeline:
     assert finding.thread is not None
     one, other = finding.thread, finding.other_thread or finding.thread
-    events = tracing.by_blocks(run, one, other, finding.address, per_warp=True)
-    names = tracing.names_in(run, one.launch)
-    table = events.table[events.table["launch"] == one.launch]
+    table = _events_near(run, one, other, finding.address)
+    times = _times_of(finding, table, tracing.names_in(run, one.launch))
+    return _drawn(run, table, one, other, times)
+
+
+def of_harm(run: Run, harm: Harm) -> Timeline | None:
+    """None if those two blocks did more than a trace holds."""
+    names, events = tracing.names_in(run, int(harm.first["launch"])), (harm.first, harm.second)
+    one, other = (names.thread(int(each["thread"])) for each in events)
+    table = _events_near(run, one, other, int(harm.first["where"]))
+    is_access = np.isin(table["kind"], list(VERBS))
+    found = [np.flatnonzero(is_access & (table["request"] == each["request"])) for each in events]
+    if not all(map(len, found)):
+        return None
+    return _drawn(run, table, one, other, [int(each[0]) for each in found])
+
+
+def _events_near(run: Run, one: Thread, other: Thread, address: int | None) -> Array:
+    table = tracing.by_blocks(run, one, other, address, per_warp=True).table
+    table = table[table["launch"] == one.launch]
     warps = _nearest_warps(table, one.warp, other.warp)
-    table = table[np.isin(_warps_of(table), warps) & (table["kind"] != codes.EXIT_EVENT)]
-    times = _times_of(finding, table, names)
+    near: Array = table[np.isin(_warps_of(table), warps) & (table["kind"] != codes.EXIT_EVENT)]
+    return near
+
+
+def _drawn(run: Run, table: Array, one: Thread, other: Thread, times: list[int]) -> Timeline:
+    events, names = tracing.Events(run, table), tracing.names_in(run, one.launch)
+    warps = _nearest_warps(table, one.warp, other.warp)
     start = max(min(times, default=0) - _CONTEXT, 0)
     end = min(max(times, default=0) + _CONTEXT, len(table))
     marks = [

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from cuda_pitfalls import engines
 from cuda_pitfalls.course.export import export
 from cuda_pitfalls.course.result import Result
+from cuda_pitfalls.errors import SetupError
 from cuda_pitfalls.results import SIMULATOR
 
 _SECONDS = 120
@@ -28,6 +29,14 @@ _METRICS = ",".join(
         "data_bank_conflicts_pipe_lsu_mem_shared_op_st",
     )
 )
+# How each tool begins a line on a failure of its own, such as no permission or an unknown card.
+_OWN_FAILURE = re.compile(
+    r"^(?:==ERROR==|=+ (?:Internal Sanitizer )?Error: (?!Race )).*", re.MULTILINE
+)
+
+
+class ToolError(SetupError):
+    """A tool could not do its job. The message is a clause, to follow "because"."""
 
 
 class Exchange(NamedTuple):
@@ -55,15 +64,20 @@ def is_installed(tool: str, on: str) -> bool:
 
 def try_out(result: Result, name: str, tool: str) -> list[Exchange]:
     """`result` must have come from a GPU: what was kept off it, since it may hang, stays off."""
-    assert result.device != SIMULATOR
+    if result.device == SIMULATOR:
+        raise ToolError(f"the GPU did not take the run. {result.run.outcome.why_not_gpu}")
     with tempfile.TemporaryDirectory() as folder:
         export(result, Path(folder, f"{name}.cu"))
+        build, alone, under = commands(name, tool)
+        # The program's own status says whether it is right, and compute-sanitizer passes that on.
+        steps = (build, True), (alone, False), (under, tool == "ncu")
         return [
-            Exchange(shlex.join(each), _output_of(each, folder)) for each in commands(name, tool)
+            Exchange(shlex.join(command), _output_of(command, folder, must_succeed))
+            for command, must_succeed in steps
         ]
 
 
-def _output_of(command: Sequence[str], folder: str) -> str:
+def _output_of(command: Sequence[str], folder: str, must_succeed: bool) -> str:
     try:
         done = subprocess.run(
             command,
@@ -74,8 +88,11 @@ def _output_of(command: Sequence[str], folder: str) -> str:
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return f"{error}"
+        raise ToolError(f"`{command[0]}` could not run here: {error}") from None
     text = done.stdout.decode(errors="replace").replace(f"{folder}/", "")
+    if (failure := _OWN_FAILURE.search(text)) or (must_succeed and done.returncode):
+        said = failure[0] if failure else text.strip()[:300] or f"status {done.returncode}"
+        raise ToolError(f"`{command[0]}` failed here: {said}")
     # Where the host was in NVIDIA's libraries is of no use to a learner.
     lines = [
         line

@@ -5,7 +5,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from cuda_pitfalls.course import sweep
+from cuda_pitfalls.course import current, sweep
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.lesson import Question
 from cuda_pitfalls.course.recordings import Recording
@@ -47,10 +47,9 @@ def offer(pages: Mapping[str, Callable[[], str]]) -> Live:
 
     def opening(content: Callable[[], str]) -> Callable[[], None]:
         def open_page() -> None:
-            with live.working():
-                page.value = markup.box(content())
+            page.value = markup.box(content())
 
-        return open_page
+        return live.callback(open_page)
 
     live.arrange(
         row(*(button(label, opening(content)) for label, content in pages.items())),
@@ -68,19 +67,18 @@ def show_sweep(
     version: Version,
     options: Options,
     recording: Recording | None,
-    go_to: Callable[[dict[str, Any]], None],
+    go_to: Callable[[dict[str, Any]], str],
 ) -> Live:
     live, picture, chart = Live(), widgets.HTML(), sweep_map.SweepMap(exercise.sweep)
     settings, tallies = sweep.settings(exercise), list[sweep.Tally]()
 
     def click(x: float, y: float) -> None:
-        with live.working():
-            if setting := chart.setting_at(x, y):
-                go_to(setting)
+        if setting := chart.setting_at(x, y):
+            live.say(go_to(setting))
 
     def draw(shown: Sequence[sweep.Tally], is_done: bool) -> str:
         devices = " and ".join(dict.fromkeys(in_a_sentence(each.device) for each in shown))
-        whose = report.version_label(version.name)
+        whose = current.label(version.name)
         so_far = "" if is_done else f": {len(shown)} of {len(settings)}"
         html = chart.html(shown, f"One run of {whose} each, on {devices}{so_far}")
         if is_done and recording and version.name == "broken" and devices == "the simulator":
@@ -94,22 +92,28 @@ def show_sweep(
 
     live.arrange(picture, live.status, on_click=click)
     live.show()
-    with live.working(), line() as is_due:
-        for setting in settings:
-            tallies += sweep.repeat(exercise, version, setting, options, runs=1)
-            if is_due(f"Setting {len(tallies)} of {len(settings)}"):
-                picture.value = markup.box(draw(tallies, is_done=False))
-    html = draw(tallies, is_done=len(tallies) == len(settings))
-    picture.value = markup.box(html)
+    try:
+        with live.working(), line() as is_due:
+            for setting in settings:
+                tallies += sweep.repeat(exercise, version, setting, options, runs=1)
+                if is_due(f"Setting {len(tallies)} of {len(settings)}"):
+                    picture.value = markup.box(draw(tallies, is_done=False))
+    except KeyboardInterrupt:
+        live.say("")  # the cell says it
+        raise
+    finally:
+        html = draw(tallies, is_done=len(tallies) == len(settings))
+        picture.value = markup.box(html)
     live.show_still(
         html, "\n".join(f"{each.setting}: {each.state} on {each.device}" for each in tallies)
     )
     return live
 
 
-def show_refusal(verdict: Verdict, go_there: Callable[[], None]) -> Live:
+def show_refusal(verdict: Verdict, go_there: Callable[[], str]) -> Live:
     live, html = Live(), report.verdict(verdict)
-    live.arrange(widgets.HTML(markup.box(html)), row(button("Put the sliders there", go_there)))
+    going = button("Put the sliders there", live.callback(lambda: live.say(go_there())))
+    live.arrange(widgets.HTML(markup.box(html)), row(going), live.status)
     live.show()
     live.show_still(html, repr(verdict))
     return live

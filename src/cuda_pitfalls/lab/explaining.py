@@ -1,15 +1,21 @@
 """Chooses and draws the picture of a result's cause."""
 
-from cuda_pitfalls.course import causes, launch_diagrams, timeline
+from dataclasses import replace
+
+import numpy as np
+
+from cuda_pitfalls.course import causes, harm, launch_diagrams, story, timeline
 from cuda_pitfalls.course.exercise import Exercise
-from cuda_pitfalls.course.result import Result
-from cuda_pitfalls.results import SIMULATOR
-from cuda_pitfalls.views import diagram, markup
+from cuda_pitfalls.course.result import AnyOrder, Result
+from cuda_pitfalls.results import SIMULATOR, Finding, Run
+from cuda_pitfalls.simulator.simulation import simulate
+from cuda_pitfalls.views import diagram, markup, report
 from cuda_pitfalls.views import timeline as timeline_view
 from cuda_pitfalls.views import traffic as traffic_view
 
 
-def cause(exercise: Exercise, result: Result) -> str:
+def cause(exercise: Exercise, result: Result, cell: int | None = None) -> str:
+    """`cell` is the one that the learner has chosen."""
     run, first, source = result.run, next(iter(result.findings), None), ""
     if not run.was_checked:
         return markup.paragraph("There is no picture, since the simulator could not run this.")
@@ -17,6 +23,8 @@ def cause(exercise: Exercise, result: Result) -> str:
         source = markup.paragraph("Drawn from the simulator's run of the same launch.", "faint")
     if boxes := causes.diagram_for(run):
         return diagram.html(boxes) + source
+    if first and first.kind == "race" and not result.error:
+        return _race(_simulated(result), first, cell) + source
     if first and first.thread and first.kind in timeline.KINDS:
         return timeline_view.html(timeline.of(run, first))
     if exercise.counts_traffic and not result.error:
@@ -26,3 +34,33 @@ def cause(exercise: Exercise, result: Result) -> str:
     if not result.error and (boxes := launch_diagrams.coverage_map(result)):
         return diagram.html(boxes) + source
     return markup.paragraph("The checks found nothing to draw.")
+
+
+def _race(result: Result, finding: Finding, chosen: int | None) -> str:
+    run, wrong = result.run, np.flatnonzero(result.wrong)
+    if not len(wrong):
+        text = "No cell is wrong on the simulator: this order happened to be harmless."
+    else:
+        cell = chosen if chosen is not None and result.wrong.flat[chosen] else int(wrong[0])
+        text = "" if chosen in (None, cell) else "The chosen cell is right on the simulator. "
+        if (found := harm.find(result, cell)) and (drawn := timeline.of_harm(run, found)):
+            return markup.paragraph(text + report.harm(found, result, cell)) + timeline_view.html(
+                drawn
+            )
+        text += (
+            f"No race was traced to `{story.name_of(result, cell)}`, so this order may be harmless."
+        )
+    return markup.paragraph(text) + timeline_view.html(timeline.of(run, finding))
+
+
+def _simulated(result: Result) -> Result:
+    """A GPU's order is not known, and other cells may be wrong in the simulator's."""
+    if result.device == SIMULATOR:
+        return result
+    plan, options = result.run.plan, replace(result.run.options, on="simulator")
+    run, parts = Run(plan, options, simulate(plan, options), []), []
+    for part in result.parts:
+        output = run.outcome.arrays[part.buffer].flat[: part.output.size].reshape(part.output.shape)
+        expected = AnyOrder(part.expected, part.unordered).arranged_like(output)
+        parts.append(part._replace(output=output, expected=expected))
+    return Result(run, parts, result.knobs)

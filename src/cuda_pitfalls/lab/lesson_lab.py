@@ -4,10 +4,11 @@ import functools
 from collections.abc import Callable
 
 from cuda_pitfalls import engines
-from cuda_pitfalls.course import catalog, knobs, recordings, toolchain
+from cuda_pitfalls.course import catalog, current, knobs, recordings, toolchain
 from cuda_pitfalls.course.lesson import Lesson
 from cuda_pitfalls.course.result import RIGHT
 from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.lab.interrupts import stoppable
 from cuda_pitfalls.lab.workbench import Workbench
 
 _HINT_NAMES = ("Hint 1: the symptom", "Hint 2: the line", "Hint 3: the fix")
@@ -40,6 +41,7 @@ class Lab(Workbench):
 
         aids.ask(self.lesson.question)
 
+    @stoppable()
     def sweep(self, version: str = "broken") -> None:
         """A map of many settings; with no GPU, beside what one did."""
         from cuda_pitfalls.lab import aids
@@ -51,7 +53,7 @@ class Lab(Workbench):
             chosen,
             self._options(),
             None if self.exercise.counts_traffic else recordings.load(self.lesson),
-            lambda setting: self.panel.go_to(defaults | setting, chosen, self._options().seed),
+            lambda setting: self._show_setting(defaults | setting, chosen, self._options().seed),
         )
 
     def hint(self, number: int = 1) -> None:
@@ -61,15 +63,20 @@ class Lab(Workbench):
             raise UsageError(f"The hints are numbered 1, 2 and 3, not {number!r}.")
         showing.show(self._hint_page(number - 1), self.lesson.hints[number - 1])
 
+    @stoppable()
     def tools(self) -> None:
         """The starter as a real program under NVIDIA's tool for its fault, run or recorded."""
         from cuda_pitfalls.lab import showing
         from cuda_pitfalls.views import markup
 
-        if toolchain.is_installed(self.lesson.tool, self._on):
-            label = "Run just now on this GPU"
-            version, exchanges = recordings.run_tools(self.lesson)
-        else:
+        why_not = ""
+        if is_live := toolchain.is_installed(self.lesson.tool, self._on):
+            try:
+                label = "Run just now on this GPU"
+                version, exchanges = recordings.run_tools(self.lesson)
+            except toolchain.ToolError as error:
+                is_live, why_not = False, str(error)
+        if not is_live:
             recording = self._recording()
             label, version, exchanges = recording.label, recording.tool_version, recording.exchanges
         which = (
@@ -77,31 +84,36 @@ class Lab(Workbench):
         )
         setting = knobs.spelled(self.lesson.failing)
         text = "\n".join(f"$ {command}\n{output}".rstrip() for command, output in exchanges)
+        heading = f"{label}: {which}, exported with {setting}."
+        remark = why_not and f"This is a recording, because {why_not}"
         showing.show(
-            markup.paragraph(f"{label}: {which}, exported with {setting}.") + markup.verbatim(text),
-            text,
+            markup.paragraph(heading) + markup.verbatim(text) + markup.paragraph(remark, "faint"),
+            "\n".join(filter(None, [heading, text, remark])),
         )
 
+    @stoppable()
     def times(self) -> None:
         """How long each version takes on a GPU, at a size worth timing: here, or as recorded."""
         from cuda_pitfalls.lab import showing
-        from cuda_pitfalls.views import markup, report
+        from cuda_pitfalls.views import markup
 
         if (timed := self.lesson.timed) is None:
             raise UsageError("Only the lessons on speed have times.")
+        is_yours = self._desk.current.name == current.YOURS
         if gpu := engines.choose_gpu(self._on):
-            yours = [self._yours] if self._yours and self.run(on="simulator").state == RIGHT else []
+            is_right = is_yours and self.run(on="simulator").state == RIGHT
+            yours = [self._version(None)] if is_right else []
             label = f"Timed just now on {gpu.card.name}"
             times = recordings.time_versions(self.lesson, *yours)
         else:
             recording = self._recording()
             label, times = recording.label, recording.milliseconds
         rows = [
-            (report.version_label(name), f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×")
+            (current.label(name), f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×")
             for name, time in times.items()
         ]
         heading = f"{label}, with {knobs.spelled(knobs.complete(timed.knobs, {}))}."
-        if gpu and self._yours and "yours" not in times:
+        if gpu and is_yours and current.YOURS not in times:
             heading += " Your version is not timed, because it goes wrong."
         showing.show(
             markup.paragraph(heading) + markup.table(("version", "time", "speed"), rows),

@@ -1,9 +1,9 @@
 """`%%fix lab`: the rest of the cell is the learner's version."""
 
-import sys
-from typing import Any, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.lab import interrupts
 
 
 @runtime_checkable
@@ -12,8 +12,7 @@ class Fixable(Protocol):
 
 
 def register() -> None:
-    ipython: Any = sys.modules.get("IPython")
-    if not (shell := ipython and ipython.get_ipython()):
+    if not (shell := interrupts.shell()):
         return
 
     def fix(line: str, cell: str) -> None:

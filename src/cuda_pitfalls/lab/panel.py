@@ -4,6 +4,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import ipywidgets as widgets
@@ -11,11 +12,13 @@ import numpy as np
 
 from cuda_pitfalls import progress
 from cuda_pitfalls.course import catalog, knobs, story, sweep
-from cuda_pitfalls.course.exercise import Exercise, Version
-from cuda_pitfalls.course.knobs import Knob
+from cuda_pitfalls.course.current import Current, label
+from cuda_pitfalls.course.exercise import Version
+from cuda_pitfalls.course.knobs import Knob, Setting
 from cuda_pitfalls.course.result import Result
+from cuda_pitfalls.errors import PitfallsError
 from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.lab import explaining
+from cuda_pitfalls.lab import controls, explaining
 from cuda_pitfalls.lab.showing import Live, button, row
 from cuda_pitfalls.results import Options
 from cuda_pitfalls.views import markup, report
@@ -25,35 +28,23 @@ from cuda_pitfalls.views.maps import Maps
 REPEATS = 50
 
 
-def _control(knob: Knob) -> Any:
-    common = {
-        "description": knob.name,
-        "value": knob.default,
-        "style": {"description_width": "70px"},
-    }
-    if isinstance(values := knob.values, range):
-        return widgets.IntSlider(
-            min=values[0], max=values[-1], step=values.step, layout={"width": "420px"}, **common
-        )
-    labelled = [(str(value), value) for value in values]  # or a pair would be taken for one
-    return widgets.Dropdown(options=labelled, layout={"width": "240px"}, **common)
-
-
-def _toggle(label: str) -> Any:
-    return widgets.ToggleButton(description=label, layout={"width": "auto"})
+def _toggle(text: str) -> Any:
+    return widgets.ToggleButton(description=text, layout={"width": "auto"})
 
 
 class Panel(Live):
-    def __init__(self, exercise: Exercise, options: Options) -> None:
+    """It holds no version of its own: it runs `current`, which its menu chooses."""
+
+    def __init__(self, current: Current, options: Options) -> None:
         super().__init__()
         self.result: Result | None = None
-        self._exercise, self._options = exercise, replace(options, keeps_writers=True)
-        self._maps, self._selected = Maps(), -1
-        self._versions: dict[str, Version] = {}
-        self._ran: Version | None = None
+        self.options = replace(options, keeps_writers=True)  # of the run on show
+        self._current, self._exercise, self._on = current, current.exercise, options.on
+        self._maps, self._selected, exercise = Maps(), -1, current.exercise
+        self.ran: Version | None = None
         self._story_lines: set[int | None] = set()
         self._lock, self._is_adjusting = threading.RLock(), False
-        self.controls = {knob.name: _control(knob) for knob in exercise.knobs}
+        self.controls = {knob.name: controls.make(knob) for knob in exercise.knobs}
         self.version = widgets.Dropdown(
             description="run",
             layout={"width": "200px", "display": "none"},
@@ -65,19 +56,17 @@ class Panel(Live):
         self.findings_toggle = _toggle("Show findings")
         self.cause_toggle = _toggle("Draw the cause")
         self.picture, self.repeats, self.story, self.details = (widgets.HTML() for _ in range(4))
-        self.buttons = {
-            label: button(label, action)
-            for label, action in (
-                *(
-                    (knobs.spelled(preset).replace("'", ""), self._going_to(preset))
-                    for preset in exercise.presets
-                ),
-                ("Run again", self._guarded(self._run_again)),
-                (f"Run {REPEATS} times", self._guarded(self._repeat)),
-                ("Explain it", self._guarded(lambda: self._explain(self.cell.value))),
-                ("Explain a wrong cell", self._guarded(self._explain_next_wrong)),
-            )
+        actions: dict[str, Callable[[], None]] = {
+            **{
+                knobs.spelled(preset).replace("'", ""): partial(self._go_to, preset)
+                for preset in exercise.presets
+            },
+            "Run again": self._run_again,
+            f"Run {REPEATS} times": self._afresh(self._repeat),
+            "Explain it": self._afresh(lambda: self._explain(self.cell.value)),
+            "Explain a wrong cell": self._afresh(self._explain_next_wrong),
         }
+        self.buttons = {text: button(text, self.callback(each)) for text, each in actions.items()}
         *running, explain, explain_wrong = self.buttons.values()
         self.arrange(
             row(*self.controls.values()),
@@ -88,51 +77,76 @@ class Panel(Live):
             row(explain_wrong, self.cell, explain, self.findings_toggle, self.cause_toggle),
             self.story,
             self.details,
-            on_click=self._guarded(self._click),
+            on_click=self._afresh(self._click),
         )
-        with self._adjusting():
-            self._offer(exercise.starter)
-        for control in (*self.controls.values(), self.version):
-            control.observe(self._on_change(self._run), "value")
-        self.cell.observe(self._on_change(lambda: self._explain(self.cell.value)), "value")
+        for knob in exercise.knobs:
+            self._observe(self.controls[knob.name], self._run, partial(self._moved, knob))
+        self._observe(self.version, self._run, self._chose)
+        self._observe(self.cell, self._afresh(lambda: self._explain(self.cell.value)))
         for toggle in (self.findings_toggle, self.cause_toggle):
-            toggle.observe(self._on_change(self._show_details), "value")
+            self._observe(toggle, self._afresh(self._show_details))
+
+    @property
+    def setting(self) -> Setting:
+        return {name: control.value for name, control in self.controls.items()}
 
     @property
     def is_stale(self) -> bool:
-        """Whether the starter's file has changed since the run on show."""
-        return self._ran != self._chosen()
+        """Whether the current version is no longer the one that was last run."""
+        try:
+            return self.ran != self._current.version()
+        except PitfallsError:
+            return self.ran is not None
 
     def go_to(
-        self,
-        setting: Mapping[str, Any],
-        version: Version | None = None,
-        seed: int | None = None,
-        card: Card | None = None,
+        self, setting: Mapping[str, Any], seed: int | None = None, card: Card | None = None
     ) -> None:
         """`card` gives this one run a simulated card's limits."""
+        with self.working():
+            self._go_to(setting, seed, card)
+
+    def run_on(self, on: str) -> None:
+        if on != self._on:
+            self._on = on
+            self.go_to({})
+
+    def clear(self) -> None:
+        """What is on show is of another version or setting."""
+        self.result, self._selected, self._story_lines = None, -1, set()
+        self.picture.value = self.details.value = self.story.value = self.repeats.value = ""
+        self._offer_versions()
+
+    def retire(self, reason: str) -> None:
+        self.clear()
+        self.say(reason)
+        for part in self.widget.children:
+            if part is not self.status:
+                part.layout.display = "none"
+        self.is_closed = True
+
+    @contextlib.contextmanager
+    def working(self) -> Iterator[None]:
+        with self._lock, super().working():
+            yield
+
+    def _go_to(
+        self, setting: Mapping[str, Any], seed: int | None = None, card: Card | None = None
+    ) -> None:
         if seed is not None:
-            self._options = replace(self._options, seed=seed)
+            self.options = replace(self.options, seed=seed)
         with self._adjusting():
-            for name, value in setting.items():
-                self.controls[name].value = value
-            if version:
-                self._offer(version)
-        self._guarded(self._run)(card)
+            for knob in self._exercise.knobs:
+                if knob.name in setting:
+                    controls.put(self.controls[knob.name], knob, setting[knob.name])
+        self._run(card)
 
-    def _going_to(self, setting: Mapping[str, Any]) -> Callable[[], None]:
-        return lambda: self.go_to(setting)
-
-    def _offer(self, version: Version) -> None:
-        self._versions[version.name] = version
-        self.version.options = [(report.version_label(name), name) for name in self._versions]
-        self.version.value = version.name
-        self.version.layout.display = None if len(self._versions) > 1 else "none"
-
-    def _chosen(self) -> Version:
-        if self.version.value == self._exercise.starter_name:
-            return self._exercise.starter  # as its file is now
-        return self._versions[self.version.value]
+    def _offer_versions(self) -> None:
+        offered = tuple((label(name), name) for name in self._current.names)
+        with self._adjusting():
+            if self.version.options != offered:
+                self.version.options = offered
+            self.version.value = self._current.name
+        self.version.layout.display = None if len(offered) > 1 else "none"
 
     @contextlib.contextmanager
     def _adjusting(self) -> Iterator[None]:
@@ -144,36 +158,79 @@ class Panel(Live):
             finally:
                 self._is_adjusting = False
 
-    def _guarded(self, action: Callable[..., None]) -> Callable[..., None]:
+    def _observe(
+        self, control: Any, action: Callable[[], None], first: Callable[[], None] | None = None
+    ) -> None:
+        """`first` is done even when an interrupt drops `action`."""
+
+        def on_change(_: Any) -> None:
+            with self._lock:
+                if self._is_adjusting:
+                    return
+                if first:
+                    first()
+                    self.result = None
+                self.callback(action)()
+                if first and self.result is None:
+                    self.clear()
+
+        control.observe(on_change, "value")
+
+    def _afresh(self, action: Callable[..., None]) -> Callable[..., None]:
+        """For an action on the run on show, whose file may have been saved since."""
+
         def call(*arguments: Any) -> None:
-            with self._lock, self.working():
-                action(*arguments)
+            if self.result is None or self.is_stale:
+                self._run()
+            action(*arguments)
 
         return call
 
-    def _on_change(self, action: Callable[[], None]) -> Callable[[Any], None]:
-        return lambda _: None if self._is_adjusting else self._guarded(action)()
+    def _moved(self, knob: Knob) -> None:
+        with self._adjusting():
+            controls.settle(self.controls[knob.name], knob)
 
-    def _setting(self) -> dict[str, Any]:
-        return {name: control.value for name, control in self.controls.items()}
+    def _chose(self) -> None:
+        self._current.choose(self.version.value)
 
     def _run(self, card: Card | None = None) -> None:
-        self.result, self._selected, self._story_lines = None, -1, set()
+        self.ran, self._selected, self._story_lines = None, -1, set()
         self.story.value = self.repeats.value = ""
-        options = replace(self._options, on="simulator", card=card) if card else self._options
+        self.options = replace(self.options, on="simulator" if card else self._on, card=card)
         try:
-            self._ran = self._chosen()
-            self.result = result = self._exercise.run(self._ran, self._setting(), options)
+            self._offer_versions()
+            self.ran = self._current.version()
+            self.result = result = self._exercise.run_at(self.ran, self.setting, self.options)
             self._draw(result)
         except BaseException:
-            self.picture.value = self.details.value = ""  # they are of another setting
+            self.clear()
             raise
-        if card:
-            remark = f"This one run has the limits of the {card.name} on which the check failed."
-            self.repeats.value = markup.box(markup.paragraph(remark, "faint"))
+        self.repeats.value = markup.box(self._remarks())
         with self._adjusting():
             self.cell.max = max(result.wrong.size - 1, 0)
         self._show_details()
+
+    def _remarks(self) -> str:
+        setting, card = self.setting, self.options.card
+        beyond = {
+            knob.name: setting[knob.name]
+            for knob in self._exercise.knobs
+            if not controls.offers(knob, setting[knob.name])
+        }
+        remarks = []
+        if beyond:
+            remarks.append(
+                f"The check tried {knobs.spelled(beyond)}, which the lab does not offer."
+            )
+        if card:
+            remarks.append(
+                f"This one run has the limits of the {card.name} on which the check failed."
+            )
+        return markup.paragraph(" ".join(remarks), "faint")
+
+    @property
+    def _chosen_cell(self) -> int | None:
+        return self._selected if self._selected >= 0 else None
 
     def _draw(self, result: Result) -> None:
         hides = self._exercise.hides_errors
@@ -181,22 +238,20 @@ class Panel(Live):
         if self._exercise.counts_traffic and not result.error:
             parts.append(traffic_view.table(result.traffic))
         if result.wrong.size:
-            selected = self._selected if self._selected >= 0 else None
             parts.append(
-                self._maps.html(result, selected, is_lost=bool(result.error) and not hides)
+                self._maps.html(result, self._chosen_cell, is_lost=bool(result.error) and not hides)
             )
         self.picture.value = markup.box("".join([*parts, report.printed(result)]))
 
     def _run_again(self) -> None:
-        self._options = replace(self._options, seed=self._options.seed + 1)
-        self._run()
+        self._go_to({}, self.options.seed + 1)
 
     def _repeat(self) -> None:
-        version, options = self._chosen(), replace(self._options, keeps_writers=False)
+        version, options = self._current.version(), replace(self.options, keeps_writers=False)
         with progress.line() as show:
-            for tally in sweep.repeat(self._exercise, version, self._setting(), options, REPEATS):
+            for tally in sweep.repeat(self._exercise, version, self.setting, options, REPEATS):
                 show(f"Run {tally.runs} of {REPEATS}: {tally.wrong_runs} wrong so far")
-        self.repeats.value = markup.box(report.tally(tally))
+        self.repeats.value = markup.box(self._remarks() + report.tally(tally))
 
     def _click(self, x: float, y: float) -> None:
         if self.result and (cell := self._maps.cell_at(x, y)) is not None:
@@ -234,8 +289,8 @@ class Panel(Live):
                 report.findings(result, catalog.lessons_by_finding(but=self._exercise.folder))
             )
         if result and self.cause_toggle.value:
-            parts.append(explaining.cause(self._exercise, result))
-        if self._ran and lines - {None}:
-            source = self._ran.cuda
+            parts.append(explaining.cause(self._exercise, result, self._chosen_cell))
+        if self.ran and lines - {None}:
+            source = self.ran.cuda
             parts.append(markup.listing(source.file_name, source.text, marked=lines))
         self.details.value = markup.box("".join(parts))

@@ -10,11 +10,11 @@ from typing import Any
 import anywidget
 import ipywidgets as widgets
 import traitlets
-from IPython.core.getipython import get_ipython
 from IPython.display import display
 
 from cuda_pitfalls import progress
 from cuda_pitfalls.errors import in_words
+from cuda_pitfalls.lab import interrupts
 from cuda_pitfalls.views import markup
 
 # Per cell: the execution that last showed widgets there, and those widgets.
@@ -48,7 +48,7 @@ class Live:
     def __init__(self) -> None:
         self.name = f"pitfalls-{uuid.uuid4().hex}"
         self.status = widgets.HTML()
-        self.is_closed = False
+        self.is_closed = self.is_shown = False
         self.widget = widgets.VBox()
         self.widget.add_class("pitfalls-live").add_class(self.name)
 
@@ -63,33 +63,45 @@ class Live:
         if on_click:
             self.clicks = Clicks(target=self.name)
             self.clicks.layout.display = "none"
-            self.clicks.on_msg(lambda _, place, __: on_click(float(place["x"]), float(place["y"])))
+            click = self.callback(on_click)
+            self.clicks.on_msg(lambda _, place, __: click(float(place["x"]), float(place["y"])))
             extras.append(self.clicks)
         self.widget.children = (*children, *extras)
 
     def show(self) -> None:
+        self.is_shown = True
         _close_replaced(self)
         display(self.widget)
 
     def show_still(self, html: str, text: str) -> None:
         show(html, text, f"{self.name}-still")
 
+    def say(self, text: str) -> None:
+        self.status.value = markup.box(markup.paragraph(text, "faint"))
+
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
         """Progress, and any error, go to `status`: a callback's output would otherwise be lost."""
-
-        def say(text: str) -> None:
-            self.status.value = markup.box(markup.paragraph(text, "faint"))
-
-        say("")
         try:
-            with progress.sent_to(say):
+            with interrupts.stoppable(), progress.sent_to(self.say):
+                interrupts.stop_if_queued()
+                self.say("")
                 yield
         except KeyboardInterrupt:
-            say("Stopped.")
+            self.say("Stopped.")
+            raise
         except Exception as error:
             text = markup.verbatim(in_words(error))
             self.status.value = markup.box(f'<div class="verdict wrong" role="alert">{text}</div>')
+
+    def callback(self, action: Callable[..., object]) -> Callable[..., None]:
+        """For a widget to call. It has no cell to stop, so an interrupt ends here."""
+
+        def call(*arguments: Any) -> None:
+            with contextlib.suppress(KeyboardInterrupt), self.working():
+                action(*arguments)
+
+        return call
 
     def close(self) -> None:
         self.is_closed, pending = True, [self.widget]
@@ -101,8 +113,9 @@ class Live:
 
 def _close_replaced(live: Live) -> None:
     """Running a cell again discards its output; close the widgets that are then shown nowhere."""
-    request = getattr(get_ipython(), "parent_header", None) or {}
-    if not (cell := request.get("metadata", {}).get("cellId")):
+    request = interrupts.request()
+    metadata = request.get("metadata", {})
+    if not (cell := metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")):
         return
     execution, (last_execution, earlier) = request["header"]["msg_id"], _shown.get(cell, ("", []))
     _shown[cell] = execution, [*earlier, live] if execution == last_execution else [live]

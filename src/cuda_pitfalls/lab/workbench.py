@@ -1,21 +1,24 @@
-"""An exercise, the learner's version of it, and the lab that runs either."""
+"""An exercise, its current version, and the lab that runs it."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cuda_pitfalls import arguments, classroom, engines
+from cuda_pitfalls import arguments, classroom, engines, progress
 from cuda_pitfalls.compiler.source import read_text
 from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course.current import YOURS, Current, label
 from cuda_pitfalls.course.exercise import Exercise, Version
-from cuda_pitfalls.course.export import export
+from cuda_pitfalls.course.export import write_program
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.course.verdict import Verdict, judge
-from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.errors import CompileError, HostCodeError, UsageError
 from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.lab import magic
+from cuda_pitfalls.lab import magic, succession
+from cuda_pitfalls.lab.interrupts import stoppable
+from cuda_pitfalls.phrases import sentences
 from cuda_pitfalls.results import Options
 
 if TYPE_CHECKING:
@@ -25,9 +28,14 @@ if TYPE_CHECKING:
 # a lesson does not wait for them.
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class ShownVerdict(Verdict):
-    go_there: Callable[[], None] | None = field(default=None, compare=False)
+    version: str  # in words, what was judged
+    go_there: Callable[[], str] | None = field(default=None, compare=False)
+
+    @property
+    def headline(self) -> str:
+        return f"{super().headline} This verdict is on {self.version}."
 
     def _ipython_display_(self) -> None:
         from cuda_pitfalls.lab import aids, showing
@@ -39,14 +47,23 @@ class ShownVerdict(Verdict):
             showing.show(report.verdict(self), repr(self))
 
 
+@dataclass
+class _Desk:
+    """What a workbench hands on to the one that takes its name."""
+
+    current: Current
+    panel: "Panel | None" = None
+
+
 class Workbench:
+    others: Sequence["Workbench"] = ()
+
     def __init__(self, exercise: Exercise, on: str = "auto", reason: str = "") -> None:
         engines.check_name(on)
         self.exercise, self._on, self._reason = exercise, on, reason
-        self._yours: Version | None = None
-        self._failed_to_compile = False
-        self._panel: Panel | None = None
+        self._own_desk = _Desk(Current(exercise))
         magic.register()
+        succession.watch(self, self._is_alike, self._take_over)
 
     @property
     def knobs(self) -> dict[str, knobs.Knob]:
@@ -54,17 +71,13 @@ class Workbench:
 
     @property
     def panel(self) -> "Panel":
-        from cuda_pitfalls.lab.panel import Panel
-
-        if self._panel is None or self._panel.is_closed:
-            self._panel = Panel(self.exercise, self._options())
-            self._panel.go_to({}, self._yours)
-        return self._panel
+        return self._open_panel or self._go_to({})
 
     def source(self, version: str | None = None) -> str:
         """By default the starter's."""
         return self._version(version or self.exercise.starter_name).text
 
+    @stoppable()
     def run(
         self,
         version: str | None = None,
@@ -72,47 +85,61 @@ class Workbench:
         seed: int | None = None,
         **knobs: Any,
     ) -> Result:
-        """By default the learner's version if there is one, and otherwise the starter."""
+        """By default the current version."""
         return self.exercise.run(self._version(version), knobs, self._options(on, seed))
 
+    @stoppable()
     def use(self, source: str) -> None:
-        """Make `source` the learner's version. This is what `%%fix` calls."""
-        self._failed_to_compile = True
-        version = self.exercise.version_from(source)
-        self.exercise.compile(version)
-        self._yours, self._failed_to_compile = version, False
-        if self._panel and not self._panel.is_closed:
-            self._panel.go_to({}, version)
+        """Make `source` the current version, even if it then fails. This is what `%%fix` calls."""
+        if isinstance(source, str):
+            self._desk.current.edit(source)
+            if self._open_panel:
+                self._go_to({})
+        try:
+            self.exercise.compile(self.exercise.version_from(source))
+        except HostCodeError as error:
+            setting = knobs.spelled(knobs.complete(self.exercise.knobs, {}))
+            at = setting and f"With {setting}, this happened."
+            raise HostCodeError(sentences(at, str(error)), error.line) from None
 
+    @stoppable()
     def check(self, source: str | None = None) -> Verdict:
-        """Whether `source`, or else the learner's version, is a true fix."""
-        if source is None and self._failed_to_compile:
-            reason = "The cell that you last ran did not compile, so there is nothing new to check."
-            return ShownVerdict(False, reason)
-        version = self._version(None) if source is None else self.exercise.version_from(source)
-        verdict = judge(self.exercise, version)
+        """Whether `source`, or else the current version, is a true fix."""
+        name, panel = self._desk.current.name, self._open_panel
+        whose = label(name) if source is None else "the text that was given"
+        try:
+            version = self._version(None) if source is None else self.exercise.version_from(source)
+            verdict = judge(self.exercise, version, panel.setting if panel else None)
+        except CompileError as error:
+            if source is not None or name != YOURS:
+                raise
+            first_line = str(error).partition("\n")[0]
+            reason = f"The cell that you last ran did not compile. {first_line}"
+            return ShownVerdict(False, reason, version=whose)
 
-        def go_there() -> None:
+        def go_there() -> str:
             tried = verdict.result.run.options if verdict.result else self._options()
             card = None if tried.card == Card() else tried.card
-            self.panel.go_to(verdict.knobs or {}, version, tried.seed, card)
+            return self._show_setting(verdict.knobs or {}, version, tried.seed, card)
 
-        return ShownVerdict(verdict.passed, verdict.reason, verdict.knobs, verdict.result, go_there)
+        judged = {each.name: getattr(verdict, each.name) for each in fields(verdict)}
+        return ShownVerdict(**judged, version=whose, go_there=go_there)
 
+    @stoppable()
     def show(self, **knobs: Any) -> None:
         """The lab. Each call shows the same one, with the sliders moved to any `knobs` given."""
         from cuda_pitfalls.views import markup
 
-        setting = self._checked(knobs)
-        panel = self.panel
-        if setting or panel.is_stale:
-            panel.go_to(setting)
+        setting, panel = self._checked(knobs), self._open_panel
+        if setting or not (panel and panel.result) or panel.is_stale:
+            panel = self._go_to(setting)
         panel.show()
         summary = (
             panel.result.summary(self.exercise.hides_errors) if panel.result else "The run failed."
         )
         at = markup.paragraph(_spelled(panel.result), "faint")
-        panel.show_still(at + panel.picture.value + panel.status.value, summary)
+        whose = label(self._desk.current.name, starts_sentence=True)
+        panel.show_still(at + panel.picture.value + panel.status.value, f"{whose}. {summary}")
 
     def code(self) -> None:
         """The starter's kernel and its launch."""
@@ -142,6 +169,7 @@ class Workbench:
         text = read_text(self.exercise.folder / "broken.cu")
         showing.show(markup.listing("the same launch in CUDA C", text), text)
 
+    @stoppable()
     def cause(self, version: str | None = None, **knobs: Any) -> None:
         """A picture of what went wrong in one run, by default of the starter."""
         from cuda_pitfalls.lab import explaining, showing
@@ -149,9 +177,9 @@ class Workbench:
 
         chosen = self._version(version or self.exercise.starter_name)
         result = self.exercise.run(chosen, knobs, replace(self._options(), keeps_writers=True))
-        heading = markup.paragraph(
-            f"With {_spelled(result)}. {result.summary()}" if result.knobs else result.summary()
-        )
+        at = f", with {_spelled(result)}" if result.knobs else ""
+        whose = label(chosen.name, starts_sentence=True)
+        heading = markup.paragraph(f"{whose}{at}. {result.summary()}")
         showing.show(heading + explaining.cause(self.exercise, result), repr(result))
 
     def solution(self) -> None:
@@ -165,31 +193,44 @@ class Workbench:
 
         aids.offer(self._help_pages())
 
+    @stoppable()
     def reset(self) -> None:
         """Go back to the starter and the default knobs. The learner's cell is left as it is."""
         from cuda_pitfalls.lab import showing
         from cuda_pitfalls.views import markup
 
-        self._yours, self._failed_to_compile = None, False
+        self._desk.current.edit(None)
+        if self._open_panel:
+            self._go_to(knobs.complete(self.exercise.knobs, {}), self._options().seed)
         starter = self.exercise.starter
-        if self._panel and not self._panel.is_closed:
-            self._panel.go_to(
-                knobs.complete(self.exercise.knobs, {}), starter, self._options().seed
-            )
         note = markup.paragraph(
             "The lab runs the starter again. Here is its text, to copy under your `%%fix` line."
         )
         showing.show(note + markup.verbatim(starter.text), starter.text)
 
+    @stoppable()
     def export(
         self,
         path: str | os.PathLike[str],
         version: str | None = None,
         overwrite: bool = False,
+        seed: int | None = None,
         **knobs: Any,
     ) -> Path:
-        """Write a run as a CUDA C++ program for nvcc."""
-        return export(self.run(version, "simulator", **knobs), path, overwrite)
+        """Write the run on show as a CUDA C++ program for nvcc, with any changes given here."""
+        chosen, panel = self._version(version), self._open_panel
+        setting = {knob.name: knob.default for knob in self.exercise.knobs}
+        options = self._options("simulator", seed)
+        if panel:
+            shown = panel.result.run.options if panel.result else panel.options
+            setting = panel.setting
+            options = replace(options, seed=shown.seed if seed is None else seed, card=shown.card)
+        result = self.exercise.run_at(chosen, setting | self._checked(knobs), options)
+        at = ", ".join(filter(None, [_spelled(result), f"seed={options.seed}"]))
+        title = f"{label(chosen.name)}, with {at}"
+        written = write_program(result, Path(path), overwrite, title, [self.exercise.starter.cuda])
+        progress.say(f"Wrote {written}: {title}. {result.summary()}")
+        return written
 
     def _help_pages(self) -> dict[str, Callable[[], str]]:
         return {"Solution": self._solution_page}
@@ -207,14 +248,65 @@ class Workbench:
             html += markup.listing("the solution in CUDA C", read_text(in_c))
         return html
 
+    @property
+    def _desk(self) -> _Desk:
+        succession.settle()
+        return self._own_desk
+
+    @property
+    def _open_panel(self) -> "Panel | None":
+        panel = self._desk.panel
+        return None if panel is None or panel.is_closed else panel
+
+    def _is_alike(self, other: object) -> bool:
+        return isinstance(other, Workbench) and (
+            (other.exercise.folder, other.exercise.starter_name)
+            == (self.exercise.folder, self.exercise.starter_name)
+        )
+
+    def _take_over(self, earlier: "Workbench") -> None:
+        self._inherit(earlier)
+        if self._own_desk.current.name == YOURS:
+            progress.say("The lab still runs your version. Its reset() goes back to the starter.")
+
+    def _inherit(self, earlier: "Workbench") -> None:
+        desk, panel = earlier._desk, earlier._open_panel
+        if earlier.exercise is self.exercise:
+            self._own_desk = desk
+            if panel:
+                panel.run_on(self._on)
+        else:  # its knobs and functions may differ
+            self._own_desk = _Desk(desk.current.carried_to(self.exercise))
+            if panel:
+                panel.retire("A newer lab has replaced this one. Its `show()` opens it.")
+        for mine, theirs in zip(self.others, earlier.others, strict=False):
+            mine._inherit(theirs)
+
+    def _go_to(
+        self, setting: Mapping[str, Any], seed: int | None = None, card: Card | None = None
+    ) -> "Panel":
+        from cuda_pitfalls.lab.panel import Panel
+
+        panel = self._desk.panel = self._open_panel or Panel(self._desk.current, self._options())
+        panel.go_to(setting, seed, card)
+        return panel
+
+    def _show_setting(
+        self, setting: Mapping[str, Any], of: Version, seed: int, card: Card | None = None
+    ) -> str:
+        """For a verdict or a sweep, which never changes the current version. Says what it did."""
+        panel, whose = self._go_to(setting, seed, card), label(self._desk.current.name)
+        return sentences(
+            f"The lab runs {whose} there" + ("." if panel.ran == of else ", which is other code."),
+            "" if panel.is_shown else "Call `show()` to see it.",
+        )
+
     def _version(self, name: str | None) -> Version:
-        if name == "yours" and self._yours is None:
-            raise UsageError(
-                "There is no version of yours yet. Run the cell that begins with %%fix."
-            )
-        if name is None or name == "yours":
-            return self._yours or self.exercise.starter
-        return self.exercise.version(name)
+        """A file may have been saved since the lab last ran, and its picture must then go."""
+        if (panel := self._open_panel) and panel.is_stale:
+            panel.clear()
+            panel.say("The code has changed since the last run. Press Run again.")
+        return self._desk.current.version(name)
 
     def _checked(self, given: dict[str, Any]) -> dict[str, Any]:
         setting = knobs.complete(self.exercise.knobs, given)

@@ -5,12 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from cuda_pitfalls.course.current import label
+from cuda_pitfalls.course.harm import UNTRACED, Harm
 from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG, Result
-from cuda_pitfalls.course.story import Deed, Story
+from cuda_pitfalls.course.story import Deed, Story, name_of
 from cuda_pitfalls.course.sweep import Tally
 from cuda_pitfalls.course.verdict import Verdict
 from cuda_pitfalls.results import SIMULATOR, Finding, ending, in_a_sentence
 from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.tracing import Events
 from cuda_pitfalls.views import markup
 
 _CLASSES = {RIGHT: "right", LUCKY: "lucky", WRONG: "wrong"}
@@ -19,12 +22,7 @@ _VERBS = {
     codes.WRITE_EVENT: "wrote",
     codes.ATOMIC_EVENT: "atomically updated",
 }
-_VERSION_LABELS = {"broken": "the starter", "fixed": "the solution", "yours": "your version"}
 _MOST_OUTPUT = 4000
-
-
-def version_label(name: str) -> str:
-    return _VERSION_LABELS.get(name, name)
 
 
 def _number(value: Any) -> str:
@@ -37,8 +35,7 @@ def _number(value: Any) -> str:
 
 
 def headline(result: Result, version: str, hide_error: bool) -> str:
-    label = version_label(version).capitalize() if version in _VERSION_LABELS else version
-    text = f"{label}. {result.summary(hide_error)}"
+    text = f"{label(version, starts_sentence=True)}. {result.summary(hide_error)}"
     for start, part in result.placed_parts():
         if part.output.size == 1 and (hide_error or not result.error):
             text += (
@@ -113,6 +110,19 @@ def story(told: Story, result: Result) -> str:
         remarks.append("The value is the GPU's.")
         remarks.append("The story is the simulator's, whose order of threads may differ.")
     return html + markup.paragraph(" ".join(remarks), "faint")
+
+
+def harm(found: Harm, result: Result, cell: int) -> str:
+    first, second = map(Events(result.run, found.first).step, (found.first, found.second))
+    then = f", and then {first.thread.name} wrote over that" if found.overwrites else ""
+    link = "its value goes back to this order"
+    if found.weight == UNTRACED:
+        link = "no race lies behind its own value. This order changed what a thread read"
+    return (
+        f"`{name_of(result, cell)}` is wrong, and {link}:"
+        f" {first.thread} {_VERBS[first.kind]} {first.cell} before {second.thread}"
+        f" {_VERBS[second.kind]} it{then}."
+    )
 
 
 def tally(counted: Tally) -> str:
