@@ -2,14 +2,34 @@
 
 from cuda_pitfalls.checks.reports import report
 from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.machine.registers import read, slot_of
 from cuda_pitfalls.simulator.machine.state import Machine
-from cuda_pitfalls.simulator.native.jit import native, rare
+from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal
+
+
+@rare
+def _disagree(m: Machine, pc: int, thread: int, operand: int, kind: int) -> bool:
+    """Report a thread that has another value than `thread` for this operand of their barrier."""
+    row, value = m.rows[pc], 0
+    for w in range(m.warps_per_block):
+        warp = m.warp = m.block.warps[w]
+        if warp.first_thread == thread & -codes.WARP_SIZE:
+            value = read(m, row, operand, thread % codes.WARP_SIZE)
+        others = warp.alive & ~lanes_equal(I64(slot_of(m, row, operand)), value)
+        if others:
+            report(m, kind, pc, pc, thread, 0).other_thread = warp.first_thread + first_lane(others)
+            return True
+    return False
 
 
 @native
 def on_barrier(m: Machine) -> None:
-    """Every thread of the block now waits at a barrier, or has exited."""
+    """Every thread of the block now waits at a barrier, or has exited.
+
+    A barrier's first inputs are its id, and a number for the passes and calls that led to it.
+    """
     pc, thread, exited, astray, astray_pc = -1, 0, -1, -1, 0
     for w in range(m.warps_per_block):
         warp = m.block.warps[w]
@@ -22,12 +42,32 @@ def on_barrier(m: Machine) -> None:
         if elsewhere and astray < 0:
             astray = warp.first_thread + first_lane(elsewhere)
             astray_pc = warp.pcs[first_lane(elsewhere)]
+    row = m.rows[pc]
+    barrier_id, path = row.outputs, row.outputs + 1
     if astray >= 0:
         if astray_pc < pc:
             pc, thread, astray_pc, astray = astray_pc, astray, pc, thread
         report(m, codes.DIFFERENT_BARRIERS, pc, astray_pc, thread, 0).other_thread = astray
-    elif exited >= 0:
+        m.block.has_diverged = 1
+    elif (
+        row.operands[barrier_id] >= 0
+        and _disagree(m, pc, thread, barrier_id, codes.DIFFERENT_BARRIER_IDS)
+    ) or (row.operands[path] >= 0 and _disagree(m, pc, thread, path, codes.DIFFERENT_PASSES)):
+        m.block.has_diverged = 1
+    elif exited >= 0 and not m.block.has_diverged:
+        # After divergence, those that have left may have passed this barrier ahead of the rest.
         report(m, codes.SKIPPED_BARRIER, pc, 0, exited, 0)
+
+
+@inline
+def on_shuffle(m: Machine, lane: int, packed: int, step: int) -> None:
+    """`packed` has 32 less the width, from bit 8 on. `step` is 0 unless another lane is read."""
+    pc, thread = m.warp.pcs[lane], m.warp.first_thread + lane
+    width = codes.WARP_SIZE - (packed << 32 >> 40)
+    if width & (width - 1) or not 0 < width <= codes.WARP_SIZE:
+        report(m, codes.BAD_SHUFFLE_WIDTH, pc, 0, thread, 0).detail = width
+    elif step >= codes.WARP_SIZE and codes.SHUFFLE_UP <= m.rows[pc].variant <= codes.SHUFFLE_DOWN:
+        report(m, codes.BAD_SHUFFLE_STEP, pc, 0, thread, 0).detail = step << 32 >> 32
 
 
 @rare

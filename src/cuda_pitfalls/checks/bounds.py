@@ -1,5 +1,6 @@
 """An access must be aligned, and inside the array or variable that its pointer came from."""
 
+from cuda_pitfalls.checks.lifetimes import is_dead
 from cuda_pitfalls.checks.reports import ranked_report, report
 from cuda_pitfalls.checks.trace import note
 from cuda_pitfalls.simulator.machine import codes
@@ -32,6 +33,13 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
         report(m, codes.MISALIGNED, access.pc, 0, thread, address)
         m.status = codes.MISALIGNED_ADDRESS
         return False
+    is_atomic = m.rows[access.pc].kind == codes.ATOMIC
+    if is_known and (
+        m.rows[access.pc].barred >> access.space & 1 or (is_atomic and region.read_only)
+    ):
+        report(m, codes.WRONG_SPACE, access.pc, 0, thread, address)
+        m.status = codes.TRAPPED if is_atomic else codes.INVALID_ADDRESS_SPACE
+        return False
     kind, freed_at, size = codes.OUT_OF_BOUNDS, 0, 0
     offset, low, high = address - access.start, 0, 0
     if is_known:
@@ -39,8 +47,13 @@ def on_stray(m: Machine, lane: int, is_known: bool) -> bool:
         if access.space == codes.LOCAL:
             low = m.warp.locals - access.base
             high = low + m.stack_bytes
-            if 0 <= offset < region.size and offset >= high:
+            unmarked = offset & (1 << codes.OWNER_SHIFT) - 1
+            if m.marks_locals and unmarked != offset and unmarked < region.size:
+                kind, address, offset = codes.FOREIGN_LOCAL, access.start + unmarked, unmarked
+            elif 0 <= offset < region.size and offset >= high:
                 kind, is_known = codes.STACK_OVERFLOW, False
+            elif 0 <= offset < region.size and is_dead(m, address, lane):
+                kind = codes.DEAD_LOCAL
         elif access.space == codes.HEAP:
             number = address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1
             allocation = m.heap.allocations[number]

@@ -25,6 +25,17 @@ def next_moment(m: Machine) -> int:
 
 
 @inline
+def stamp_of_access(m: Machine) -> int:
+    """Of the access being made, for lane 0."""
+    return m.moment | m.warp.first_thread << m.thread_shift | m.access.pc
+
+
+@inline
+def pc_of(m: Machine, stamp: int) -> int:
+    return stamp & ((1 << m.thread_shift) - 1)
+
+
+@inline
 def thread_of(m: Machine, stamp: int) -> int:
     return (stamp & (m.tick - 1)) >> m.thread_shift
 
@@ -51,9 +62,8 @@ def _reach(m: Machine, edge: int) -> None:
 
 
 @native
-def unknown_lanes(m: Machine, stamp: int, lanes: int, lane: int) -> int:
-    """Those `lanes` of the stamp's warp whose access is in no node that our `lane` knows."""
-    root = m.warp.knowledge.known[lane] if m.orders else 0
+def _lanes_beyond(m: Machine, stamp: int, lanes: int, root: int) -> int:
+    """Those `lanes` of the stamp's warp whose access is in no node that `root` leads to."""
     if root == 0:
         return lanes
     thread = thread_of(m, stamp)
@@ -78,6 +88,21 @@ def unknown_lanes(m: Machine, stamp: int, lanes: int, lane: int) -> int:
                 lanes &= 0 if is_below_floor else ~node.reached
         index = node.earlier_in_block
     return lanes
+
+
+@inline
+def unknown_lanes(m: Machine, stamp: int, lanes: int, lane: int) -> int:
+    """Those `lanes` of the stamp's warp whose access our `lane` does not know of."""
+    return _lanes_beyond(m, stamp, lanes, m.warp.knowledge.known[lane]) if m.orders else lanes
+
+
+@rare
+def lacks_only_a_fence(m: Machine, stamp: int, lane: int) -> bool:
+    """Whether `lane` has seen a flag that would order the stamped access, but for its own fence."""
+    mine, unknown = m.warp.knowledge, 1 << thread_of(m, stamp) % WARP_SIZE
+    for root in (mine.seen_in_block[lane], mine.seen_in_device[lane]):
+        unknown = _lanes_beyond(m, stamp, unknown, root)
+    return unknown == 0
 
 
 @native

@@ -15,7 +15,16 @@ from cuda_pitfalls.checks.history import (
     plane,
     set_latest,
 )
-from cuda_pitfalls.checks.ordering import IN_GRID, ORDERED, distance, thread_of, unknown_lanes
+from cuda_pitfalls.checks.ordering import (
+    IN_GRID,
+    ORDERED,
+    distance,
+    lacks_only_a_fence,
+    pc_of,
+    stamp_of_access,
+    thread_of,
+    unknown_lanes,
+)
 from cuda_pitfalls.checks.reports import ranked_report
 from cuda_pitfalls.checks.trace import note, watched_lane
 from cuda_pitfalls.simulator.machine import codes
@@ -32,17 +41,6 @@ from cuda_pitfalls.simulator.native.primitives import (
 )
 
 
-@inline
-def _stamp(m: Machine) -> int:
-    """Of the access being made, for lane 0."""
-    return m.moment | m.warp.first_thread << m.thread_shift | m.access.pc
-
-
-@inline
-def _pc_of(m: Machine, stamp: int) -> int:
-    return stamp & ((1 << m.thread_shift) - 1)
-
-
 @native
 def _is_ordered(m: Machine, stamp: int, lane: int) -> bool:
     its_lane = 1 << thread_of(m, stamp) % codes.WARP_SIZE
@@ -51,7 +49,7 @@ def _is_ordered(m: Machine, stamp: int, lane: int) -> bool:
 
 @native
 def _saw(m: Machine, stamp: int, write: int, lane: int) -> bool:
-    observes = m.rows[_pc_of(m, stamp)].order & codes.OBSERVES
+    observes = m.rows[pc_of(m, stamp)].order & codes.OBSERVES
     return stamp > write and observes != 0 and _is_ordered(m, stamp, lane)
 
 
@@ -84,7 +82,7 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
         return False
     if _is_ordered(m, stamp, lane):
         return False
-    pc, access = _pc_of(m, stamp), m.access
+    pc, access = pc_of(m, stamp), m.access
     is_strong_write = earlier_class != codes.WRITE and m.rows[pc].kind != codes.LOAD
     if is_strong_write and m.rows[pc].access != codes.WRITE and _was_observed(m, stamp, cell, lane):
         return False
@@ -93,9 +91,14 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
     has_reader = m.rows[pc].kind == codes.LOAD or m.rows[access.pc].kind == codes.LOAD
     rank = 2 * distance(m, stamp, lane) + has_reader
     if m.rows[pc].kind == codes.LOAD:  # the reader is named first, whichever came first
-        ranked_report(m, codes.RACE, pc, access.pc, other, address, rank).other_thread = thread
+        found = ranked_report(m, codes.RACE, pc, access.pc, other, address, rank)
+        found.other_thread = thread
     else:
-        ranked_report(m, codes.RACE, access.pc, pc, thread, address, rank).other_thread = other
+        found = ranked_report(m, codes.RACE, access.pc, pc, thread, address, rank)
+        found.other_thread = other
+    found.detail = -1  # or the thread whose own fence is all that is missing
+    if m.orders and found.address == m.last_report.address and lacks_only_a_fence(m, stamp, lane):
+        found.detail = thread
     if (
         not m.orders
         and other & -codes.WARP_SIZE != m.warp.first_thread
@@ -199,7 +202,7 @@ def _record(m: Machine, access_class: int, lanes: int, changed: int, part: int) 
     history, floor = history_of(m, access_class), floor_of(m)
     offsets, shift, thread_shift = m.access.offsets, m.access.region.cell_shift, m.thread_shift
     latest, words = plane(m.access.region, history, LATEST), packed_plane(m.access.region, history)
-    stamp = _stamp(m)
+    stamp = stamp_of_access(m)
     rule = m.conflicts[access_class * (codes.ACCESS_CLASSES + 1)]
     contested = lanes if rule == conflicts.ACROSS_BLOCKS else changed if rule else 0
     history.newest = m.moment
@@ -224,7 +227,7 @@ def _record_in_shared(m: Machine, access_class: int, lanes: int, part: int) -> N
     region, history, floor = m.access.region, history_of(m, access_class), m.block.floor
     offsets, shift, thread_shift = m.access.offsets, region.cell_shift, m.thread_shift
     latest, others = plane(region, history, LATEST), plane(region, history, OTHER)
-    stamp, thread_bits = _stamp(m), m.tick - (1 << thread_shift)
+    stamp, thread_bits = stamp_of_access(m), m.tick - (1 << thread_shift)
     history.newest = history.newest_other = m.moment
     while lanes:
         lane = first_lane(lanes)

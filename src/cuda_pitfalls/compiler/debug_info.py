@@ -14,7 +14,7 @@ _RECORDS = (0x02, 0x13, 0x17)
 _MEMBERS = (0x0D, 0x1C)
 _SIZE, _BIT_SIZE, _UPPER_BOUND, _ORIGIN, _COUNT = 0x0B, 0x0D, 0x2F, 0x31, 0x37
 _MEMBER_LOCATION, _ENCODING, _SPECIFICATION, _TYPE, _LINKAGE_NAME = 0x38, 0x3E, 0x47, 0x49, 0x2007
-_START, _LINE, _CALL_FILE, _CALL_LINE = 0x11, 0x3B, 0x58, 0x59
+_START, _END, _LINE, _CALL_FILE, _CALL_LINE = 0x11, 0x12, 0x3B, 0x58, 0x59
 _NUMPY_KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
 _LARGEST_MAPPED_RECORD = 1 << 16
 
@@ -86,6 +86,21 @@ class DebugInfo:
                 )
         return calls
 
+    def scopes(self, function: str) -> Iterator[tuple[Location, str, str]]:
+        """Each variable in the function's frame, with the labels between which it is in scope."""
+        whole = self._functions.get(function, Entry(0))
+        pending = [(whole, False)]
+        while pending:
+            scope, is_inlined = pending.pop()
+            for entry in scope.children:
+                pending.append((entry, is_inlined or _CALL_LINE in entry.numbers))
+                for place in entry.locations.get(LOCATION, ()):
+                    if place.symbol:
+                        # A struct that is passed or returned may lie in its caller's own.
+                        is_lent = is_inlined and self._declared(entry).type.kind == "V"
+                        labels = (whole if is_lent else scope).texts
+                        yield place, labels.get(_START, ""), labels.get(_END, "")
+
     def register_names(self, function: str) -> dict[str, str]:
         return {
             place.register: self._origin(entry).texts.get(NAME, "")
@@ -147,6 +162,7 @@ class DebugInfo:
 
 
 def _descendants(entry: Entry) -> Iterator[Entry]:
-    for child in entry.children:
-        yield child
-        yield from _descendants(child)
+    pending = entry.children[::-1]
+    while pending:
+        yield (child := pending.pop())
+        pending += child.children[::-1]

@@ -1,8 +1,9 @@
 """NVRTC describes no `__shared__` variable declared in a function, so the debug build puts an
-unused pointer to its type beside each, on the same line."""
+unused pointer to its type beside each, on the same line. It marks arrays too."""
 
 import re
 
+from cuda_pitfalls.compiler.array_markers import with_array_markers
 from cuda_pitfalls.compiler.source import without_comments
 
 PREFIX = "pitfalls_type_of_"
@@ -23,4 +24,4 @@ def with_type_markers(text: str) -> str:
             for name in re.findall(r"(\w+)\s*[,;]", declaration)
         )
         text = text[: found.end()] + markers + text[found.end() :]
-    return text
+    return with_array_markers(text)

@@ -12,6 +12,7 @@ from cuda_pitfalls.plan import Array, Buffer, Launch, Plan, Pointer, Symbol, raw
 from cuda_pitfalls.simulator import regions
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import Allocation, Heap, History, Machine, Region
+from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.storage import Storage, address_in, zeroed
 from cuda_pitfalls.simulator.translate import reach
 from cuda_pitfalls.simulator.translate.program import Program
@@ -117,6 +118,8 @@ class DeviceMemory:
                 size, is_dense and access_class in _DENSE_CLASSES
             )
             self.lists_witnesses |= bool(region.keeps_all)
+        if use.is_cached and use.classes & (_STRONG_WRITES | 1 << codes.WRITE):
+            region.first_uses = I64(self._storage.take(region.plane_bytes))
         if use.classes >> codes.FLAG_WRITE:
             self.flag_room += region.size >> region.cell_shift
 
@@ -157,7 +160,7 @@ class DeviceMemory:
             self._variable_tables[module] = self._storage.records(Region, len(module.ptx.variables))
         content = self._variable_bytes[symbol] = zeroed(variable.size)
         for given in (
-            program.symbols.initial_bytes(variable) if variable.initial else b"",
+            program.symbols.initial_bytes(variable),
             self._plan.variables[symbol].tobytes() if symbol in self._plan.variables else b"",
         ):
             content[: len(given)] = np.frombuffer(given, np.uint8)

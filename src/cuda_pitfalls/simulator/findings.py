@@ -10,9 +10,9 @@ from cuda_pitfalls.plan import Plan
 from cuda_pitfalls.results import Finding, Kind
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import Heap
-from cuda_pitfalls.simulator.naming import Names, line_text
+from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.storage import as_table
-from cuda_pitfalls.simulator.translate.ops import Place
+from cuda_pitfalls.simulator.translate.ops import Place, line_text
 from cuda_pitfalls.simulator.translate.program import Program
 
 MAX_FINDINGS = 20

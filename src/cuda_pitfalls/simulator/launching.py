@@ -77,7 +77,9 @@ class Launcher:
         block_memory.install(m)
         m.rows, m.entry, m.zero = Row(address_in(code.rows)), code.entry, code.zero
         m.register_bytes, m.orders, m.polls = code.register_bytes, program.orders, program.polls
-        m.syncs_warps = program.syncs_warps
+        m.syncs_warps, m.marks_locals = program.syncs_warps, program.marks_locals
+        m.moves_frames = program.recurses or program.marks_locals
+        m.kernel_frame = program.cuda_frames.get(launch.kernel.symbol, 0)
         m.pinned = storage.keep(special.pinned_registers(launch.block))
         m.pinned_bytes = special.PINNED_BYTES
         m.launch = number

@@ -8,7 +8,7 @@ from cuda_pitfalls.plan import Buffer, Launch, Plan, Pointer, Shape
 from cuda_pitfalls.results import Thread
 from cuda_pitfalls.simulator.device_memory import WORKSPACE
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.translate.ops import Op, Place
+from cuda_pitfalls.simulator.translate.ops import Op
 from cuda_pitfalls.simulator.translate.program import Program
 from cuda_pitfalls.simulator.translate.symbols import (
     RESERVED_SHARED_BYTES,
@@ -56,12 +56,6 @@ class Cell:
 def _coordinates(number: int, shape: Shape) -> tuple[int, ...]:
     axes = 3 if shape[2] > 1 else 2 if shape[1] > 1 else 1
     return tuple(number // math.prod(shape[:axis]) % shape[axis] for axis in range(axes))
-
-
-def line_text(place: Place | None) -> str:
-    if place is None:
-        return "an unknown line"
-    return f"line {place.line} of {place.file}" if place.file else f"line {place.line}"
 
 
 class Names:

@@ -16,14 +16,14 @@ from cuda_pitfalls.results import (
     Options,
     Outcome,
 )
-from cuda_pitfalls.simulator import launching, merged_accesses
+from cuda_pitfalls.simulator import launching, merged_accesses, schedules
 from cuda_pitfalls.simulator.findings import Findings, at_place, leaks
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.naming import Names, line_text
+from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.native import core
 from cuda_pitfalls.simulator.printing import Printing, lanes_in
-from cuda_pitfalls.simulator.translate.ops import Op
-from cuda_pitfalls.simulator.translate.program import translate
+from cuda_pitfalls.simulator.translate.ops import Op, line_text
+from cuda_pitfalls.simulator.translate.program import Program, translate
 from cuda_pitfalls.simulator.wording import Wording
 
 MAX_THREADS = 2**26
@@ -32,11 +32,13 @@ MAX_ARRAY_BYTES = 2**30
 _ERRORS = {
     codes.ILLEGAL_ADDRESS: "cudaErrorIllegalAddress",
     codes.MISALIGNED_ADDRESS: "cudaErrorMisalignedAddress",
+    codes.INVALID_ADDRESS_SPACE: "cudaErrorInvalidAddressSpace",
     codes.ASSERTED: "cudaErrorAssert",
     codes.TRAPPED: "cudaErrorLaunchFailure",
     codes.DEADLOCKED: NEVER_ENDED,
     codes.TIMED_OUT: NEVER_ENDED,
 }
+_UNSEEN_IN_DEBUG_CODE = (codes.MISALIGNED, codes.PAST_CUDA_STACK, codes.NEAR_CUDA_STACK)
 _FEATURES = {
     r"^(wmma|mma|wgmma|ldmatrix|stmatrix|movmatrix)": "tensor cores",
     r"^(tex|tld4|txq|suld|sust|sured|suq)": "textures and surfaces",
@@ -47,30 +49,71 @@ _FEATURES = {
 
 
 def simulate(plan: Plan, options: Options) -> Outcome:
-    outcome = Simulation(plan, options).run()
-    if outcome.lasting_error is None and merged_accesses.may_hide_misalignment(plan):
-        try:
-            optimised = Simulation(plan, options, optimised=True).run()
-        except CannotSimulateError as reason:
-            outcome.notes.append(
-                f"The alignment of vector accesses was only partly checked. {reason}"
-            )
-        else:
-            if misaligned := [each for each in optimised.findings if each.kind == "misaligned"]:
-                # Its addresses mean nothing in the debug program, which the views replay.
-                outcome.findings[:0] = (replace(each, address=None) for each in misaligned)
-                outcome.lasting_error = optimised.lasting_error
+    first = Simulation(plan, options)
+    outcome = first.run()
+    if outcome.lasting_error is None:
+        _check_optimised(first, outcome)
+    for schedule, when in schedules.worth_trying(plan, first.programs):
+        if not (outcome.findings or outcome.lasting_error):
+            _try_schedule(first, outcome, schedule, when)
     return outcome
+
+
+def _check_optimised(first: "Simulation", outcome: Outcome) -> None:
+    """Add the faults that lie only in the code that a GPU runs."""
+    plan, subjects = first.plan, []
+    if merged_accesses.may_hide_misalignment(plan):
+        subjects.append("The alignment of vector accesses was only partly checked.")
+    if any(program.recurses for program in first.programs):
+        subjects.append("The recursion may not fit CUDA's stack, which was not checked.")
+    if not subjects:
+        return
+    try:
+        second = Simulation(plan, first.options, optimised=True)
+        error = second.run().lasting_error
+    except CannotSimulateError as reason:
+        outcome.notes += (f"{subject} {reason}" for subject in subjects)
+        return
+    if findings := second.unseen_in_debug_code.finish():
+        outcome.findings[:0], outcome.lasting_error = _without_addresses(findings), error
+    else:
+        outcome.notes += second.unseen_in_debug_code.notes
+
+
+def _try_schedule(first: "Simulation", outcome: Outcome, schedule: int, when: str) -> None:
+    again = Simulation(first.plan, first.options)
+    again.launcher.machine.schedule = schedule
+    try:
+        other = again.run()
+    except CannotSimulateError as reason:
+        outcome.notes.append(f"It was not checked what happens {when}. {reason}")
+        return
+    outcome.work += other.work
+    outcome.findings += (
+        replace(each, message=f"{each.message} This happens {when}.")
+        for each in _without_addresses(other.findings)
+    )
+
+
+def _without_addresses(findings: list[Finding]) -> list[Finding]:
+    """The views replay the first run, in which those of another mean nothing."""
+    return [replace(each, address=None) for each in findings]
 
 
 class Simulation:
     def __init__(self, plan: Plan, options: Options, optimised: bool = False) -> None:
-        self.plan, self._options, self._card = plan, options, options.card or Card()
+        self.plan, self.options, self._card = plan, options, options.card or Card()
         _check_limits(plan, self._card)
         self._advance = core.advance()
-        self.programs = [translate(launch.kernel, optimised) for launch in plan.launches]
+        self.programs = [
+            translate(launch.kernel, True, self._card.architecture)
+            if optimised
+            else translate(launch.kernel, False)
+            for launch in plan.launches
+        ]
+        _check_variables(self.programs)
         self.launcher = launching.Launcher(plan, self.programs, self._card, options)
-        self._findings = Findings()
+        self._findings, self.unseen_in_debug_code = Findings(), Findings()
         self._printed = bytearray()
 
     def run(self) -> Outcome:
@@ -97,7 +140,7 @@ class Simulation:
         outcome.output = self._printed.decode(errors="replace")
         outcome.variables = memory.variables()
         outcome.work = m.work
-        outcome.writers = self.launcher.last_writers if self._options.keeps_writers else None
+        outcome.writers = self.launcher.last_writers if self.options.keeps_writers else None
         return outcome
 
     def _refusal(self, number: int) -> Refusal | None:
@@ -133,7 +176,9 @@ class Simulation:
             )
         reports = (m.reports[index] for index in range(m.report_count))
         for report in sorted(reports, key=lambda each: (-each.rank, each.pc)):
-            self._findings.add(Wording(names, m, report).text())
+            self._findings.add(text := Wording(names, m, report).text())
+            if report.kind in _UNSEEN_IN_DEBUG_CODE:
+                self.unseen_in_debug_code.add(text)
         return _ERRORS.get(m.status)
 
     def _print(self, names: Names) -> None:
@@ -171,6 +216,19 @@ def _check_limits(plan: Plan, card: Card) -> None:
                 f"The launch is too large to check: {threads:,} threads, and the simulator's limit"
                 f" is {MAX_THREADS:,}."
             )
+
+
+def _check_variables(programs: list[Program]) -> None:
+    sizes = {
+        (program.kernel.module, variable.name): variable.size
+        for program in programs
+        for variable in program.symbols.variables.values()
+    }
+    if (size := sum(sizes.values())) > MAX_ARRAY_BYTES:
+        raise CannotSimulateError(
+            f"The __device__ variables are too large to check: {size:,} bytes, and the simulator's"
+            f" limit is {MAX_ARRAY_BYTES:,}."
+        )
 
 
 def _crash(launch: Launch) -> Refusal | None:

@@ -9,16 +9,20 @@ from cuda_pitfalls.simulator.device_memory import HEAP_BYTES
 from cuda_pitfalls.simulator.findings import at_place
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import Machine, Report
-from cuda_pitfalls.simulator.naming import HEAP_MEMORY, Cell, Names, line_text
+from cuda_pitfalls.simulator.naming import HEAP_MEMORY, Cell, Names
 from cuda_pitfalls.simulator.printing import read_string
 from cuda_pitfalls.simulator.translate import calls, special
-from cuda_pitfalls.simulator.translate.ops import Op, Place
+from cuda_pitfalls.simulator.translate.ops import Fixed, Op, Place, line_text
 
 SKIPPED_BARRIER = "Some threads left the kernel without reaching the barrier"
 NULL_FROM_HEAP = "returned a null pointer"
 
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
-_PAIRS = (codes.RACE, codes.DIFFERENT_BARRIERS, codes.MASK_NAMES_ABSENT)
+_PAIRS = (
+    *(codes.RACE, codes.STALE_CACHE, codes.MASK_NAMES_ABSENT),
+    *(codes.DIFFERENT_BARRIERS, codes.DIFFERENT_BARRIER_IDS, codes.DIFFERENT_PASSES),
+)
+_CUDA_STACK = f"CUDA gives a thread {codes.CUDA_STACK_BYTES:,} bytes of stack unless told otherwise"
 _EFFECTS = {
     codes.BRANCH: "decided a branch",
     codes.STORE: "reached memory",
@@ -106,6 +110,59 @@ class Wording:
         )
         return self._finding("out-of-bounds", f"{self.thread} freed {what} at {self.line}.")
 
+    def past_member(self) -> Finding:
+        cell, op = self.names.cell(self.report.where), self.op
+        size, element = (each.value for each in op.ins[2:] if isinstance(each, Fixed))
+        index = self.report.detail // element
+        whole = f"`{cell.name}`" if cell and " " not in cell.name else "its struct"
+        message = (
+            f"{self.thread} {_VERBS[op.variant]} `{op.name}[{index}]` at {self.line}; that array"
+            f" has {counted(size // element, 'element')}. It landed on another part of {whole},"
+            " with no error."
+        )
+        return self._finding("out-of-bounds", message, cell)
+
+    def dead_local(self) -> Finding:
+        cell = self.names.cell(self.report.where)
+        message = (
+            f"{self._access(cell)}, through a pointer that outlived it. A local variable ends with"
+            " the function or the braces in which it is declared."
+        )
+        return self._finding("out-of-bounds", message, cell)
+
+    def foreign_local(self) -> Finding:
+        cell = self.names.cell(self.report.where)
+        message = (
+            f"{self._access(cell)}, through a pointer that another thread took. A local variable"
+            " can be reached only by its own thread."
+        )
+        return self._finding("out-of-bounds", message, cell)
+
+    def wrong_space(self) -> Finding:
+        cell = self.names.cell(self.report.where)
+        space = {codes.LOCAL: "is a thread's own", codes.SHARED: "is in shared memory"}.get(
+            cell.space if cell else codes.NOWHERE, "a kernel may only read"
+        )
+        rule = (
+            "Atomics work only on global and shared memory."
+            if self.op.kind == codes.ATOMIC and not (cell and cell.space == codes.SHARED)
+            else "__ldg and its relatives work only on global memory."
+        )
+        return self._finding("out-of-bounds", f"{self._access(cell)}, which {space}. {rule}", cell)
+
+    def past_cuda_stack(self) -> Finding:
+        message = (
+            f"{self.thread} ran out of stack at {self.line}: on a GPU, the recursion needs"
+            f" {self.report.detail:,} bytes by then, and {_CUDA_STACK}."
+        )
+        return self._finding("out-of-bounds", message)
+
+    def near_cuda_stack(self) -> str:
+        return (
+            f"On a GPU the recursion needs about {self.report.rank:,} bytes, and {_CUDA_STACK}."
+            " With another card or compiler it may not fit."
+        )
+
     def stack_overflow(self) -> Finding:
         message = (
             f"{self.thread} ran out of stack at {self.line}: the recursion is too deep, or never"
@@ -138,16 +195,33 @@ class Wording:
             "race", f"{message} {self._why_unordered(other, other_thread)}", cell, other
         )
 
+    def stale_cache(self) -> Finding:
+        names, other = self.names, self.names.op(self.report.other_pc)
+        cell = names.cell(self.report.where)
+        cell = None if cell and cell.space == codes.HEAP else cell
+        message = (
+            f"{self.thread} read {cell or HEAP_MEMORY} with __ldg at {self.line}, and"
+            f" {names.thread(self.report.other_thread)} {_VERBS[other.kind]} it at"
+            f" {line_text(other.place)}. __ldg is for memory that nothing writes during the launch:"
+            " it may give an old value, whatever barrier lies between the two."
+        )
+        return self._finding("race", message, cell, other)
+
     def _why_unordered(self, other: Op, other_thread: Thread) -> str:
         classes, ops = {self.op.access, other.access}, self.names.program.code.ops
+        is_across_blocks = self.thread.block != other_thread.block
+        if self.report.detail >= 0:
+            return (
+                f"Only one fence is missing: {self.names.thread(self.report.detail)} saw the flag"
+                " or took the lock, and then needs a __threadfence() of its own."
+            )
         if _are_one_update(self.op, other):
             return (
                 "Reading, changing and writing back are separate steps, so one update can undo the"
                 " other. An atomic makes them one."
             )
-        if classes & BLOCK_SCOPED and min(classes) > codes.WRITE:
+        if is_across_blocks and classes & BLOCK_SCOPED and min(classes) > codes.WRITE:
             return "An atomic of block scope is atomic only among the threads of one block."
-        is_across_blocks = self.thread.block != other_thread.block
         if is_across_blocks:
             reason = (
                 "Nothing orders the two: blocks run in any order, and __syncthreads() works only"
@@ -202,11 +276,16 @@ class Wording:
 
     def different_barriers(self) -> Finding:
         other = self.names.op(self.report.other_pc)
-        where = (
-            "another call of it"
-            if other.place == self.op.place
-            else f"the one at {line_text(other.place)}"
-        )
+        if self.report.kind == codes.DIFFERENT_BARRIER_IDS:
+            where = "one with another id"
+        elif self.report.kind == codes.DIFFERENT_PASSES:
+            where = (
+                "it in another pass of a loop" + " or another call" * self.names.program.recurses
+            )
+        elif other.place == self.op.place:
+            where = "another call of it"
+        else:
+            where = f"the one at {line_text(other.place)}"
         message = (
             f"{self.thread} waited at the barrier at {self.line}, while"
             f" {self.names.thread(self.report.other_thread)} waited at {where}. All threads of a"
@@ -235,6 +314,21 @@ class Wording:
         )
         return self._finding("barrier-divergence", message, other=other)
 
+    def bad_shuffle_width(self) -> Finding:
+        message = (
+            f"{self.thread} gave the shuffle at {self.line} a width of {self.report.detail}. It"
+            " must be 1, 2, 4, 8, 16 or 32."
+        )
+        return self._finding("barrier-divergence", message)
+
+    def bad_shuffle_step(self) -> Finding:
+        step = self.report.detail
+        message = (
+            f"{self.thread} shuffled by {step} lanes at {self.line}. The step must be from 0 to 31,"
+            f" and a GPU takes this one for {step % codes.WARP_SIZE}."
+        )
+        return self._finding("barrier-divergence", message)
+
     def stuck(self) -> Finding:
         if self.op.kind != codes.POLL or self.op.variant == codes.WEAK:
             place = self.op.loop or self.op.place
@@ -257,7 +351,7 @@ class Wording:
         place = self.op.loop or self.op.place
         message = (
             f"{self.thread} was still in the loop at {line_text(place)} after {self.m.budget:,}"
-            " instructions in which no thread finished. If the loop does end, raise `patience`."
+            " instructions in which no thread finished."
         )
         return self._finding("timeout", message, place=place)
 
@@ -300,15 +394,26 @@ _WORDINGS: dict[int, Callable[[Wording], Finding | str]] = {
     codes.OUT_OF_BOUNDS: Wording.out_of_bounds,
     codes.USE_AFTER_FREE: Wording.use_after_free,
     codes.BAD_FREE: Wording.bad_free,
+    codes.PAST_MEMBER: Wording.past_member,
+    codes.DEAD_LOCAL: Wording.dead_local,
+    codes.FOREIGN_LOCAL: Wording.foreign_local,
+    codes.WRONG_SPACE: Wording.wrong_space,
+    codes.PAST_CUDA_STACK: Wording.past_cuda_stack,
+    codes.NEAR_CUDA_STACK: Wording.near_cuda_stack,
     codes.STACK_OVERFLOW: Wording.stack_overflow,
     codes.MISALIGNED: Wording.misaligned,
     codes.RACE: Wording.race,
+    codes.STALE_CACHE: Wording.stale_cache,
     codes.UNSET: Wording.unset,
     codes.PROVEN_BY_COMPILER: Wording.proven_by_compiler,
     codes.DIFFERENT_BARRIERS: Wording.different_barriers,
+    codes.DIFFERENT_BARRIER_IDS: Wording.different_barriers,
+    codes.DIFFERENT_PASSES: Wording.different_barriers,
     codes.SKIPPED_BARRIER: Wording.skipped_barrier,
     codes.MASK_OMITS_CALLER: Wording.mask_omits_caller,
     codes.MASK_NAMES_ABSENT: Wording.mask_names_absent,
+    codes.BAD_SHUFFLE_WIDTH: Wording.bad_shuffle_width,
+    codes.BAD_SHUFFLE_STEP: Wording.bad_shuffle_step,
     codes.STUCK: Wording.stuck,
     codes.ENDLESS: Wording.endless,
     codes.FAILED_ASSERT: Wording.failed_assert,

@@ -1,10 +1,10 @@
 """A block's life: its memory, its start, and its barriers."""
 
-from cuda_pitfalls.checks import barriers, ordering, unset
+from cuda_pitfalls.checks import barriers, lifetimes, ordering, unset
 from cuda_pitfalls.simulator.machine import collectives
 from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.machine.groups import resume
-from cuda_pitfalls.simulator.machine.registers import read, write
+from cuda_pitfalls.simulator.machine.registers import frame_pointers, read, write
 from cuda_pitfalls.simulator.machine.sizes import BLOCK_BYTES, block_head_bytes, register_file_bytes
 from cuda_pitfalls.simulator.machine.state import Block, Knowledge, Machine, Warp
 from cuda_pitfalls.simulator.native.jit import native, rare
@@ -52,13 +52,16 @@ def start(m: Machine, block: Block, index: int) -> None:
             copy(warp.registers, first.address, 4 * WARP_SIZE * 4)
         warp.first_thread, warp.alive = block.first_thread + w * WARP_SIZE, warp.present
         warp.groups[0], warp.group_count, warp.idle = m.entry << 32 | warp.present, 1, 0
+        for lane in range(WARP_SIZE if m.moves_frames else 0):
+            frame_pointers(m, warp)[lane] = lifetimes.owner_mark(m, lane, warp.first_thread)
+            warp.cuda_stack[lane] = 0
         if warp.unset_slots:
             shadows = _register_file_bytes(m.register_bytes) - m.register_bytes
             fill(warp.registers + m.register_bytes, 0, shadows)
             warp.unset_slots = 0
         if block.has_knowledge:
             fill(warp.knowledge.address, 0, _KNOWLEDGE_BYTES)
-    block.has_knowledge = block.has_news = 0
+    block.has_knowledge = block.has_news = block.has_diverged = 0
 
 
 @rare
@@ -76,7 +79,7 @@ def _vote_at_barrier(m: Machine) -> None:
                 if row.outputs and is_answering:
                     write(m, row, 0, lane, collectives.vote(row.variant, agreeing, voters))
                 elif row.outputs:
-                    agreeing, voters = agreeing + read(m, row, 1, lane), voters + 1
+                    agreeing, voters = agreeing + read(m, row, row.count - 1, lane), voters + 1
 
 
 @native

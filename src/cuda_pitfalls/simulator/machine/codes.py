@@ -11,6 +11,8 @@ SPACE_SHIFT, REGION_SHIFT, MAX_REGIONS, MIDDLE = 60, 48, 1 << 12, 1 << 47
 NOWHERE, GLOBAL, VARIABLE, SHARED, LOCAL, HEAP, PARAMETER, FUNCTION = range(8)
 ALLOCATION_SHIFT, MAX_ALLOCATIONS, HEAP_MIDDLE = 40, 1 << 20, 1 << 39
 FRAME_SHIFT, FRAME_UNIT, FRAME_MASK, LOCAL_MIDDLE = 32, 16, 0xFFFF, 1 << 31
+# Where threads may pass local addresses to each other, each adds its mark above any real offset.
+OWNER_SHIFT, OWNER_MARKS = 20, 2039
 
 # What a row does.
 (
@@ -35,8 +37,10 @@ FRAME_SHIFT, FRAME_UNIT, FRAME_MASK, LOCAL_MIDDLE = 32, 16, 0xFFFF, 1 << 31
     ASSERT,
     TRAP,
     ACCUSE,
+    CONFINE,
+    GROW_STACK,
     UNSUPPORTED,
-) = range(22)
+) = range(24)
 
 # Variants of BARRIER and COLLECTIVE.
 (
@@ -77,8 +81,12 @@ WEAK, STRONG = range(2)
 ) = range(9)
 ACCESS_CLASSES = 9
 
-# Bits of `Row.order`.
-ACQUIRES, RELEASES, WHOLE_DEVICE, OBSERVES = 1, 2, 4, 8
+# Bits of `Row.order`. A load that READS_BACK takes what its own statement has just stored.
+ACQUIRES, RELEASES, WHOLE_DEVICE, OBSERVES, READ_ONLY_CACHE, READS_BACK = 1, 2, 4, 8, 16, 32
+
+# Schedules. In the second, each block, warp and lane takes the turns of its neighbour. In the
+# third, the lanes that call `__activemask()` together are told that they came in two groups.
+USUAL, ROTATED, SPLIT = range(3)
 
 # Why `advance` returned.
 (
@@ -88,6 +96,7 @@ ACQUIRES, RELEASES, WHOLE_DEVICE, OBSERVES = 1, 2, 4, 8
     FINISHED,
     ILLEGAL_ADDRESS,
     MISALIGNED_ADDRESS,
+    INVALID_ADDRESS_SPACE,
     ASSERTED,
     TRAPPED,
     DEADLOCKED,
@@ -95,29 +104,40 @@ ACQUIRES, RELEASES, WHOLE_DEVICE, OBSERVES = 1, 2, 4, 8
     MET_UNSUPPORTED,
     OUT_OF_ROOM,
     LOCATING,  # set by Python, to have `access.addresses` located in place of a run
-) = range(13)
+) = range(14)
 
 # What a report is about.
 (
     OUT_OF_BOUNDS,
     USE_AFTER_FREE,
     BAD_FREE,
+    PAST_MEMBER,
+    DEAD_LOCAL,
+    FOREIGN_LOCAL,
+    WRONG_SPACE,
     STACK_OVERFLOW,
+    PAST_CUDA_STACK,
+    NEAR_CUDA_STACK,
     MISALIGNED,
     RACE,
+    STALE_CACHE,
     UNSET,
     PROVEN_BY_COMPILER,
     DIFFERENT_BARRIERS,
+    DIFFERENT_BARRIER_IDS,
+    DIFFERENT_PASSES,
     SKIPPED_BARRIER,
     MASK_OMITS_CALLER,
     MASK_NAMES_ABSENT,
+    BAD_SHUFFLE_WIDTH,
+    BAD_SHUFFLE_STEP,
     STUCK,
     ENDLESS,
     FAILED_ASSERT,
     TRAP_REACHED,
     HEAP_FULL,
     HISTORY_FULL,
-) = range(18)
+) = range(29)
 MAX_REPORTS, MAX_ORIGINS = 256, 256
 
 # What an event in the trace is.
@@ -135,3 +155,4 @@ MAX_REPORTS, MAX_ORIGINS = 256, 256
 SLOT_SHIFT = 6  # every register starts on a multiple of 64 bytes
 MAX_OPERANDS = 8
 LISTS_REMEMBERED = 1024
+CUDA_STACK_BYTES = 1024  # a thread's, where the compiler cannot tell how many it needs

@@ -41,8 +41,8 @@ def _shuffle(m: Machine, members: int, values: I64) -> None:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         row = _row_of(m, lane)
-        step, packed = read(m, row, 3, lane) & 31, read(m, row, 4, lane)
-        segment = packed >> 8 & 31
+        given, packed = read(m, row, 3, lane), read(m, row, 4, lane)
+        step, segment = given & 31, packed >> 8 & 31
         limit = lane & segment | packed & 31 & ~segment
         if row.variant == codes.SHUFFLE_UP:
             source = lane - step
@@ -53,6 +53,7 @@ def _shuffle(m: Machine, members: int, values: I64) -> None:
         else:
             source = lane & segment | step & ~segment
         in_range = source >= limit if row.variant == codes.SHUFFLE_UP else source <= limit
+        barriers.on_shuffle(m, lane, packed, given if in_range and source != lane else 0)
         if not in_range:
             source = lane
         write(m, row, 1, lane, in_range)

@@ -1,10 +1,10 @@
 """Runs the rows of one warp for one turn."""
 
-from cuda_pitfalls.checks import ordering, trace, unset
+from cuda_pitfalls.checks import ordering, stack, trace, unset
 from cuda_pitfalls.checks.reports import report
 from cuda_pitfalls.simulator.machine import codes, collectives, heap, waiting
 from cuda_pitfalls.simulator.machine.groups import make_ready, park
-from cuda_pitfalls.simulator.machine.memory import access_memory
+from cuda_pitfalls.simulator.machine.memory import access_memory, confine
 from cuda_pitfalls.simulator.machine.registers import read, set_lanes_of, slot_of, width_of
 from cuda_pitfalls.simulator.machine.state import Machine
 from cuda_pitfalls.simulator.native.jit import native, rare
@@ -20,6 +20,7 @@ from cuda_pitfalls.simulator.native.primitives import (
 _WORK_PER_TURN = 20_000
 _CYCLES_PER_READING = 10_000
 _NO_PC = 1 << 30
+_ONE_SIDE = 0x96696996  # of any two lanes whose numbers differ in one bit, it has one
 
 
 @native
@@ -59,6 +60,16 @@ def _write_all(m: Machine, pc: int, lanes: int, value: int) -> None:
     set_lanes_of(slot_of(m, m.rows[pc], 0), width_of(m.rows[pc], 0), lanes, value)
 
 
+@native
+def _tell_active_lanes(m: Machine, pc: int, lanes: int) -> None:
+    some = 0
+    if m.schedule == codes.SPLIT:
+        some = lanes & _ONE_SIDE
+        some = some if 0 < some < lanes else lanes & -lanes
+    _write_all(m, pc, some, some)
+    _write_all(m, pc, lanes & ~some, lanes & ~some)
+
+
 @rare
 def _execute_other(m: Machine, pc: int, lanes: int) -> int:
     """Returns the lanes that go on to the next row."""
@@ -78,7 +89,7 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
                 collectives.settle(m, False)
         return 0
     if kind == codes.COLLECTIVE and row.variant == codes.ACTIVE_MASK:
-        _write_all(m, pc, lanes, lanes)
+        _tell_active_lanes(m, pc, lanes)
     elif kind == codes.COLLECTIVE:
         collectives.arrive(m, pc, lanes)
         return 0
@@ -86,6 +97,10 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
         return waiting.poll(m, pc, lanes)
     elif kind == codes.STOP_POLLING:
         waiting.stop_polling(m, row.target, lanes)
+    elif kind == codes.CONFINE:
+        confine(m, pc, lanes)
+    elif kind == codes.GROW_STACK:
+        stack.on_growth(m, pc, lanes)
     elif kind == codes.ENTER_FRAME:
         _enter_frame(m, pc, lanes)
     elif kind == codes.UNDEFINE:

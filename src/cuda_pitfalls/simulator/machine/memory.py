@@ -1,9 +1,10 @@
 """Loads, stores and atomics: finds each lane's memory, moves the data, and tells the checks."""
 
-from cuda_pitfalls.checks import bounds, ordering, races, trace, unset
+from cuda_pitfalls.checks import bounds, lifetimes, ordering, races, read_only, trace, unset
+from cuda_pitfalls.checks.reports import report
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
-from cuda_pitfalls.simulator.machine.registers import slot_of, write
+from cuda_pitfalls.simulator.machine.registers import read, slot_of, write
 from cuda_pitfalls.simulator.machine.state import Machine, Region, Row
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
@@ -26,12 +27,12 @@ _ALL_BUT_LAST = ALL_LANES >> 1
 
 
 @inline
-def _aim(m: Machine, address: int, alignment: int, lanes: int) -> int:
-    """Point `m.access` at the region that `address` came from.
+def _aim(m: Machine, lane: int, alignment: int, lanes: int) -> int:
+    """Point `m.access` at the region that the address of `lane` came from.
 
     Returns which of `lanes` are aligned and inside it, or _UNKNOWN if there is no such region.
     """
-    access = m.access
+    access, address = m.access, m.access.addresses[lane]
     space, index = address >> codes.SPACE_SHIFT & 15, 0
     if space != codes.HEAP:
         index = address >> codes.REGION_SHIFT & codes.MAX_REGIONS - 1
@@ -46,7 +47,7 @@ def _aim(m: Machine, address: int, alignment: int, lanes: int) -> int:
         frame = address >> codes.FRAME_SHIFT & codes.FRAME_MASK
         first = start = start + (frame << codes.FRAME_SHIFT)
         base += frame * codes.FRAME_UNIT
-        size = min(size, m.stack_bytes - base)
+        size = 0 if lifetimes.is_dead(m, address, lane) else min(size, m.stack_bytes - base)
         base, lane_stride = base + m.warp.locals, m.stack_bytes
         unset_plane = WARP_SIZE * lane_stride
     elif space == codes.HEAP:
@@ -57,7 +58,8 @@ def _aim(m: Machine, address: int, alignment: int, lanes: int) -> int:
         size = 0 if allocation.freed_at else allocation.size
     if start == 0:
         return _UNKNOWN
-    if region.read_only and codes.STORE <= m.rows[access.pc].kind <= codes.ATOMIC:
+    row = m.rows[access.pc]
+    if row.barred >> space & 1 or (region.read_only and codes.STORE <= row.kind <= codes.ATOMIC):
         size = 0
     access.space, access.region, access.start, access.base = space, region, start, base
     access.lane_stride, access.unset_plane = lane_stride, unset_plane
@@ -70,7 +72,29 @@ def _aim(m: Machine, address: int, alignment: int, lanes: int) -> int:
 @rare
 def locate(m: Machine) -> None:
     access = m.access
-    access.lanes = max(_aim(m, access.addresses[first_lane(access.lanes)], 1, access.lanes), 0)
+    if m.marks_locals:
+        lifetimes.remove_own_marks(m, access.lanes)
+    access.lanes = max(_aim(m, first_lane(access.lanes), 1, access.lanes), 0)
+
+
+@rare
+def confine(m: Machine, pc: int, lanes: int) -> None:
+    """The row's inputs are the next access's address, its member array's, and the array's size."""
+    row, access = m.rows[pc], m.access
+    addresses, members = I64(slot_of(m, row, 0)), I64(slot_of(m, row, 1))
+    last = read(m, row, 2, 0) - row.width
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        offset = addresses[lane] + row.offset - members[lane]
+        if 0 <= offset <= last:
+            continue
+        access.pc, access.width, access.lanes = pc, row.width, 1 << lane
+        access.addresses[lane] = addresses[lane] + row.offset
+        locate(m)
+        if access.lanes:  # or else the access itself will be reported
+            thread = m.warp.first_thread + lane
+            report(m, codes.PAST_MEMBER, pc, 0, thread, access.addresses[lane]).detail = offset
 
 
 @inline
@@ -263,12 +287,16 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
     access.pc, access.width = pc, row.width
     add_to_lanes(access.addresses, I64(slot_of(m, row, row.outputs)), row.offset)
     m.work += count_lanes(lanes)
+    if m.marks_locals:
+        lifetimes.remove_own_marks(m, lanes)
+    last = lanes & -lanes if row.kind == codes.ATOMIC and m.schedule == codes.ROTATED else 0
     while lanes and m.status == codes.RUNNING:
-        lane = first_lane(lanes)
-        inside = _aim(m, access.addresses[lane], row.alignment, lanes)
+        ready = lanes & ~last or lanes
+        lane = first_lane(ready)
+        inside = _aim(m, lane, row.alignment, ready)
         if inside == _UNKNOWN or not inside >> lane & 1:
             _stray(m, row, lane, inside != _UNKNOWN)
-            lanes &= lanes - 1
+            lanes &= ~(1 << lane)
             continue
         lanes &= ~inside & ALL_LANES
         access.lanes = inside
@@ -277,10 +305,12 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
             unset.on_unset_store(m, inside)
         if access.space == codes.LOCAL:
             continue
+        if access.region.first_uses.address:
+            read_only.on_access(m, inside)
         if row.access > codes.WRITE:
             _observe_strong(m, row, inside, failed)
             m.turn -= 1
-        elif access.region.tracked:
+        elif access.region.tracked and not row.order & codes.READS_BACK:
             races.on_access(m, row.access, inside)
             m.turn -= 1
         if m.trace.capacity:

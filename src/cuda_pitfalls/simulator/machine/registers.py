@@ -1,9 +1,9 @@
 """Reading and writing a row's operands, lane by lane."""
 
 from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
-from cuda_pitfalls.simulator.machine.state import Machine, Row
+from cuda_pitfalls.simulator.machine.state import Machine, Row, Warp
 from cuda_pitfalls.simulator.native.jit import inline, native
-from cuda_pitfalls.simulator.native.pointers import U32
+from cuda_pitfalls.simulator.native.pointers import I64, U32
 from cuda_pitfalls.simulator.native.primitives import first_lane, peek, poke
 
 
@@ -16,6 +16,12 @@ def slot_of(m: Machine, row: Row, operand: int) -> int:
 @inline
 def width_of(row: Row, operand: int) -> int:
     return row.lane_bytes >> 4 * operand & 15
+
+
+@inline
+def frame_pointers(m: Machine, warp: Warp) -> I64:
+    """The last of the pinned registers."""
+    return I64(warp.registers + m.pinned_bytes - 8 * WARP_SIZE)
 
 
 @native

@@ -40,7 +40,7 @@ def _next_block(m: Machine) -> int:
     m.wave_left -= 1
     m.started += 1
     index, m.wave[place] = m.wave[place], m.wave[m.wave_left]
-    return index
+    return (index or m.block_count) - 1 if m.schedule == codes.ROTATED else index
 
 
 @rare
@@ -104,6 +104,7 @@ def _visit(m: Machine) -> None:
     is_showcase = m.cursor == 0 and m.finished == 0 and m.seed & 1 == 0 and m.work < _LONG_TURN
     if m.position == 0:
         block.first_warp = warps - 1 if is_showcase else _draw(m, warps)
+        block.first_warp += m.schedule == codes.ROTATED
         block.step = warps - 1 if is_showcase or _draw(m, 2) else 1
     while m.position < warps:
         warp = m.warp = block.warps[(block.first_warp + m.position * block.step) % warps]

@@ -8,7 +8,7 @@ from cuda_pitfalls.simulator.machine.codes import (
     MAX_OPERANDS,
     WARP_SIZE,
 )
-from cuda_pitfalls.simulator.native.pointers import I64, U8, Struct
+from cuda_pitfalls.simulator.native.pointers import I64, U8, U32, Struct
 
 PerLane = Annotated[I64, WARP_SIZE]
 
@@ -32,6 +32,8 @@ class Row(Struct):
     offset: int
     access: int
     order: int
+    barred: int  # a bit per space that this kind of access cannot reach
+    living: U32  # per local region: its frame plus 1, or 0 if it is out of scope here
 
 
 class Region(Struct):
@@ -54,6 +56,7 @@ class Region(Struct):
     plane_bytes: int
     is_packed: int  # whether a fourth plane holds most of the first, in a quarter of the room
     keeps_all: int  # whether two witnesses per cell are too few
+    first_uses: I64  # a stamp per cell, if the region is both written and read with `__ldg`
 
 
 class History(Struct):
@@ -126,6 +129,7 @@ class Warp(Struct):
     pcs: PerLane  # of the lanes that are in no group
     local_hashes: PerLane
     idle_at: PerLane  # the POLL row of the loop that found each lane idle
+    cuda_stack: PerLane  # the bytes that a GPU would be using
 
 
 class Block(Struct):
@@ -137,6 +141,7 @@ class Block(Struct):
     floor: int  # accesses stamped below this came before its last barrier
     has_knowledge: int
     has_news: int
+    has_diverged: int
     first_warp: int
     step: int
 
@@ -239,6 +244,9 @@ class Machine(Struct):
     orders: int  # whether it has fences, acquire, release or partial warp syncs
     polls: int
     syncs_warps: int
+    moves_frames: int  # whether it uses the frame pointer
+    marks_locals: int
+    kernel_frame: int  # the bytes of stack that it would begin with on a GPU
     # The launch.
     launch: int
     grid: Annotated[I64, 3]
@@ -255,6 +263,7 @@ class Machine(Struct):
     heap: Heap
     heap_plane: int
     seed: int
+    schedule: int
     budget: int
     # The schedule.
     status: int

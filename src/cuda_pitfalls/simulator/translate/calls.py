@@ -5,7 +5,7 @@ each. The caller saves every register that it still needs.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from cuda_pitfalls.rounding import round_up
@@ -35,7 +35,8 @@ _STACK = Fixed(FRAME, 64, address_of(codes.LOCAL, WHOLE))
 
 def link_bytes(routine: Routine) -> int:
     results = max((len(op.ins) for op in routine.ops if op.kind == RETURN), default=0)
-    return round_up(8 * (1 + max(len(routine.inputs), results)), codes.FRAME_UNIT)
+    arguments = len(routine.inputs) + 1  # the last may be a path, for barriers
+    return round_up(8 * (1 + max(arguments, results)), codes.FRAME_UNIT)
 
 
 def _slot(value: Operand, offset: int) -> dict[str, Any]:
@@ -68,8 +69,10 @@ class Linker:
             slot = _slot(held, start + 8 * n)
             yield Op(codes.STORE, (), (_STACK, held), place=place, access=codes.WRITE, **slot)
 
-    def expand(self, name: str, graph: flow.Graph, frame_bytes: int) -> list[Op]:
-        """The function's ops, with no CALL or RETURN left."""
+    def expand(
+        self, name: str, graph: flow.Graph, frame_bytes: int, marks_locals: bool
+    ) -> list[Op]:
+        """The function's ops, with no CALL or RETURN left. The frame pointer holds the mark."""
         saved = {
             id(op): sorted(live.difference(op.outs))
             for op, live in flow.backwards(graph)
@@ -83,7 +86,7 @@ class Linker:
                 ops += [*self._store(op.ins, 8, op.place), jump(self._exits[name], op.place)]
             else:
                 ops.append(op)
-        return list(self._in_own_frame(ops)) if name in self._entries else ops
+        return list(self._in_own_frame(ops)) if marks_locals or name in self._entries else ops
 
     def returns(self, name: str) -> list[Op]:
         """The way back to each caller. Call this once every function is expanded."""
@@ -119,3 +122,14 @@ class Linker:
                     )
             op.ins = tuple(ins)
             yield op
+
+
+def charge_frames(routine: Routine, frames: Mapping[str, int]) -> None:
+    """Have each call count the stack that it takes on a GPU."""
+    ops, routine.ops = routine.ops, []
+    for op in ops:
+        if op.kind == CALL and (size := frames.get(op.name)):
+            enter, leave = (Op(codes.GROW_STACK, place=op.place, offset=n) for n in (size, -size))
+            routine.ops += enter, op, leave
+        else:
+            routine.ops.append(op)

@@ -105,13 +105,13 @@ class Emitter:
             return number(value, bits)
         return self.resize(self.locate(text), bits)
 
-    def locate(self, text: str, is_accessed: bool = False) -> Operand:
+    def locate(self, text: str) -> Operand:
         """The value of a name, which may have an offset added."""
         name, _, written = (part.strip() for part in text.partition("+"))
         offset = int(written or "0", 0)
         name = self.stack_array if name in STACK_POINTERS else name
         if name in self.frame:
-            return self.frame.address(name, offset, self.place if is_accessed else None)
+            return self.frame.address(name, offset)
         if name in self.kernel_parameters:
             return Fixed(
                 ADDRESS, 64, address_of(codes.PARAMETER, 0, self.kernel_parameters[name] + offset)

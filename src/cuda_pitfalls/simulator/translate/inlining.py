@@ -4,7 +4,9 @@ Each copy then has its own barriers and its own line in the learner's file.
 """
 
 import copy
+import functools
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.simulator.machine import codes
@@ -13,10 +15,10 @@ from cuda_pitfalls.simulator.translate.ops import (
     CALL,
     FRAME,
     RETURN,
+    Living,
     Numbering,
     Op,
     Operand,
-    Place,
     Routine,
     bits_of,
     jump,
@@ -27,6 +29,7 @@ from cuda_pitfalls.simulator.translate.ops import (
 from cuda_pitfalls.simulator.translate.symbols import Symbols
 
 MAX_OPS = 1_000_000
+MAX_NESTED_CALLS = 200
 
 
 def lower_reachable(kernel: str, symbols: Symbols) -> dict[str, Routine]:
@@ -69,7 +72,7 @@ def _direct(
                 codes.COMPUTE, (matches,), (pointer, number(address, 64)), "setp.eq.u64", op.place
             )
             yield Op(codes.BRANCH, (), (matches,), place=op.place, targets=(this, other))
-            yield from (label(this), Op(CALL, op.outs, tuple(arguments), name, op.place))
+            yield from (label(this), replace(op, ins=tuple(arguments), name=name))
             yield from (jump(done), label(other))
     yield Op(codes.TRAP, name="called through a pointer that points to no function", place=op.place)
     yield from (Op(codes.EXIT), label(done))
@@ -94,7 +97,13 @@ def flatten(
     """`name`, with all but the `kept` functions copied into it, and their frames after its own."""
     flat = Routine(numbering=numbering, frame_bytes=frame_start)
 
-    def splice(routine: Routine, call: Op | None, frame: int, place: Place | None) -> None:
+    def splice(routine: Routine, call: Op | None, frame: int, depth: int) -> None:
+        if depth > MAX_NESTED_CALLS:
+            raise CannotSimulateError(
+                f"The kernel's calls are nested deeper than the simulator's limit of"
+                f" {MAX_NESTED_CALLS}."
+            )
+        place, callers = (call.place, call.living) if call else (None, ())
         base, numbering.count = numbering.count, numbering.count + routine.numbering.count + 4
         done, frame_end = numbering.label(), frame + routine.frame_bytes
         flat.frame_bytes = max(flat.frame_bytes, frame_end)
@@ -109,6 +118,10 @@ def flatten(
                 else operand
             )
 
+        @functools.cache
+        def with_callers(own: Living) -> Living:
+            return *callers, *((index, frame // codes.FRAME_UNIT) for index, _ in own)
+
         inputs = [register + base for register in routine.inputs]
         if call:
             flat.ops += (
@@ -120,8 +133,9 @@ def flatten(
             op = copy.copy(original)
             op.outs, op.ins = tuple(map(rename, op.outs)), tuple(map(rename, op.ins))
             op.targets, op.place = tuple(each + base for each in op.targets), op.place or place
+            op.living = with_callers(op.living) if op.living else callers
             if op.kind == CALL and op.name not in kept:
-                splice(routines[op.name], op, frame_end, op.place)
+                splice(routines[op.name], op, frame_end, depth + 1)
             elif op.kind == RETURN and call:
                 flat.ops += (
                     move(to, source, place) for to, source in zip(call.outs, op.ins, strict=False)
@@ -137,5 +151,5 @@ def flatten(
                 " instructions."
             )
 
-    splice(routines[name], None, frame_start, None)
+    splice(routines[name], None, frame_start, 0)
     return flat

@@ -2,11 +2,12 @@
 
 import re
 
-from cuda_pitfalls.compiler import ptx
+from cuda_pitfalls.compiler import array_markers, ptx
+from cuda_pitfalls.errors import CompileError
 from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator.instructions import lookup
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.translate import lower_memory, lower_warp, undefined
+from cuda_pitfalls.simulator.translate import lower_memory, lower_warp, scopes, undefined
 from cuda_pitfalls.simulator.translate.emitter import (
     STACK_POINTERS,
     Emitter,
@@ -16,12 +17,15 @@ from cuda_pitfalls.simulator.translate.emitter import (
 from cuda_pitfalls.simulator.translate.ops import (
     CALL,
     FRAME,
+    MEMBER,
     RETURN,
     Fixed,
     Op,
     Operand,
+    Place,
     Routine,
     label,
+    line_text,
     move,
     number,
 )
@@ -67,12 +71,16 @@ class _Lowering:
         e = self.e
         debug_info = e.symbols.module.debug_info
         calls = debug_info.inlined_calls(e.function.name) if e.symbols.is_described else {}
-        places = None
+        places, label_positions, line_starts = None, {}, []
         for statement in self.statements:
             # Code inlined from a CUDA header has the line of the learner's call.
             news = () if statement.places is places else statement.places
             e.scope, places = statement.scope, statement.places
             e.place = e.symbols.place((*news, *calls.get(statement.text, ()))) or e.place
+            if news and news[0][1]:
+                line_starts.append(len(e.routine.ops))
+            if statement.opcode == ":":
+                label_positions[statement.text] = len(e.routine.ops)
             if statement.opcode[0] in ".:":
                 self._directive(statement)
                 continue
@@ -82,6 +90,7 @@ class _Lowering:
                 detail = f" {error}" if error.args else ""
                 e.emit(codes.UNSUPPORTED, name=statement.opcode + detail)
         self._return()
+        scopes.mark(e, label_positions, line_starts)
         routine = e.routine
         routine.frame_bytes = round_up(e.frame.size, codes.FRAME_UNIT)
         if routine.frame_bytes:
@@ -228,7 +237,9 @@ class _Lowering:
             for names in (results, arguments)
         )
         self.parameters.written.clear()
-        if callee in e.symbols.ptx.functions:
+        if array_markers.is_marker(callee):
+            e.routine.ops.append(_marked(callee, outs[0], ins[0], e.place))
+        elif callee in e.symbols.ptx.functions:
             e.emit(CALL, outs, ins, name=callee)
         elif callee == "vprintf":
             e.emit(codes.PRINT, (), ins)
@@ -237,5 +248,18 @@ class _Lowering:
             e.emit(_BUILT_IN[callee], outs, ins)
         elif (pointer := e.register(callee)) is not None:
             e.emit(CALL, outs, (pointer, *ins))
+        elif (name := ptx.source_name(callee)).startswith(("cuda", "__")):
+            raise UnsupportedError(name)
         else:
-            raise UnsupportedError(ptx.source_name(callee))
+            raise CompileError(
+                f"The function `{name}` is declared, and called at {line_text(e.place)}, but it is"
+                " never defined. Its body must be in this source, or in a header that it includes.",
+                e.place.line if e.place and not e.place.file else None,
+            )
+
+
+def _marked(marker: str, result: Operand, array: Operand, place: Place | None) -> Op:
+    if not (member := array_markers.member_marked_by(marker)):
+        return move(result, array, place)
+    sizes = member.length * member.element_bytes, member.element_bytes
+    return Op(MEMBER, (result,), (array, *(number(n, 64) for n in sizes)), member.name, place)

@@ -52,6 +52,9 @@ class _Modifiers:
         self.in_block = "cta" in self.words
         self.order = sum(_ORDERS.get(word, 0) for word in words)
         self.order |= 0 if self.in_block else codes.WHOLE_DEVICE
+        self.order |= codes.READ_ONLY_CACHE if "nc" in self.words else 0
+        self.barred = 1 << codes.LOCAL if self.update else 0
+        self.barred |= 1 << codes.LOCAL | 1 << codes.SHARED if "global" in self.words else 0
         self.is_parameter = any(word.startswith("param") for word in words)
 
     def access(self, writes: bool, is_atomic: bool = False) -> int:
@@ -79,7 +82,7 @@ def _address(e: Emitter, modifiers: _Modifiers, text: str) -> tuple[Operand, int
     name, offset = _split(text)
     if (absolute := literal(name, "u64")) is not None:
         return number(absolute, 64), offset
-    address = e.locate(f"{name}+{offset}", is_accessed=True)
+    address = e.locate(f"{name}+{offset}")
     offset = 0 if isinstance(address, Fixed) else offset
     if modifiers.words & {"shared", "shared::cta"}:
         address = _as_shared(e, address)
@@ -126,6 +129,7 @@ def access(
                 offset=start + i * width,
                 access=modifiers.access(kind != codes.LOAD, kind == codes.ATOMIC),
                 order=modifiers.order,
+                barred=modifiers.barred,
                 is_continuation=i > 0,
             )
     for text, value in zip(results, values, strict=False):

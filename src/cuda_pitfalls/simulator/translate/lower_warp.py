@@ -1,8 +1,9 @@
 """Barriers, and the instructions that a warp's lanes take together."""
 
-from cuda_pitfalls.compiler.ptx import type_bits
+from cuda_pitfalls.compiler.ptx import literal, type_bits
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate.emitter import Emitter, UnsupportedError, listed
+from cuda_pitfalls.simulator.translate.ops import Operand, number
 
 # Per opcode, less its type: the variant, and the types of its outputs and of its inputs before the
 # mask. "" stands for the opcode's own type.
@@ -50,10 +51,17 @@ def barrier(e: Emitter, words: list[str], operands: list[str]) -> None:
     """Only barriers for the whole block: one with a count of threads is refused."""
     words = [word for word in words if word not in ("cta", "aligned")]
     if words == ["sync"] and len(operands) == 1:
-        e.emit(codes.BARRIER, variant=codes.SYNC)
+        e.emit(codes.BARRIER, (), _identity(e, operands[0]), variant=codes.SYNC)
     elif words[0] == "red" and len(operands) == 3:
         result, vote = e.new(type_bits(words[2])), e.read(operands[2], "pred")
-        e.emit(codes.BARRIER, (result,), (vote,), variant=_BARRIER_VOTES[words[1]])
+        ins = *_identity(e, operands[1]), vote
+        e.emit(codes.BARRIER, (result,), ins, variant=_BARRIER_VOTES[words[1]])
         e.write(operands[0], result)
     else:
         raise UnsupportedError
+
+
+def _identity(e: Emitter, barrier_id: str) -> tuple[Operand, Operand]:
+    """Its id, and a place for the number that `passes` gives it."""
+    is_fixed = literal(barrier_id, "u32") is not None
+    return e.resize(e.read(barrier_id, "u64" if is_fixed else "u32"), 64), number(0, 64)

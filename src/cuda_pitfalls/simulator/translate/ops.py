@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from cuda_pitfalls.simulator.machine import codes
 
 # Kinds of op that never become rows.
-LABEL, CALL, RETURN = -1, -2, -3
+LABEL, CALL, RETURN, MEMBER = -1, -2, -3, -4
 
 # Where a fixed operand's value comes from. An ADDRESS is a literal that points into a region, and
 # a FRAME one points into the frame of the function that holds it. An ARGUMENT is at offset `value`
@@ -27,6 +27,7 @@ class Fixed(NamedTuple):
 
 Register: TypeAlias = int  # a number times four, plus its place in _WIDTHS
 Operand: TypeAlias = Register | Fixed
+Living: TypeAlias = tuple[tuple[int, int], ...]  # the local regions in scope, each with its frame
 
 
 class Place(NamedTuple):
@@ -34,6 +35,12 @@ class Place(NamedTuple):
 
     file: str  # "" for their main file
     line: int
+
+
+def line_text(place: Place | None) -> str:
+    if place is None:
+        return "an unknown line"
+    return f"line {place.line} of {place.file}" if place.file else f"line {place.line}"
 
 
 @dataclass(slots=True)
@@ -50,6 +57,8 @@ class Op:
     offset: int = 0
     access: int = 0
     order: int = 0
+    barred: int = 0
+    living: Living = ()
     is_continuation: bool = False  # a later element of a vector access
     loop: Place | None = None  # the loop to blame if this op is still running when time is up
 

@@ -120,7 +120,13 @@ def _add_poll(graph: flow.Graph, loop: flow.Loop, numbering: Numbering) -> None:
     """End each round with a POLL of what the loop carries from round to round and acts on."""
     ops, inside = list(flow.all_ops(graph, loop.blocks)), set(loop.blocks)
     writers = flow.writers_of(ops)
-    acted_on = (r for op in ops if op.kind != codes.COMPUTE for r in op.registers_read())
+    acted_on = (
+        operand
+        for op in ops
+        if op.kind != codes.COMPUTE
+        for operand in (op.ins[2:] if op.kind == codes.BARRIER else op.ins)  # not its path
+        if isinstance(operand, int)
+    )
     carried = flow.sources_of(acted_on, writers) & set(writers) & flow.live_in(graph)[loop.header]
     strong = [op for op in ops if _is_strong(op)]
     for op in strong:

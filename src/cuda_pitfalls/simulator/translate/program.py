@@ -1,13 +1,26 @@
 """A kernel, ready to run."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from cuda_pitfalls.compiler.module import Entry
+from cuda_pitfalls.compiler.stack_frames import frame_sizes
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.translate import calls, flow, inlining, polling, reach, rows, slots
-from cuda_pitfalls.simulator.translate.ops import Numbering, Op, label, number
+from cuda_pitfalls.simulator.translate import (
+    calls,
+    flow,
+    inlining,
+    members,
+    passes,
+    polling,
+    reach,
+    read_backs,
+    rows,
+    slots,
+)
+from cuda_pitfalls.simulator.translate.ops import Numbering, Op, Operand, Routine, label, number
 from cuda_pitfalls.simulator.translate.optimise import optimise, shorten_jumps
 from cuda_pitfalls.simulator.translate.symbols import Symbols, region_of
 
@@ -25,32 +38,57 @@ class Program:
     orders: bool  # whether it has fences, acquire, release or partial warp syncs
     polls: bool  # whether it has a loop that may wait for another thread
     syncs_warps: bool
+    marks_locals: bool  # whether a local variable's address tells its thread
+    cuda_frames: Mapping[str, int]  # the bytes of stack that a GPU gives each function, if asked
+
+    @functools.cached_property
+    def hands_over(self) -> bool:
+        """Whether it has fences, and acts on what an atomic returns."""
+        return any(op.order & (codes.ACQUIRES | codes.RELEASES) for op in self.code.ops) and any(
+            op.kind == codes.ATOMIC and op.order & codes.OBSERVES for op in self.code.ops
+        )
+
+    @functools.cached_property
+    def reads_active_mask(self) -> bool:
+        return any(
+            op.kind == codes.COLLECTIVE and op.variant == codes.ACTIVE_MASK for op in self.code.ops
+        )
 
 
 @functools.lru_cache(maxsize=64)
-def translate(kernel: Entry, optimised: bool) -> Program:
+def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -> Program:
+    """With an `architecture`, optimised code counts the stack that its recursion needs there."""
     module = kernel.module
     symbols = Symbols(module, module.optimised_ptx if optimised else module.ptx)
+    if kernel.symbol not in symbols.ptx.functions:
+        raise CannotSimulateError("The kernel has another name in the optimised code.")
     routines = inlining.lower_reachable(kernel.symbol, symbols)
     recursive = inlining.recursive_functions(routines)
+    cuda_frames = frame_sizes(kernel, architecture) if architecture and recursive else {}
+    for routine in routines.values() if cuda_frames else ():
+        calls.charge_frames(routine, cuda_frames)
     numbering = Numbering()
     linker, entry = calls.Linker(numbering, recursive), numbering.label()
-    bodies: dict[str, list[Op]] = {}
-    for name in (*recursive, kernel.symbol):
-        link = calls.link_bytes(routines[name]) if name in recursive else 0
-        flat = inlining.flatten(name, routines, recursive, numbering, link)
-        graph = optimise(
-            flow.to_graph([*linker.load(flat.inputs, 8), *flat.ops], numbering), numbering
-        )
-        polling.mark_polling(graph, numbering)
-        _blame_loops(graph)
-        slots.merge_copies(graph)
-        graph = flow.arrange(shorten_jumps(graph))[0]
-        bodies[name] = linker.expand(name, graph, flat.frame_bytes)
-    if flat.frame_bytes > MAX_FRAME_BYTES:
+    links = {name: calls.link_bytes(routines[name]) for name in recursive} | {kernel.symbol: 0}
+    flats = {
+        name: inlining.flatten(name, routines, recursive, numbering, link)
+        for name, link in links.items()
+    }
+    if max(flat.frame_bytes for flat in flats.values()) > MAX_FRAME_BYTES:
         raise CannotSimulateError(
             f"A thread's local variables pass CUDA's limit of {MAX_FRAME_BYTES >> 10} KiB."
         )
+    calls_wait = any(op.kind == codes.BARRIER for name in recursive for op in flats[name].ops)
+    graphs = {
+        name: _prepare(flat, linker, calls_wait, name in recursive) for name, flat in flats.items()
+    }
+    marks_locals = len(symbols.local) > 1 and reach.may_share_locals(
+        [op for graph in graphs.values() for op in flow.all_ops(graph)]
+    )
+    bodies = {
+        name: linker.expand(name, graph, flats[name].frame_bytes, marks_locals)
+        for name, graph in graphs.items()
+    }
     # Callees lie at lower pcs, so lanes that skip a call wait for those that make it.
     ops = [op for name in recursive for op in (*bodies[name], *linker.returns(name))]
     ops += [label(entry), *bodies[kernel.symbol]]
@@ -59,12 +97,39 @@ def translate(kernel: Entry, optimised: bool) -> Program:
     orders = any(map(_needs_order_graph, code.ops))
     survey = reach.survey(code.ops, orders)
     survey.stored.update(map(region_of, symbols.initial_pointers))
-    stack_bytes = flat.frame_bytes + (calls.STACK_BYTES if recursive else 0)
+    stack_bytes = flats[kernel.symbol].frame_bytes + (calls.STACK_BYTES if recursive else 0)
     polls = any(op.kind == codes.POLL for op in code.ops)
     syncs_warps = any(map(_syncs_warp, code.ops))
     return Program(
-        kernel, symbols, code, survey, stack_bytes, bool(recursive), orders, polls, syncs_warps
+        kernel,
+        symbols,
+        code,
+        survey,
+        stack_bytes,
+        bool(recursive),
+        orders,
+        polls,
+        syncs_warps,
+        marks_locals,
+        cuda_frames,
     )
+
+
+def _prepare(flat: Routine, linker: calls.Linker, calls_wait: bool, recurses: bool) -> flow.Graph:
+    numbering = flat.numbering
+    path: Operand = number(0, 64)
+    if calls_wait and recurses:
+        flat.inputs.append(path := numbering.register(64))
+    graph = flow.to_graph([*linker.load(flat.inputs, 8), *flat.ops], numbering)
+    passes.add_paths(graph, numbering, path, calls_wait)
+    members.confine(graph, numbering)
+    graph = optimise(graph, numbering)
+    members.drop_settled(graph)
+    read_backs.mark(graph)
+    polling.mark_polling(graph, numbering)
+    _blame_loops(graph)
+    slots.merge_copies(graph)
+    return flow.arrange(shorten_jumps(graph))[0]
 
 
 def _syncs_warp(op: Op) -> bool:

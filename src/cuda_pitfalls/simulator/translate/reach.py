@@ -6,7 +6,15 @@ from typing import NamedTuple
 
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate import special
-from cuda_pitfalls.simulator.translate.ops import ADDRESS, ARGUMENT, FRAME, Op, Operand
+from cuda_pitfalls.simulator.translate.ops import (
+    ADDRESS,
+    ARGUMENT,
+    CALL,
+    FRAME,
+    Op,
+    Operand,
+    bits_of,
+)
 from cuda_pitfalls.simulator.translate.symbols import region_of
 
 # A root is a region, as (space, index), or an argument, as (ARGUMENTS, its offset), or ANYWHERE:
@@ -21,9 +29,11 @@ HEAP: Root = (codes.HEAP, 0)
 class Use(NamedTuple):
     classes: int = 0
     narrowest: int = 8
+    is_cached: bool = False  # whether `__ldg` reads it
 
     def merged(self, other: "Use") -> "Use":
-        return Use(self.classes | other.classes, min(self.narrowest, other.narrowest))
+        narrowest = min(self.narrowest, other.narrowest)
+        return Use(self.classes | other.classes, narrowest, self.is_cached or other.is_cached)
 
 
 @dataclass
@@ -97,7 +107,26 @@ def survey(ops: list[Op], has_fences: bool) -> Reach:
     for op in ops:
         if op.touches_memory:
             reach.accesses.append((op, roots.of(op.ins[0]) - {STACK}))
+            use = Use(_classes_of(op, has_fences), op.width, bool(op.order & codes.READ_ONLY_CACHE))
             for root in roots.of(op.ins[0]):
-                reach.add(root, Use(_classes_of(op, has_fences), op.width))
+                reach.add(root, use)
             reach.stored.update(*map(roots.of, op.ins[1:]))
     return reach
+
+
+def may_share_locals(ops: list[Op]) -> bool:
+    """Whether a thread may hand the address of a local variable to another."""
+    roots = Roots(ops)
+    reloaded = {op.outs[0] for op in ops if op.kind == codes.LOAD and roots.is_private(op)}
+    keeps_one, shares_kept = False, False
+    for op in ops:
+        if op.kind == codes.COLLECTIVE and any(STACK in roots.of(each) for each in op.ins[:1]):
+            return True
+        values = op.ins[1:] if op.touches_memory else op.ins if op.kind == CALL else ()
+        for value in (each for each in values if bits_of(each) == 64):
+            targets = roots.of(op.ins[0]) - {STACK} if op.touches_memory else frozenset()
+            if targets and STACK in roots.of(value):
+                return True
+            keeps_one |= STACK in roots.of(value)
+            shares_kept |= value in reloaded and bool(targets - {ANYWHERE})
+    return keeps_one and shares_kept

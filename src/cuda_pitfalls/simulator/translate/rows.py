@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from cuda_pitfalls.simulator.instructions import handlers, lookup
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.state import Row
+from cuda_pitfalls.simulator.storage import address_in
 from cuda_pitfalls.simulator.translate import flow, slots, special
 from cuda_pitfalls.simulator.translate.ops import (
     ARGUMENT,
@@ -34,6 +35,8 @@ _COSTS = {
     codes.CLOCK: 20,
     codes.MALLOC: 300,
     codes.FREE: 100,
+    codes.CONFINE: 16,
+    codes.GROW_STACK: 16,
 }
 
 
@@ -80,6 +83,7 @@ class Code:
     pool: NDArray[np.uint8]
     argument_bytes: NDArray[np.int64]
     zero: int
+    living: NDArray[np.uint32]  # the rows point into it
 
 
 def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
@@ -111,11 +115,16 @@ def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
         )
         for op in ops
     ]
+    table_of = {each: n for n, each in enumerate(dict.fromkeys(op.living for op in ops))}
+    living = np.zeros((len(table_of), len(symbols.local)), np.uint32)
+    for regions, n in table_of.items():
+        for index, frame in regions:
+            living[n, index] = frame + 1
     described = [_describe(op) for op in ops]
     columns = {
         **{
             name: [getattr(op, name) for op in ops]
-            for name in ("kind", "width", "alignment", "offset", "access", "order")
+            for name in ("kind", "width", "alignment", "offset", "access", "order", "barred")
         },
         **{
             name: [each[n] for each in described]
@@ -132,11 +141,13 @@ def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
     }
     for field, values in columns.items():
         rows[:, Row.column(field)] = values
+    tables = np.array([table_of[op.living] for op in ops])
+    rows[:, Row.column("living")] = address_in(living) + tables * living.strides[0]
     start = Row.column("operands")
     rows[:, start : start + codes.MAX_OPERANDS] = [
         [*map(locate, each), *[0] * (codes.MAX_OPERANDS - len(each))] for each in operands
     ]
-    return Code(ops, rows, pcs[entry], register_bytes, *constants.finish(), constants.zero)
+    return Code(ops, rows, pcs[entry], register_bytes, *constants.finish(), constants.zero, living)
 
 
 def _describe(op: Op) -> tuple[int, int, int]:
@@ -150,5 +161,9 @@ def _describe(op: Op) -> tuple[int, int, int]:
     is_shuffle = (
         op.kind == codes.COLLECTIVE and codes.SHUFFLE_INDEX <= op.variant <= codes.SHUFFLE_XOR
     )
-    carried = 0b100 if is_shuffle else {codes.STORE: 0b10, codes.POLL: -1}.get(op.kind, 0)
+    carried = (
+        0b100
+        if is_shuffle
+        else {codes.STORE: 0b10, codes.POLL: -1, codes.CONFINE: -1}.get(op.kind, 0)
+    )
     return _COSTS.get(op.kind, 1), op.variant, carried

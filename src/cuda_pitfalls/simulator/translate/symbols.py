@@ -87,11 +87,12 @@ class Symbols:
         return self._addresses.get(name)
 
     def initial_bytes(self, variable: Variable) -> bytes:
+        """Zeros follow them."""
         content = bytearray()
         for text in variable.initial:
             value = self._initial_value(text, variable.element)
             content += value.to_bytes(variable.element_bytes, "little")
-        return bytes(content.ljust(variable.size, b"\0"))
+        return bytes(content)
 
     def _initial_value(self, text: str, element: str) -> int:
         # "0xFF00(name)" is one byte of an address.
