@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from cuda_pitfalls import CompileError, Host, Kernel, lesson
+from cuda_pitfalls import CompileError, Host, Kernel, engines, lesson
 from cuda_pitfalls.compiler.module import Module, load_module
 from cuda_pitfalls.course import catalog
 from cuda_pitfalls.hardware import T4, Card
@@ -132,6 +132,8 @@ def test_a_block_is_refused_from_the_first_warp_that_has_no_registers(values, on
     most = refused.options.card.refusal(refused.plan.launches[0], 0).limit.most
     errors = [kernel(1, threads, (ints(128),), on=on).error for threads in (most, most + 1)]
     assert errors == [None, refused.error]
+    together = kernel(1, 1024, (ints(128),), cooperative=True, on=on)
+    assert together.error == "cudaErrorCooperativeLaunchTooLarge"
 
 
 def test_launch_bounds_make_room(on):
@@ -177,3 +179,21 @@ def test_the_lessons_that_ask_without_a_kernel_get_the_true_room(card):
         for kernel in load_module(exercise.starter.cuda).kernels:
             registers = kernel.registers(card.architecture)
             assert card.resident_blocks(256, 0, registers) == card.resident_blocks(256)
+
+
+@pytest.mark.parametrize(
+    ("cluster", "grid", "fits"),
+    [("2, 1, 1", 4, True), ("2", 3, False), ("2, 2", (2, 1), False), ("16", 16, False)],
+)
+def test_a_grid_must_be_made_of_whole_clusters_of_at_most_eight(cluster, grid, fits, on):
+    kernel = Kernel(f"__global__ void __cluster_dims__({cluster}) k() {{}}", "k")
+    if engines.settled(Options(on)).card.architecture < 90:
+        pytest.skip("this card has no clusters")
+    run = kernel(grid, 1, (), on=on)
+    refused = "cudaErrorInvalidClusterSize", [("invalid-launch", None)]
+    assert (run.error, found(run)) == ((None, []) if fits else refused)
+
+
+def test_another_kernels_call_of_an_undefined_function_stops_this_one_too():
+    with pytest.raises(CompileError, match=r"`f`.*line 1"):
+        launch("", head="__device__ void f(); __global__ void other() { f(); }")

@@ -1,5 +1,7 @@
 """What a card can hold, and the launches that it refuses."""
 
+import math
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,12 +11,13 @@ from cuda_pitfalls.plan import WARP_SIZE, Launch
 from cuda_pitfalls.rounding import divide_up, round_up
 
 MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
-MAX_THREADS = 1024
+MAX_THREADS, MAX_CLUSTER = 1024, 8
 MAX_SHARED_BYTES = doubts.MAX_SHARED_BYTES
 
 # From Volta on, a multiprocessor has four parts, and each warp's registers lie in one of them.
 _PARTS, _REGISTERS_PER_PART, _REGISTER_GRAIN = 4, 16 * 1024, 8
 _MOST_REGISTERS = 255  # of a thread
+_TOO_LARGE = "cudaErrorCooperativeLaunchTooLarge"
 
 THREADS, SHARED_BYTES, AT_ONCE = "threads in a block", "shared bytes", "blocks at once"
 
@@ -72,13 +75,13 @@ class Card:
         shared = static_shared_bytes + launch.shared_mem
         if invalid := _invalid_shape(launch, shared):
             return Refusal("cudaErrorInvalidValue", *invalid)
-        if refusal := self._out_of_registers(launch):
+        if refusal := _invalid_cluster(launch) or self._out_of_registers(launch):
             return refusal
         if launch.cooperative:
             room = self.room_for(launch, shared)
             if launch.block_count > room:
                 return Refusal(
-                    "cudaErrorCooperativeLaunchTooLarge",
+                    _TOO_LARGE,
                     f"a cooperative launch needs all its {launch.block_count:,} blocks running at "
                     f"once, and the {self.name} holds {room:,} blocks of this size",
                     Limit(AT_ONCE, launch.block_count, room),
@@ -92,7 +95,7 @@ class Card:
         if threads <= (most := _warps_held(registers) * WARP_SIZE):
             return None
         return Refusal(
-            "cudaErrorLaunchOutOfResources",
+            _TOO_LARGE if launch.cooperative else "cudaErrorLaunchOutOfResources",
             f"on the {self.name} a thread of this kernel needs {registers} registers, so a block"
             f" can have {most:,} threads, and this one has {threads:,}. Use smaller blocks, or"
             f" __launch_bounds__({threads}) to make the compiler use fewer registers",
@@ -106,6 +109,21 @@ T4 = Card("T4", 40, 1024, 16, 64 * 1024, 0, 75)
 def _warps_held(registers: int) -> int:
     """By one multiprocessor, if each thread needs this many registers."""
     return _PARTS * (_REGISTERS_PER_PART // (round_up(registers, _REGISTER_GRAIN) * WARP_SIZE))
+
+
+def _invalid_cluster(launch: Launch) -> Refusal | None:
+    directives = launch.kernel.module.ptx.functions[launch.kernel.symbol].directives
+    if not (found := re.search(r"\.reqnctapercluster\s+(\d+), (\d+), (\d+)", directives)):
+        return None
+    cluster = tuple(map(int, found.groups()))
+    if math.prod(cluster) > MAX_CLUSTER:
+        fault = f"a cluster can have at most {MAX_CLUSTER} blocks"
+    elif any(blocks % size for blocks, size in zip(launch.grid, cluster, strict=True)):
+        fault = f"the grid, {launch.grid}, is no multiple of that"
+    else:
+        return None
+    reason = f"the kernel has __cluster_dims__{cluster}, and {fault}"
+    return Refusal("cudaErrorInvalidClusterSize", reason)
 
 
 def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:

@@ -1,12 +1,14 @@
 """A plan with its kernels as one card would have them: `__CUDA_ARCH__` may change any line."""
 
+import contextlib
 from dataclasses import replace
 
 from cuda_pitfalls.compiler.module import Entry, Module
 from cuda_pitfalls.compiler.ptx import source_name
-from cuda_pitfalls.errors import CompileError, UsageError
+from cuda_pitfalls.errors import CannotSimulateError, CompileError, UsageError
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Array, Plan, Symbol
+from cuda_pitfalls.simulator.translate.program import translate
 
 
 def plan_for(card: Card, plan: Plan) -> Plan:
@@ -29,9 +31,15 @@ def kernel_for(card: Card, kernel: Entry) -> Entry:
 
 def _module_for(card: Card, module: Module) -> Module:
     try:
-        return module.for_architecture(card.architecture)
+        module = module.for_architecture(card.architecture)
     except CompileError as error:
         raise CompileError(f"{_for_the(card)}, {error}", error.line) from None
+    if module.may_call_undefined:
+        # ptxas would refuse every kernel for one's call. Translating that one names the line.
+        for kernel in module.kernels:
+            with contextlib.suppress(CannotSimulateError):
+                translate(kernel, False)
+    return module
 
 
 def _symbol_for(card: Card, symbol: Symbol, array: Array) -> Symbol:

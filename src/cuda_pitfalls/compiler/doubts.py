@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from cuda_pitfalls.compiler.ptx import Ptx, Variable, declaration
+from cuda_pitfalls.compiler.ptx import Ptx, Variable, declaration, source_name
 from cuda_pitfalls.compiler.source import Source, without_comments
 from cuda_pitfalls.rounding import round_up
 
@@ -20,22 +20,35 @@ _ON_EVERY_CARD = re.compile(
 )
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*["<]?([^">\n]*)', re.MULTILINE)
 _WIDE_ATOMIC = re.compile(r"\b(?:atom|red)\.\S*(?:v[248]|b128)")
+_MANGLED_CALLEE = re.compile(r"\bcall\b[^;]*?\b(_Z\w+)")
 _SHARED = re.compile(r"^\s*(\.shared\b[^;]*);", re.MULTILINE)
 
 
 def may_depend_on_card(source: Source, ptx: Ptx, empty_headers: Collection[str]) -> bool:
     """Whether it could be other code, or no code, for a card other than the one of `ptx`."""
-    text, code = "\n".join(source.texts), _code(source)
     return bool(
-        set(_INCLUDE.findall(text)) - {*empty_headers, *source.header_names}
-        or not all(map(_ON_EVERY_CARD.fullmatch, set(_BUILT_IN.findall(code))))
-        or _ASSEMBLY.search(code)
+        set(_INCLUDE.findall("\n".join(source.texts))) - {*empty_headers, *source.header_names}
+        or not all(map(_ON_EVERY_CARD.fullmatch, set(_BUILT_IN.findall(_code(source)))))
+        or has_assembly(source)
         or any(_WIDE_ATOMIC.search(each.body) for each in ptx.functions.values())
     )
 
 
-def may_not_assemble(source: Source, ptx: Ptx) -> bool:
-    """Whether ptxas, which turns PTX into a cubin, could refuse it."""
+def has_assembly(source: Source) -> bool:
+    """Only ptxas, which turns PTX into a cubin, reads that."""
+    return bool(_ASSEMBLY.search(_code(source)))
+
+
+def may_call_undefined(source: Source, ptx: Ptx) -> bool:
+    called = {
+        name for each in ptx.functions.values() for name in _MANGLED_CALLEE.findall(each.body)
+    }
+    names = (source_name(each).rpartition("::")[2] for each in called - ptx.functions.keys())
+    return any(name in text for name in names for text in source.texts)
+
+
+def may_need_too_much_memory(ptx: Ptx) -> bool:
+    """For ptxas."""
     bodies = (each.body for each in ptx.functions.values())
     variables = [
         *ptx.variables.values(),
@@ -44,7 +57,6 @@ def may_not_assemble(source: Source, ptx: Ptx) -> bool:
     return (
         _most_bytes(variables, "const") > MAX_CONSTANT_BYTES
         or _most_bytes(variables, "shared") > MAX_SHARED_BYTES
-        or bool(_ASSEMBLY.search(_code(source)))
     )
 
 

@@ -81,15 +81,22 @@ class Module:
         self.warnings = messages_in(debug.log)
         self._cubins: dict[int, Cubin] = {}
         self._variants: dict[int, Module] = {}
-        if doubts.may_not_assemble(source, self.ptx):
+        if doubts.may_need_too_much_memory(self.ptx):
             self.cubin(architecture)
 
     def for_architecture(self, architecture: int) -> "Module":
+        """Raises CompileError if such a card could not have it."""
+        if self._has_assembly:
+            self.cubin(architecture)
         if architecture == self._architecture or not self._may_depend_on_card:
             return self
         if architecture not in self._variants:
             self._variants[architecture] = Module(self.source, self.instance, architecture)
         return self._variants[architecture]
+
+    @functools.cached_property
+    def _has_assembly(self) -> bool:
+        return doubts.has_assembly(self.source)
 
     @functools.cached_property
     def _may_depend_on_card(self) -> bool:
@@ -106,6 +113,10 @@ class Module:
             renamed = dict(zip(self._instance_symbols, output.lowered_names, strict=True))
             self._cubins[architecture] = Cubin(code, register_counts(code), renamed)
         return self._cubins[architecture]
+
+    @functools.cached_property
+    def may_call_undefined(self) -> bool:
+        return len(self.kernels) > 1 and doubts.may_call_undefined(self.source, self.ptx)
 
     @functools.cached_property
     def can_signal(self) -> bool:
