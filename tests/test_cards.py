@@ -87,12 +87,19 @@ def test_what_host_code_sees_must_be_there_on_every_card(new, old, reason):
         run_on(T4, f"#if __CUDA_ARCH__ > 800\n{new}\n#else\n{old}\n#endif\n{rest}", v=ints(2))
 
 
-def test_plain_code_is_compiled_once_for_all_cards(monkeypatch):
-    source = "#include <stdio.h>\n__global__ void k(int* a) { __syncthreads(); } // __CUDA_ARCH__"
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        ("stdio.h", "__syncthreads(); /* __CUDA_ARCH__ */"),
+        ("cooperative_groups.h", "cooperative_groups::this_thread_block().sync();"),
+    ],
+)
+def test_plain_code_is_compiled_once_for_all_cards(monkeypatch, header, body):
+    source = f"#include <{header}>\n__global__ void k(int* a) {{ {body} }}"
     kernel = Kernel(source, "k")
     monkeypatch.setattr(Module, "_compile", None)
     for card in (T4, Card(), RTX_5090):
-        assert run_on(card, source, 256, grid=2000).plan.launches[0].kernel is kernel.entry
+        assert run_on(card, source, 256, grid=200).plan.launches[0].kernel is kernel.entry
 
 
 @pytest.mark.parametrize(
@@ -194,6 +201,7 @@ def test_a_grid_must_be_made_of_whole_clusters_of_at_most_eight(cluster, grid, f
     assert (run.error, found(run)) == ((None, []) if fits else refused)
 
 
-def test_another_kernels_call_of_an_undefined_function_stops_this_one_too():
+@pytest.mark.parametrize("declared", ["__device__ void f();", 'extern "C" __device__ int f();'])
+def test_another_kernels_call_of_an_undefined_function_stops_this_one_too(declared):
     with pytest.raises(CompileError, match=r"`f`.*line 1"):
-        launch("", head="__device__ void f(); __global__ void other() { f(); }")
+        launch("", head=f"{declared} __global__ void other() {{ f(); }}")

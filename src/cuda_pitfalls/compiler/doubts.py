@@ -19,16 +19,21 @@ _ON_EVERY_CARD = re.compile(
     r"|__(?:popc|ffs|clz|brev)(?:ll)?"
 )
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*["<]?([^">\n]*)', re.MULTILINE)
+# This header takes a second to compile, and of its groups only those wider than a warp differ.
+_GROUPS_HEADER = "cooperative_groups.h"
+_WIDE_GROUP = re.compile(r"_cluster\b|\bcluster_group\b|tile\w*\s*<(?!\s*(?:[1248]|16|32)\s*>)")
 _WIDE_ATOMIC = re.compile(r"\b(?:atom|red)\.\S*(?:v[248]|b128)")
-_MANGLED_CALLEE = re.compile(r"\bcall\b[^;]*?\b(_Z\w+)")
+_CALLEE = re.compile(r"\bcall(?:\.uni)?\s+(?:\([^)]*\),\s*)?(\w+)")
 _SHARED = re.compile(r"^\s*(\.shared\b[^;]*);", re.MULTILINE)
 
 
 def may_depend_on_card(source: Source, ptx: Ptx, empty_headers: Collection[str]) -> bool:
     """Whether it could be other code, or no code, for a card other than the one of `ptx`."""
+    included, code = set(_INCLUDE.findall("\n".join(source.texts))), _code(source)
     return bool(
-        set(_INCLUDE.findall("\n".join(source.texts))) - {*empty_headers, *source.header_names}
-        or not all(map(_ON_EVERY_CARD.fullmatch, set(_BUILT_IN.findall(_code(source)))))
+        included - {*empty_headers, *source.header_names, _GROUPS_HEADER}
+        or (_GROUPS_HEADER in included and _WIDE_GROUP.search(code))
+        or not all(map(_ON_EVERY_CARD.fullmatch, set(_BUILT_IN.findall(code))))
         or has_assembly(source)
         or any(_WIDE_ATOMIC.search(each.body) for each in ptx.functions.values())
     )
@@ -40,15 +45,13 @@ def has_assembly(source: Source) -> bool:
 
 
 def may_call_undefined(source: Source, ptx: Ptx) -> bool:
-    called = {
-        name for each in ptx.functions.values() for name in _MANGLED_CALLEE.findall(each.body)
-    }
+    called = {name for each in ptx.functions.values() for name in _CALLEE.findall(each.body)}
     names = (source_name(each).rpartition("::")[2] for each in called - ptx.functions.keys())
     return any(name in text for name in names for text in source.texts)
 
 
 def may_need_too_much_memory(ptx: Ptx) -> bool:
-    """For ptxas."""
+    """Constant or shared memory, whose limits ptxas enforces."""
     bodies = (each.body for each in ptx.functions.values())
     variables = [
         *ptx.variables.values(),
@@ -67,4 +70,5 @@ def _code(source: Source) -> str:
 def _most_bytes(variables: list[Variable], space: str) -> int:
     """However they are ordered and padded."""
     inside = [each for each in variables if each.space == space]
-    return sum(round_up(each.size, max(other.alignment for other in inside)) for each in inside)
+    alignment = max((each.alignment for each in inside), default=1)
+    return sum(round_up(each.size, alignment) for each in inside)

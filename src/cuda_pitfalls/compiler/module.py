@@ -116,6 +116,7 @@ class Module:
 
     @functools.cached_property
     def may_call_undefined(self) -> bool:
+        """In a kernel other than the one that is launched."""
         return len(self.kernels) > 1 and doubts.may_call_undefined(self.source, self.ptx)
 
     @functools.cached_property
