@@ -139,7 +139,7 @@ def test_a_cell_that_raises_is_still_the_current_version():
     assert "AssertionError" in lab.check().reason
     with pytest.raises(CompileError):
         lab.use("__global__ void twice(")
-    assert "did not compile" in lab.check().reason
+    assert "does not compile" in lab.check().reason
     assert panel.picture.value == ""
 
 

@@ -99,3 +99,32 @@ def test_two_labs_keep_apart_and_a_cell_run_twice_leaves_one(opened):
     sees(first, "560 of 35,840")
     assert maps(second).get_attribute("src") == before
     assert first.locator(".pitfalls-live").count() == 1
+
+
+def test_running_the_first_cell_again_keeps_the_lab_and_the_check_together(opened):
+    notebook = opened('lab = lesson("start_here")', "lab.show(n=50)", "lab.check()", "", "")
+    lab = notebook.output(2)
+    notebook.run(1)
+    notebook.run(4, f"%%fix lab\n{lesson('start_here').source('fixed')}")
+    sees(lab, "Your version. On the simulator: all 50")
+    notebook.output(3).get_by_role("button", name="Put the sliders there").click()
+    sees(notebook.output(3), "The lab runs your version there")
+    sees(notebook.run(1), "still runs your version")
+    sees(notebook.run(5, "lab.check()"), "Passed")
+
+
+def test_one_interrupt_stops_the_moves_that_piled_up(opened):
+    notebook = opened(
+        'lab = lesson("start_here")\nlab.use(lab.source().replace("    blocks =",'
+        ' "    __import__(\'time\').sleep(600 * (n > 99))\\n    blocks ="))\nlab.show()'
+    )
+    lab = notebook.output(1)
+    for name, value in (("n", 100), ("threads", 32), ("n", 200), ("threads", 64)):
+        set_slider(lab, name, value)
+    lab.get_by_role("button", name="Run 50 times").click()
+    notebook.command("notebook:interrupt-kernel")
+    sees(lab, "Stopped.")
+    notebook.page.wait_for_timeout(1500)
+    assert (maps(lab).count(), "Traceback" in lab.inner_text()) == (0, False)
+    set_slider(lab, "n", 64)
+    sees(lab, "all 64 cells are right")

@@ -114,7 +114,7 @@ class Workbench:
             if source is not None or name != YOURS:
                 raise
             first_line = str(error).partition("\n")[0]
-            reason = f"The cell that you last ran did not compile. {first_line}"
+            reason = f"The cell that you last ran cannot be used. {first_line}"
             return ShownVerdict(False, reason, version=whose)
 
         def go_there() -> str:
