@@ -139,7 +139,10 @@ def test_a_cell_that_raises_is_still_the_current_version():
     assert "AssertionError" in lab.check().reason
     with pytest.raises(CompileError):
         lab.use("__global__ void twice(")
-    assert "does not compile" in lab.check().reason
+    assert "did not compile" in lab.check().reason
+    with pytest.raises(CompileError):
+        lab.use("def launch(cuda): pass")
+    assert "must take these parameters" in lab.check().reason
     assert panel.picture.value == ""
 
 

@@ -116,7 +116,7 @@ def test_running_the_first_cell_again_keeps_the_lab_and_the_check_together(opene
 def test_one_interrupt_stops_the_moves_that_piled_up(opened):
     notebook = opened(
         'lab = lesson("start_here")\nlab.use(lab.source().replace("    blocks =",'
-        ' "    __import__(\'time\').sleep(600 * (n > 99))\\n    blocks ="))\nlab.show()'
+        " \"    __import__('time').sleep(600 * (n > 99))\\n    blocks =\"))\nlab.show()"
     )
     lab = notebook.output(1)
     for name, value in (("n", 100), ("threads", 32), ("n", 200), ("threads", 64)):

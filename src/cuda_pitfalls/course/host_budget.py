@@ -95,7 +95,9 @@ class _Budget:
     def stop(self) -> None:
         self.pause()
         self._root = None
-        self._theirs.clear()
+        while self._theirs:  # these ended while nothing was traced
+            frame, theirs = self._theirs.popitem()
+            theirs(frame, "return", None)
         self._first_lines.clear()
 
     def _call(self, frame: FrameType, event: str, argument: Any) -> Any:

@@ -12,6 +12,10 @@ from cuda_pitfalls.errors import CompileError, HostCodeError, NoGpuError, SetupE
 _FILE = "<host code>"
 
 
+class LaunchFunctionError(CompileError):
+    """The text is valid Python, and has no `launch` that can be called."""
+
+
 @functools.lru_cache(maxsize=64)
 def load(text: str) -> Callable[..., Any]:
     try:
@@ -25,7 +29,7 @@ def load(text: str) -> Callable[..., Any]:
     names: dict[str, Any] = {}
     _blaming_the_line(exec, code, names)
     if not callable(function := names.get("launch")):
-        raise CompileError("The host code must define a function named `launch`.")
+        raise LaunchFunctionError("The host code must define a function named `launch`.")
     return function  # type: ignore[no-any-return]
 
 
@@ -42,7 +46,9 @@ def call(function: Callable[..., Any], arguments: Mapping[str, Any]) -> Any:
         inspect.signature(function).bind(*arguments.values())
     except TypeError:
         names = ", ".join(arguments)
-        raise CompileError(f"`launch` must take these parameters, in order: {names}.") from None
+        raise LaunchFunctionError(
+            f"`launch` must take these parameters, in order: {names}."
+        ) from None
     return _blaming_the_line(function, *arguments.values())
 
 

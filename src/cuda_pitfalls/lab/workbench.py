@@ -12,6 +12,7 @@ from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.current import YOURS, Current, label
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.export import write_program
+from cuda_pitfalls.course.host_code import LaunchFunctionError
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.course.verdict import Verdict, judge
 from cuda_pitfalls.errors import CompileError, HostCodeError, UsageError
@@ -113,8 +114,8 @@ class Workbench:
         except CompileError as error:
             if source is not None or name != YOURS:
                 raise
-            first_line = str(error).partition("\n")[0]
-            reason = f"The cell that you last ran cannot be used. {first_line}"
+            reason = "The cell that you last ran did not compile."
+            reason = str(error) if isinstance(error, LaunchFunctionError) else reason
             return ShownVerdict(False, reason, version=whose)
 
         def go_there() -> str:
