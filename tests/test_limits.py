@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import CannotSimulateError, progress
+from cuda_pitfalls.simulator.launching import BUDGET
 from tests.helpers import found, ints, launch
 
 
@@ -99,3 +100,54 @@ def test_wild_pointers_never_reach_this_process():
             ).error
         )
     assert {None, "cudaErrorIllegalAddress", "cudaErrorMisalignedAddress"} <= errors
+
+
+def chain_of_calls(length):
+    links = (f"__device__ int f{n}(int x) {{ return f{n - 1}(x) + 1; }}" for n in range(1, length))
+    return " ".join(["__device__ int f0(int x) { return x; }", *links])
+
+
+@pytest.mark.parametrize(
+    ("head", "body", "limit"),
+    [
+        ("__device__ int g[2000000000];", "g[t] = 1;", "limit is 1,073,741,824"),
+        ("", "char w[8000000000]; w[t] = 1; a[0] = w[b[0]];", "limit of 512 KiB"),
+        (
+            "__device__ int f(int n) { int w[1 << 20]; w[n] = 1; return n ? f(n - 1) + w[n] : 0; }",
+            "a[0] = f(1);",
+            "limit of 512 KiB",
+        ),
+        (chain_of_calls(250), "a[0] = f249(1);", "calls are nested deeper .* limit of 200"),
+        ("", "for (int n = 0; n < 1; n++) " * 210 + "a[0]++;", "loops are nested deeper"),
+    ],
+    ids=["variable", "local", "local of a recursion", "calls", "loops"],
+)
+def test_a_program_that_is_too_large_is_refused(head, body, limit):
+    with pytest.raises(CannotSimulateError, match=limit):
+        launch(body, head=head)
+
+
+def test_deep_nesting_within_the_limits():
+    assert launch("a[0] = f189(1);", head=chain_of_calls(190)).args[0][0] == 190
+    nested = " ".join(f"struct S{n + 1} {{ S{n} s; }};" for n in range(400))
+    run = launch("S400 s = {}; a[0] = *(int*)&s;", head=f"struct S0 {{ int x; }}; {nested}")
+    assert run.findings == []
+
+
+@pytest.mark.parametrize(
+    ("step", "is_dear"),
+    [
+        ("a[t] += n; __syncthreads();", False),
+        ("a[t] += __shfl_xor_sync(~0u, n, 1);", False),
+        ('printf("%d", n);', False),
+        ("a[0] += t;", True),
+        ("b[64 + t % 32] = n;", True),
+        ("a[t] += atomicAdd(b, 1); __threadfence();", True),
+        ("__shared__ int s[64]; a[t] = s[t] * n;", True),
+    ],
+)
+def test_the_checks_own_work_counts_against_the_budget(step, is_dear):
+    run = launch(f"for (unsigned n = 1; n; n += 2) {{ {step} }}", 1, 64, patience=0.005)
+    (timeout,) = (each for each in run.findings if each.kind == "timeout")
+    assert "patience" not in timeout.message
+    assert (run.outcome.work < 0.005 * BUDGET / 2) == is_dear

@@ -40,6 +40,12 @@ OUT_OF_BOUNDS = {
         "a[0] = f<3>();",
         "`w[3]`",
     ),
+    "declared by a macro": (
+        "#define ROW(name) int name[4] = {}",
+        "ROW(w); ROW(z); a[0] = w[4] + z[0];",
+        "`w[4]`",
+    ),
+    "declared with its struct": ("", "struct { int n; } w[2], z[2]; z[0].n = w[2].n = 1;", "w[2]"),
     "a typedef": ("typedef int Row[4];", "Row w = {}, z = {}; a[0] = w[4] + z[0];", "`w[4]`"),
     "two axes": ("", "int m[2][3] = {}, z[4] = {}; a[0] = m[2][0] + z[0];", "`m[2][0]`"),
     "past a row": ("", "int m[2][3] = {}; a[0] = m[0][3];", "has 3 elements"),
@@ -60,6 +66,11 @@ OUT_OF_BOUNDS = {
     ),
     "member, by call": (f"{PAIR} {FILL}", "S s; fill(s.u, 5);", "`u[4]`"),
     "member, in a method": (STACK, "K k = {}; for (int j = 0; j < 5; j++) k.push(j);", "data[4]"),
+    "member, by an operator": (
+        "struct V { int d[2], n; __device__ int& operator[](int j) { return d[j]; } };",
+        "V v; v[2] = 1;",
+        "`d[2]`",
+    ),
     "member of a member": (
         f"{PAIR} struct T {{ S s[2]; S last; }};",
         "T x; x.s[b[0] + 2].u[0] = 1;",
@@ -112,6 +123,7 @@ OUT_OF_BOUNDS = {
     "__ldg of shared memory": ("", "__shared__ int s; s = 1; a[t] = __ldg(&s);", "only on global"),
     "recursion": (DEEP, "a[t] = deep(12);", "1,024 bytes"),
     "recursion, static": (f"static {DEEP}", "a[t] = deep(12);", "1,024 bytes"),
+    "recursion, unnamed namespace": (f"namespace {{ {DEEP} }}", "a[t] = deep(12);", "1,024 bytes"),
     "recursion below a large frame": (
         DEEP,
         "volatile int w[240]; w[b[0]] = 1; a[t] = deep(w[b[1]]);",

@@ -106,7 +106,7 @@ def _add_to_list(m: Machine, lists: I64, cell: int, stamp: int) -> None:
         index = pointer[0]
         if index == 0:
             break
-        link = m.witnesses[index]
+        link, m.toil = m.witnesses[index], m.toil + 1
         if link.stamp == stamp:
             link.lanes |= 1 << lane
             return

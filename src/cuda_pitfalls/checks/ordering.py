@@ -69,7 +69,7 @@ def _lanes_beyond(m: Machine, stamp: int, lanes: int, root: int) -> int:
     thread = thread_of(m, stamp)
     index = m.newest_node[thread // (m.warps_per_block * WARP_SIZE)]
     while lanes and index and m.nodes[index].moment > stamp:
-        node = m.nodes[index]
+        node, m.toil = m.nodes[index], m.toil + 1
         same_warp = node.first_thread == thread & -WARP_SIZE
         if index <= root >> 32 and (same_warp or stamp < node.block_floor):
             # Edges lead to older nodes, so one sweep down serves every question about this root.
@@ -80,6 +80,7 @@ def _lanes_beyond(m: Machine, stamp: int, lanes: int, root: int) -> int:
             while m.search_cursor > index:
                 swept = m.nodes[m.search_cursor]
                 m.search_cursor -= 1
+                m.toil += 1
                 if swept.reached >> 32 == m.search:
                     _reach(m, swept.left)
                     _reach(m, swept.right)
@@ -111,6 +112,7 @@ def _new_node(m: Machine, left: int, right: int) -> int:
         m.status = codes.OUT_OF_ROOM
         return 0
     m.node_count += 1
+    m.toil += 50
     node = m.nodes[m.node_count]
     node.left, node.right = left, right
     m.block.has_knowledge = m.block.has_news = 1
@@ -161,6 +163,7 @@ def _join_lanes(m: Machine, edges: I64, lanes: int, joined: int) -> int:
 @rare
 def _share_in_block(m: Machine) -> None:
     warps = m.block.warps
+    m.toil += 80 * m.warps_per_block
     for kind in range(_SHARED_KINDS):
         joined, start = 0, kind * WARP_SIZE * 8
         for w in range(m.warps_per_block):
@@ -182,6 +185,7 @@ def on_warp_sync(m: Machine, named: int) -> None:
     warp = m.warp
     lanes = named & warp.present
     if m.block.has_news:
+        m.toil += 80
         for kind in range(_SHARED_KINDS):
             edges = I64(warp.knowledge.address + kind * WARP_SIZE * 8)
             set_lanes(edges, lanes, _join_lanes(m, edges, lanes, 0))

@@ -49,6 +49,7 @@ def _is_ordered(m: Machine, stamp: int, lane: int) -> bool:
 
 @native
 def _saw(m: Machine, stamp: int, write: int, lane: int) -> bool:
+    m.toil += 2
     observes = m.rows[pc_of(m, stamp)].order & codes.OBSERVES
     return stamp > write and observes != 0 and _is_ordered(m, stamp, lane)
 
@@ -78,6 +79,7 @@ def _was_observed(m: Machine, write: int, cell: int, lane: int) -> bool:
 @rare
 def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lane: int) -> bool:
     """Report the stamped access if it races with the one that `lane` is making."""
+    m.toil += 2
     if rule == conflicts.ACROSS_BLOCKS and distance(m, stamp, lane) != IN_GRID:
         return False
     if _is_ordered(m, stamp, lane):
@@ -131,7 +133,7 @@ def _judge_others(m: Machine, earlier_class: int, rule: int, cell: int, lane: in
         return
     while index:
         link = m.witnesses[index]
-        index = link.next
+        index, m.toil = link.next, m.toil + 2
         if link.stamp < floor or (
             link.stamp < m.block.floor and distance(m, link.stamp, lane) == ORDERED
         ):

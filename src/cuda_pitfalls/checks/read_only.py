@@ -15,6 +15,7 @@ def on_access(m: Machine, lanes: int) -> None:
     while lanes and (row.order & codes.READ_ONLY_CACHE or not reads):
         lane = first_lane(lanes)
         lanes &= lanes - 1
+        m.toil += 2
         thread, start = m.warp.first_thread + lane, access.offsets[lane] >> region.cell_shift
         for cell in range(start, start + max(access.width >> region.cell_shift, 1)):
             first = region.first_uses[cell]

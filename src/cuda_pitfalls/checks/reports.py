@@ -25,6 +25,7 @@ def ranked_report(
         if found.pc == pc and found.kind == kind and found.other_pc == other_pc and is_same_place:
             break
         index -= 1
+    m.toil += 6 + (m.report_count - index) // 2
     if index < 0:
         if m.report_count == codes.MAX_REPORTS:
             return spare

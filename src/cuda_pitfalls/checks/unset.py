@@ -127,6 +127,7 @@ def _combine(m: Machine, row: Row, lanes: int, origin: int) -> None:
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1
+        m.toil += 2
         left, right = unset_bits(m, row, 1, lane), unset_bits(m, row, 2, lane)
         bits = left | right
         if bits and row.variant != codes.XORS_BITS:
@@ -168,6 +169,7 @@ def _propagate(m: Machine, row: Row, pc: int, lanes: int) -> None:
 def before(m: Machine, pc: int, lanes: int) -> None:
     """Called ahead of each row while the warp has an unset register."""
     row = m.rows[pc]
+    m.toil += 10
     if row.kind == codes.COMPUTE:
         _propagate(m, row, pc, lanes)
         return
@@ -219,6 +221,7 @@ def on_unset_load(m: Machine, lanes: int) -> None:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         at = access.base + lane * access.lane_stride + access.offsets[lane]
+        m.toil += 8
         bits = peek(at + access.unset_plane, access.width) & _data_bits(m, lane)
         if bits == 0:
             continue

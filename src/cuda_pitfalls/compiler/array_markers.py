@@ -55,7 +55,7 @@ class _Marking:
     def __init__(self, parts: list[Tokens]) -> None:
         self._parts = parts
         self._declarators: set[tuple[Tokens, int]] = set()
-        self._locals: dict[str, list[tuple[Tokens, int]]] = defaultdict(list)
+        self._locals: dict[str, set[tuple[Tokens, int]]] = defaultdict(set)  # with their scopes
         self._member_arrays: set[str] = set()
         self._ranks: dict[str, set[int]] = defaultdict(set)
         self._other_members = set(_VECTOR_MEMBERS)
@@ -66,7 +66,13 @@ class _Marking:
                 if is_record(tokens, tokens.parents[at]):
                     (self._member_arrays if is_array else self._other_members).add(tokens[at])
                 elif is_array and _is_in_code(tokens, at):
-                    self._locals[tokens[at]].append((tokens, at))
+                    self._locals[tokens[at]].add((tokens, tokens.parents[at]))
+        self._in_macros = {
+            name for name, scopes in self._locals.items() if any(part.macro for part, _ in scopes)
+        }
+        self._in_macros |= _arguments_of(
+            parts[0], {part.macro for scopes in self._locals.values() for part, _ in scopes}
+        )
         self._macros = {each.macro for each in parts}
         self._read_the_spelling = set(_READ_THE_SPELLING)
         for each in parts[1:]:
@@ -85,7 +91,8 @@ class _Marking:
         """Those for the array that this token names, each with the last token that it takes in."""
         name, subscripts = tokens[at], _subscripts(tokens, at)
         is_selected = tokens[at - 1] in (".", "->")
-        if not (name in self._ranks or (is_selected and subscripts)) or not name.isascii():
+        is_known = name in self._ranks or name in self._in_macros
+        if not (is_known or (is_selected and subscripts)) or not name.isascii():
             return
         if (first := _start(tokens, at)) < 0 or not self._may_wrap(tokens, first, at):
             return
@@ -104,13 +111,10 @@ class _Marking:
                 yield subscripts[-1] - 1, _member_marker(name + "[...]" * (len(subscripts) - 1))
 
     def _is_local_array(self, tokens: Tokens, at: int) -> bool:
-        return any(
-            declared < at and tokens.parents[declared] in (-1, *tokens.enclosing(at))
-            if part is tokens
-            else tokens[at + 1] == "["
-            for part, declared in self._locals.get(tokens[at], ())
-            if part is tokens or tokens.macro
-        )
+        scopes = self._locals.get(tokens[at], set())
+        if tokens[at + 1] == "[" and (tokens[at] in self._in_macros or (scopes and tokens.macro)):
+            return True  # a macro may be used in any scope
+        return any((tokens, each) in scopes for each in (-1, *tokens.enclosing(at)))
 
     def _may_wrap(self, tokens: Tokens, first: int, last: int) -> bool:
         before, after = tokens[first - 1], tokens[last + 1]
@@ -136,6 +140,11 @@ def _is_in_code(tokens: Tokens, at: int) -> bool:
 def _is_in_method(tokens: Tokens, at: int) -> bool:
     braces = (each for each in tokens.enclosing(at) if tokens[each] == "{")
     return any(is_record(tokens, each) or "::" in tokens.head(each) for each in braces)
+
+
+def _arguments_of(tokens: Tokens, macros: set[str]) -> set[str]:
+    calls = (at + 1 for at, word in enumerate(tokens.words) if word in macros)
+    return {word for at in calls for word in tokens.words[at : tokens.after(at)]}
 
 
 def _member_marker(name: str) -> str:

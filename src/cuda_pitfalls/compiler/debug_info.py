@@ -17,6 +17,7 @@ _MEMBER_LOCATION, _ENCODING, _SPECIFICATION, _TYPE, _LINKAGE_NAME = 0x38, 0x3E, 
 _START, _END, _LINE, _CALL_FILE, _CALL_LINE = 0x11, 0x12, 0x3B, 0x58, 0x59
 _NUMPY_KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
 _LARGEST_MAPPED_RECORD = 1 << 16
+_DEEPEST_TYPE = 100
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class DebugInfo:
     def __init__(self, debug_sections: str) -> None:
         self._entries = read_entries(debug_sections)
         self._types: dict[int, CType] = {}
+        self._depth = 0
         self._functions: dict[str, Entry] = {}
         self._at_symbol: dict[str, dict[int, Entry]] = defaultdict(dict)
         for entry in self._entries.values():
@@ -121,9 +123,11 @@ class DebugInfo:
 
     def _type_of(self, entry: Entry) -> CType:
         offset = entry.numbers.get(_TYPE, 0)
-        if offset not in self._types and offset in self._entries:
+        if offset not in self._types and offset in self._entries and self._depth < _DEEPEST_TYPE:
             self._types[offset] = UNKNOWN  # a struct may point to its own type
+            self._depth += 1
             self._types[offset] = self._read_type(self._entries[offset])
+            self._depth -= 1
         return self._types.get(offset, UNKNOWN)
 
     def _read_type(self, entry: Entry) -> CType:

@@ -38,7 +38,11 @@ def declarators(tokens: Tokens) -> Iterator[Declarator]:
         is_first = before in ("", ";", "{", "}") or (before, tokens[start - 2]) == ("(", "for")
         if not (is_first or (before == ":" and tokens[start - 2] in ("public", "private"))):
             continue
-        if (first := _first_name(tokens, start)) is None:
+        ends_record = before == "}" and is_record(tokens, tokens.partners.get(start - 1, -1))
+        first = _first_name(tokens, start)
+        if first is None and ends_record and tokens.is_name(start):
+            first = start
+        if first is None:
             continue
         specifiers = set(tokens.words[start:first])
         for at in _names(tokens, first):

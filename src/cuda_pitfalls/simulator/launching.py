@@ -34,7 +34,7 @@ from cuda_pitfalls.simulator.translate import calls, special
 from cuda_pitfalls.simulator.translate.program import Program
 from cuda_pitfalls.simulator.translate.symbols import address_of
 
-BUDGET = 1_500_000_000  # instructions, weighted by their cost, with no thread finishing
+BUDGET = 1_000_000_000  # instructions, weighted by their cost, with no thread finishing
 MAX_PRINTS = 4096
 MAX_RESIDENT_BYTES = 2**30
 MAX_NODES = 2**22

@@ -1,15 +1,17 @@
 """Some faults show on no seed, or only on some. A run that found nothing tries these schedules."""
 
+import functools
 from collections.abc import Iterator, Sequence
 
-from cuda_pitfalls.plan import Launch, Plan
+from cuda_pitfalls.plan import Plan
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.reach import ANYWHERE
 
 
 def worth_trying(plan: Plan, programs: Sequence[Program]) -> Iterator[tuple[int, str]]:
     """Each with the words for when it would come about."""
-    if any(_takes_turns(*pair) for pair in zip(plan.launches, programs, strict=True)):
+    if any(map(_takes_turns, programs, (launch.cooperative for launch in plan.launches))):
         yield codes.ROTATED, "when the threads come to an atomic in another order than in this run"
     if any(map(_may_trust_the_active_mask, set(programs))):
         yield (
@@ -19,14 +21,20 @@ def worth_trying(plan: Plan, programs: Sequence[Program]) -> Iterator[tuple[int,
         )
 
 
-def _takes_turns(launch: Launch, program: Program) -> bool:
+@functools.lru_cache(maxsize=64)
+def _takes_turns(program: Program, is_cooperative: bool) -> bool:
     """A lock's first holder has no need of its first fence, nor its last holder of its last."""
-    return program.hands_over and launch.block_count * launch.threads_per_block > 1
+    return any(op.order & (codes.ACQUIRES | codes.RELEASES) for op in program.code.ops) and any(
+        op.kind == codes.ATOMIC and op.order & codes.OBSERVES
+        for op, roots in program.reach.accesses
+        if roots - {ANYWHERE} or not is_cooperative  # not the atomic within `grid.sync()`
+    )
 
 
+@functools.lru_cache(maxsize=64)
 def _may_trust_the_active_mask(program: Program) -> bool:
     """Cooperative groups ask for it as well, and their group of active lanes can be synced."""
-    return program.reads_active_mask and (
-        program.syncs_warps
-        or any("activemask" in text for text in program.kernel.module.source.texts)
+    is_named = any("activemask" in text for text in program.kernel.module.source.texts)
+    return (is_named or program.syncs_warps) and any(
+        op.kind == codes.COLLECTIVE and op.variant == codes.ACTIVE_MASK for op in program.code.ops
     )

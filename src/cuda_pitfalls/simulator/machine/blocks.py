@@ -68,6 +68,7 @@ def start(m: Machine, block: Block, index: int) -> None:
 def _vote_at_barrier(m: Machine) -> None:
     """`__syncthreads_count`, `_and` and `_or`: one round to count, and one to answer."""
     agreeing, voters = 0, 0
+    m.toil += 3 * m.threads_per_block
     for is_answering in range(2):
         for w in range(m.warps_per_block):
             warp = m.warp = m.block.warps[w]

@@ -33,6 +33,7 @@ def _enter_frame(m: Machine, pc: int, lanes: int) -> None:
         start = (read(m, row, 0, lane) >> codes.FRAME_SHIFT & codes.FRAME_MASK) * codes.FRAME_UNIT
         size = min(row.width, m.stack_bytes - start)
         if size > 0:
+            m.toil += size // 64
             frame = m.warp.locals + lane * m.stack_bytes + start
             unset.poison(frame, codes.WARP_SIZE * m.stack_bytes, size)
 
@@ -84,7 +85,7 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
             warp.at_barrier |= lanes
         else:
             warp.alive &= ~lanes
-            m.work_at_last_exit = m.work
+            m.work_at_last_exit, m.toil = m.work, 0
             if warp.at_collective:
                 collectives.settle(m, False)
         return 0

@@ -7,7 +7,7 @@ from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.machine.registers import read, slot_of, write
 from cuda_pitfalls.simulator.machine.state import Machine, Region, Row
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
-from cuda_pitfalls.simulator.native.pointers import I64
+from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64
 from cuda_pitfalls.simulator.native.primitives import (
     add_to_lanes,
     call,
@@ -24,6 +24,7 @@ from cuda_pitfalls.simulator.native.primitives import (
 
 _UNKNOWN = -1
 _ALL_BUT_LAST = ALL_LANES >> 1
+_CACHED_BYTES, _CACHE_MISS = 1 << 18, 24  # roughly, for an array and its history
 
 
 @inline
@@ -239,6 +240,7 @@ def _move(m: Machine, row: Row, lanes: int) -> int:
 def _observe_strong(m: Machine, row: Row, lanes: int, failed: int) -> None:
     """Tell the checks of an atomic or volatile access."""
     access, access_class = m.access, row.access
+    m.toil += count_lanes(lanes) * (4 if m.orders else 1)
     if access_class == codes.FLAG_WRITE:
         unfenced = lanes
         if m.orders:
@@ -305,6 +307,9 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
             unset.on_unset_store(m, inside)
         if access.space == codes.LOCAL:
             continue
+        is_scattered = abs(access.offsets[lane] - access.offsets[lane ^ 1]) > CACHE_LINE
+        if is_scattered and access.region.size > _CACHED_BYTES:
+            m.toil += _CACHE_MISS * count_lanes(inside)
         if access.region.first_uses.address:
             read_only.on_access(m, inside)
         if row.access > codes.WRITE:

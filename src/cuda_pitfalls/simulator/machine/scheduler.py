@@ -91,8 +91,6 @@ def _end_sweep(m: Machine) -> None:
         _admit(m, m.resident_count)
     elif m.quiet_sweeps >= _QUIET_SWEEPS_TO_GIVE_UP:
         _give_up(m, codes.STUCK, codes.DEADLOCKED)
-    elif m.work - m.work_at_last_exit > m.budget:
-        _give_up(m, codes.ENDLESS, codes.TIMED_OUT)
 
 
 @native
@@ -125,6 +123,7 @@ def _visit(m: Machine) -> None:
             if m.status != codes.RUNNING:
                 return
     m.position = 0
+    m.toil += 3 * warps
     if blocks.settle(m):
         m.cursor += 1
         return
@@ -147,6 +146,8 @@ def advance(m: Machine) -> None:
     while m.status == codes.RUNNING:
         if m.work > pause_at:
             m.status = codes.PAUSED
+        elif m.work - m.work_at_last_exit + m.toil > m.budget:
+            _give_up(m, codes.ENDLESS, codes.TIMED_OUT)
         elif m.cursor < m.resident_count:
             _visit(m)
         else:

@@ -285,6 +285,7 @@ class Machine(Struct):
     turn: int
     work: int
     work_at_last_exit: int
+    toil: int  # since then: what the checks and the schedule have cost, in the same units
     work_at_last_admission: int
     changes: int
     progressed: int

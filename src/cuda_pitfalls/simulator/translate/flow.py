@@ -11,6 +11,7 @@ from cuda_pitfalls.simulator.translate.ops import (
     Numbering,
     Op,
     Register,
+    check_nesting,
     jump,
     label,
 )
@@ -126,7 +127,8 @@ def arrange(graph: Graph) -> tuple[Graph, list[Loop]]:
     """
     before, order, loops = predecessors(graph), [], []
 
-    def place(starts: Iterable[int], allowed: set[int]) -> None:
+    def place(starts: Iterable[int], allowed: set[int], depth: int) -> None:
+        check_nesting(depth, "loops")
         unplaced = set(allowed)
         for first in reversed(_post_order(graph, starts, allowed)):
             if first not in unplaced:
@@ -140,9 +142,9 @@ def arrange(graph: Graph) -> tuple[Graph, list[Loop]]:
             order.append(first)
             if len(cycle) > 1 or first in successors(graph[first]):
                 loops.append(Loop(first, cycle))
-                place(successors(graph[first]), set(cycle[1:]))
+                place(successors(graph[first]), set(cycle[1:]), depth + 1)
 
-    place([next(iter(graph))], set(graph))
+    place([next(iter(graph))], set(graph), 0)
     return {name: graph[name] for name in order}, loops
 
 

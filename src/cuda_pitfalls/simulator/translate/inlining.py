@@ -21,6 +21,7 @@ from cuda_pitfalls.simulator.translate.ops import (
     Operand,
     Routine,
     bits_of,
+    check_nesting,
     jump,
     label,
     move,
@@ -29,7 +30,6 @@ from cuda_pitfalls.simulator.translate.ops import (
 from cuda_pitfalls.simulator.translate.symbols import Symbols
 
 MAX_OPS = 1_000_000
-MAX_NESTED_CALLS = 200
 
 
 def lower_reachable(kernel: str, symbols: Symbols) -> dict[str, Routine]:
@@ -98,11 +98,7 @@ def flatten(
     flat = Routine(numbering=numbering, frame_bytes=frame_start)
 
     def splice(routine: Routine, call: Op | None, frame: int, depth: int) -> None:
-        if depth > MAX_NESTED_CALLS:
-            raise CannotSimulateError(
-                f"The kernel's calls are nested deeper than the simulator's limit of"
-                f" {MAX_NESTED_CALLS}."
-            )
+        check_nesting(depth, "calls")
         place, callers = (call.place, call.living) if call else (None, ())
         base, numbering.count = numbering.count, numbering.count + routine.numbering.count + 4
         done, frame_end = numbering.label(), frame + routine.frame_bytes

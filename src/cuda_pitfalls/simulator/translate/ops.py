@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
+from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.simulator.machine import codes
 
 # Kinds of op that never become rows.
@@ -13,6 +14,7 @@ LABEL, CALL, RETURN, MEMBER = -1, -2, -3, -4
 # of the launch's table; a PINNED one is at that offset of the warp's registers.
 LITERAL, ADDRESS, FRAME, ARGUMENT, PINNED = range(5)
 
+MAX_NESTING = 200
 _WIDTHS = (1, 16, 32, 64)
 
 
@@ -107,6 +109,13 @@ class Routine:
     numbering: Numbering = field(default_factory=Numbering)
     inputs: list[Register] = field(default_factory=list)
     frame_bytes: int = 0
+
+
+def check_nesting(depth: int, what: str) -> None:
+    if depth > MAX_NESTING:
+        raise CannotSimulateError(
+            f"The kernel's {what} are nested deeper than the simulator's limit of {MAX_NESTING}."
+        )
 
 
 def bits_of(operand: Operand) -> int:

@@ -41,19 +41,6 @@ class Program:
     marks_locals: bool  # whether a local variable's address tells its thread
     cuda_frames: Mapping[str, int]  # the bytes of stack that a GPU gives each function, if asked
 
-    @functools.cached_property
-    def hands_over(self) -> bool:
-        """Whether it has fences, and acts on what an atomic returns."""
-        return any(op.order & (codes.ACQUIRES | codes.RELEASES) for op in self.code.ops) and any(
-            op.kind == codes.ATOMIC and op.order & codes.OBSERVES for op in self.code.ops
-        )
-
-    @functools.cached_property
-    def reads_active_mask(self) -> bool:
-        return any(
-            op.kind == codes.COLLECTIVE and op.variant == codes.ACTIVE_MASK for op in self.code.ops
-        )
-
 
 @functools.lru_cache(maxsize=64)
 def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -> Program:
@@ -65,6 +52,8 @@ def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -
     routines = inlining.lower_reachable(kernel.symbol, symbols)
     recursive = inlining.recursive_functions(routines)
     cuda_frames = frame_sizes(kernel, architecture) if architecture and recursive else {}
+    if cuda_frames and not cuda_frames.keys() >= set(recursive):
+        raise CannotSimulateError("The compiled code does not tell the size of each frame.")
     for routine in routines.values() if cuda_frames else ():
         calls.charge_frames(routine, cuda_frames)
     numbering = Numbering()
