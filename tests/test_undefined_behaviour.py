@@ -97,7 +97,12 @@ OUT_OF_BOUNDS = {
         "f(2);",
         "outlived",
     ),
-    "braces": ("", "int* p;\n{ int x = 3; p = &x; }\na[0] = *p;", "outlived"),
+    "braces": ("", "int* p; { int x = 3; p = &x; }\na[0] = *p;", "outlived"),
+    "a loop's body": (
+        "",
+        "int* p = a; for (int j = 0; j < 2; j++) { int x[2] = {}; p = x + j; }\n*p = 1;",
+        "outlived",
+    ),
     "a lambda's capture": (
         "__device__ auto f(int n) { int x = n; return [&] { return x; }; }",
         "a[0] = f(1)();",
@@ -162,13 +167,13 @@ DIVERGENT = {
 LOCK = "while (atomicCAS(b, 0, 1)) {{}} {} a[0] += 1; {} atomicExch(b, 0);"
 # head, body, grid, block, words of the message
 RACES = {
-    "__ldg after a write": ("", "a[0] = 1; b[0] = __ldg(a);", 1, 1, "__ldg is for"),
+    "__ldg after a write": ("", "a[0] = 1; b[0] = __ldg(a);", 1, 1, "read-only cache"),
     "__ldg across a barrier": (
         "",
         "if (t == 1) atomicAdd(a + 1, 1); __syncthreads(); b[t] = __ldg((int2*)a).y;",
         1,
         2,
-        "__ldg is for",
+        "read-only cache",
     ),
     "__ldg before a write": (
         "__device__ char g[4];",
@@ -290,6 +295,14 @@ CORRECT = {
         "struct L { int w[200]; };",
         "L x = {};\nif (t < 40) {\nL y = x;\nint z[300] = {};\ny.w[0] = z[t];\nx = y;\n}"
         "\na[i] = x.w[t];",
+    ),
+    "a scope that begins in another's line": (
+        "__device__ __forceinline__ void f(int* p) { int y[1] = {}; *p = y[*p]; }",
+        "a[i] = 0; { int x = 0, *p = &x; f(p); *p = 2; f(a + i); a[i] = *p;\n}",
+    ),
+    "large copies that end a scope": (
+        "struct L { int w[200]; };",
+        "L x = {}; { L y = x; y.w[1] = 1; x = y; } { L z = {}; } { L v = x; } a[i] = x.w[t];",
     ),
     "one's own local, through shared memory": (
         "",
@@ -423,6 +436,16 @@ def test_a_local_variable_of_another_block_or_launch():
     for lends in (1, 0):
         cuda.launch(kernel, 1, 1, (pointer, out, lends))
     assert_only(cuda.run("simulator"), "out-of-bounds", "another thread")
+
+
+def test_one_array_behind_two_restrict_pointers():
+    source = """__global__ void k(int* __restrict__ to, const int* __restrict__ x) {
+        to[0] = 1; to[1] = x[threadIdx.x]; }"""
+    for start, kinds in ((0, ["race"]), (2, [])):
+        cuda = Host()
+        array = cuda.zeros(4, "i4")
+        cuda.launch(Kernel(source, "k"), 1, 1, (array, array + start))
+        assert [each.kind for each in cuda.run("simulator").findings] == kinds
 
 
 def test_ldg_may_read_what_an_earlier_launch_wrote():

@@ -122,7 +122,14 @@ class _Marking:
             return False
         if before in ("::", "#") or after in ("(", "{", "::", "#", ".", "->"):
             return False
-        if first == last and tokens[tokens.parents[last]] == "[" and after in (",", "]", "="):
+        bracket = tokens.parents[last]
+        is_subscript = tokens[bracket - 1][:1].isdigit() or tokens.is_name(bracket - 1)
+        if (
+            first == last
+            and tokens[bracket] == "["
+            and not is_subscript
+            and after in (",", "]", "=")
+        ):
             return False  # a lambda captures it
         callees = (tokens[each - 1] for each in tokens.enclosing(last) if tokens[each] == "(")
         return _is_in_code(tokens, last) and not any(map(self._may_read_the_spelling, callees))

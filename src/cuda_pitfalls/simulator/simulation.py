@@ -6,7 +6,7 @@ from dataclasses import replace
 from cuda_pitfalls import progress
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.hardware import Card, Refusal
-from cuda_pitfalls.plan import Launch, Plan, ReadThrough
+from cuda_pitfalls.plan import Launch, Plan, Pointer, ReadThrough
 from cuda_pitfalls.results import (
     HOST_CRASH,
     MAX_OUTPUT_CHARACTERS,
@@ -38,7 +38,12 @@ _ERRORS = {
     codes.DEADLOCKED: NEVER_ENDED,
     codes.TIMED_OUT: NEVER_ENDED,
 }
-_UNSEEN_IN_DEBUG_CODE = (codes.MISALIGNED, codes.PAST_CUDA_STACK, codes.NEAR_CUDA_STACK)
+_UNSEEN_IN_DEBUG_CODE = (
+    codes.MISALIGNED,
+    codes.STALE_CACHE,
+    codes.PAST_CUDA_STACK,
+    codes.NEAR_CUDA_STACK,
+)
 _FEATURES = {
     r"^(wmma|mma|wgmma|ldmatrix|stmatrix|movmatrix)": "tensor cores",
     r"^(tex|tld4|txq|suld|sust|sured|suq)": "textures and surfaces",
@@ -66,6 +71,8 @@ def _check_optimised(first: "Simulation", outcome: Outcome) -> None:
         subjects.append("The alignment of vector accesses was only partly checked.")
     if any(program.recurses for program in first.programs):
         subjects.append("The recursion may not fit CUDA's stack, which was not checked.")
+    if not outcome.findings and any(map(_may_break_restrict, plan.launches)):
+        subjects.append("It was not checked whether a __restrict__ pointer reads stale values.")
     if not subjects:
         return
     try:
@@ -74,10 +81,20 @@ def _check_optimised(first: "Simulation", outcome: Outcome) -> None:
     except CannotSimulateError as reason:
         outcome.notes += (f"{subject} {reason}" for subject in subjects)
         return
-    if findings := second.unseen_in_debug_code.finish():
+    known = {(each.kind, each.line) for each in outcome.findings}
+    if findings := [
+        each for each in second.unseen_in_debug_code.finish() if (each.kind, each.line) not in known
+    ]:
         outcome.findings[:0], outcome.lasting_error = _without_addresses(findings), error
     else:
         outcome.notes += second.unseen_in_debug_code.notes
+
+
+def _may_break_restrict(launch: Launch) -> bool:
+    """Only the optimiser turns reads through a `const __restrict__` pointer into `__ldg`."""
+    buffers = [each.buffer for each in launch.args if isinstance(each, Pointer)]
+    texts = launch.kernel.module.source.texts
+    return len(set(buffers)) < len(buffers) and any("__restrict" in text for text in texts)
 
 
 def _try_schedule(first: "Simulation", outcome: Outcome, schedule: int, when: str) -> None:

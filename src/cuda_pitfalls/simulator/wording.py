@@ -200,10 +200,10 @@ class Wording:
         cell = names.cell(self.report.where)
         cell = None if cell and cell.space == codes.HEAP else cell
         message = (
-            f"{self.thread} read {cell or HEAP_MEMORY} with __ldg at {self.line}, and"
-            f" {names.thread(self.report.other_thread)} {_VERBS[other.kind]} it at"
-            f" {line_text(other.place)}. __ldg is for memory that nothing writes during the launch:"
-            " it may give an old value, whatever barrier lies between the two."
+            f"{self.thread} read {cell or HEAP_MEMORY} through the read-only cache at {self.line},"
+            f" and {names.thread(self.report.other_thread)} {_VERBS[other.kind]} it at"
+            f" {line_text(other.place)}. __ldg, like a `const __restrict__` pointer, is for memory"
+            " that nothing writes during the launch: it may give an old value, barrier or not."
         )
         return self._finding("race", message, cell, other)
 

@@ -71,14 +71,12 @@ class _Lowering:
         e = self.e
         debug_info = e.symbols.module.debug_info
         calls = debug_info.inlined_calls(e.function.name) if e.symbols.is_described else {}
-        places, label_positions, line_starts = None, {}, []
+        places, label_positions = None, {}
         for statement in self.statements:
             # Code inlined from a CUDA header has the line of the learner's call.
             news = () if statement.places is places else statement.places
             e.scope, places = statement.scope, statement.places
             e.place = e.symbols.place((*news, *calls.get(statement.text, ()))) or e.place
-            if news and news[0][1]:
-                line_starts.append(len(e.routine.ops))
             if statement.opcode == ":":
                 label_positions[statement.text] = len(e.routine.ops)
             if statement.opcode[0] in ".:":
@@ -90,7 +88,7 @@ class _Lowering:
                 detail = f" {error}" if error.args else ""
                 e.emit(codes.UNSUPPORTED, name=statement.opcode + detail)
         self._return()
-        scopes.mark(e, label_positions, line_starts)
+        scopes.mark(e, label_positions)
         routine = e.routine
         routine.frame_bytes = round_up(e.frame.size, codes.FRAME_UNIT)
         if routine.frame_bytes:
