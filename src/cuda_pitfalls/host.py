@@ -164,7 +164,7 @@ class Host:
             if mismatch := arguments.mismatch(parameter, given):
                 mismatches.append((parameter.name, mismatch))
         launch = _launch(entry, grid, block, bound, shared_mem)
-        self._add(replace(launch, mismatches=tuple(mismatches)), args)
+        self._add(replace(launch, mismatches=tuple(mismatches), is_raw=True), args)
 
     def launch_cooperative(
         self, kernel: Launchable, grid: Any, block: Any, table: Sequence[Any], shared_mem: int = 0

@@ -59,6 +59,7 @@ class Launch:
     shared_mem: int = 0
     cooperative: bool = False
     mismatches: tuple[tuple[str, str], ...] = ()  # (parameter, how its argument does not fit it)
+    is_raw: bool = False  # its arguments were neither checked nor converted
 
     @property
     def block_count(self) -> int:

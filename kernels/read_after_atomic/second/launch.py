@@ -5,4 +5,4 @@ def launch(cuda, append, items, blocks):
     length = cuda.zeros(1, np.int32)
     appended = cuda.zeros(blocks, np.int32)
     cuda.launch(append, blocks, 32, (cuda.to_device(items), length, appended))
-    return appended
+    return length, appended

@@ -2,20 +2,22 @@
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cuda_pitfalls import engines
 from cuda_pitfalls.compiler.module import load_module
 from cuda_pitfalls.compiler.source import Source, read_text
 from cuda_pitfalls.course import host_code, knobs
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.knobs import Knob, Setting
 from cuda_pitfalls.course.result import AnyOrder, Part, Reference, Result
+from cuda_pitfalls.course.tolerance import UNKNOWN_ROUNDING, Rounding
 from cuda_pitfalls.errors import HostCodeError, UsageError
+from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.host import DeviceArray, Host
 from cuda_pitfalls.kernel import Kernel
 from cuda_pitfalls.phrases import counted
@@ -26,6 +28,7 @@ from cuda_pitfalls.results import Kind, Options
 class Problem(NamedTuple):
     inputs: Mapping[str, Any]
     reference: Reference
+    roundings: Sequence[Rounding] = ()  # for each array of the reference, if known
 
 
 class Version(NamedTuple):
@@ -35,6 +38,29 @@ class Version(NamedTuple):
     text: str
     cuda: Source
     host: str | Callable[..., Any]
+
+    @property
+    def code(self) -> str:
+        """What the learner wrote, less its comments if it is CUDA."""
+        return self.text if self.text == self.host else "\n".join(self.cuda.code_lines)
+
+
+class Attempt(NamedTuple):
+    """A run whose cells are right, and in which the checks found nothing."""
+
+    exercise: "Exercise"
+    version: Version
+    result: Result
+
+
+class Rule(NamedTuple):
+    """A condition of the task."""
+
+    objection: Callable[[Attempt], str | None]
+    at: Sequence[Setting] = ()  # where it is judged; by default, everywhere
+
+    def applies_to(self, setting: Setting) -> bool:
+        return not self.at or any(each.items() <= setting.items() for each in self.at)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,8 +73,7 @@ class Exercise:
 
     folder: Path
     knobs: Sequence[Knob]
-    problem: Callable[..., Problem]  # takes a NumPy generator, then the knobs that it names
-    trials: Sequence[Setting]  # what `check` tries, smallest first
+    problem: Callable[..., Problem]  # takes `Dice`, then the knobs that it names
     finding: Kind | None  # what the starter is refused for; None if only its values or its cost
     task: str = ""
     presets: Sequence[Setting] = ()
@@ -57,7 +82,9 @@ class Exercise:
     hides_errors: bool = False  # its host code never asks for them
     counts_traffic: bool = False
     may_hang: bool = False  # so only a cooperative launch of it goes to a GPU
-    objection: Callable[["Exercise", Version, Result], str | None] | None = None  # its own rule
+    rules: Sequence[Rule] = ()
+    patience: float = 0.2  # an endless loop must not keep the learner waiting
+    fitted: Callable[[Setting, Card], Setting] | None = None  # where some cards cannot hold it
 
     @functools.cached_property
     def is_about_host_code(self) -> bool:
@@ -105,30 +132,46 @@ class Exercise:
 
     def compile(self, version: Version) -> None:
         """Raise now whatever is wrong with the text itself."""
-        self._prepare(version, knobs.complete(self.knobs, {}), Options("simulator"))
+        setting, options = knobs.complete(self.knobs, {}), Options("simulator", 0, self.patience)
+        self._prepare(version, setting, self._problem_at(setting, Dice(0)), options)
 
     def run(self, version: Version, given: Mapping[str, Any], options: Options) -> Result:
         return self.run_at(version, knobs.complete(self.knobs, given), options)
 
     def run_at(self, version: Version, setting: Setting, options: Options) -> Result:
         """`setting` gives every knob a value, which may lie past its slider."""
-        host, outputs = self._prepare(version, setting, options)
+        options, asked = replace(options, patience=self.patience), setting
+        if self.fitted:
+            options = engines.settled(options)
+            setting = self.fitted(setting, options.card or Card())
+        dice = Dice(options.seed)
+        problem = self._problem_at(setting, dice)
+        host, outputs = self._prepare(version, setting, problem, options)
         is_kept_back = self.may_hang and not all(each.cooperative for each in host.plan.launches)
         if is_kept_back and (options := engines.settled(options)).on != "simulator":
             run = host.carry_out(replace(options, on="simulator"))
             run.outcome.keep_off_gpu("a kernel that waits for other blocks could hang the GPU")
         else:
             run = host.carry_out(options)
-        return Result(run, [Part.of(run, *each, self.tolerance) for each in outputs], setting)
+        roundings = itertools.chain(problem.roundings, itertools.repeat(UNKNOWN_ROUNDING))
+        parts = [
+            Part.of(run, buffer, reference, self.tolerance, rounding, self.is_about_host_code)
+            for (buffer, reference), rounding in zip(outputs, roundings, strict=False)
+        ]
+        result = Result(run, parts, setting, problem.inputs, dice.has_widened)
+        if setting is not asked:
+            result.advice = f"This card holds no more, so it ran with {knobs.spelled(setting)}."
+        return result
+
+    def _problem_at(self, setting: Setting, dice: Dice) -> Problem:
+        return self.problem(dice, **host_code.asked_for(self.problem, setting))
 
     def _prepare(
-        self, version: Version, setting: Setting, options: Options
+        self, version: Version, setting: Setting, problem: Problem, options: Options
     ) -> tuple[Host, list[tuple[Buffer, Array | AnyOrder]]]:
         """Run the host code, which only records what to do. Each output has its reference."""
-        rng = np.random.default_rng(abs(options.seed))
-        inputs, reference = self.problem(rng, **host_code.asked_for(self.problem, setting))
-        host = Host(options)
-        arguments = self._arguments(version, {"cuda": host, **setting, **inputs})
+        host, reference = Host(options), problem.reference
+        arguments = self._arguments(version, {"cuda": host, **setting, **problem.inputs})
         returned = host_code.call(_function(version.host), arguments)
         outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
         references = reference if isinstance(reference, tuple) else (reference,)

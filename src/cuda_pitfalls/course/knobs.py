@@ -17,6 +17,7 @@ class Knob:
     name: str
     values: range | tuple[Any, ...]
     default: Any
+    is_open: bool = False  # a fix must hold past the slider's top too
 
     def checked(self, value: Any) -> Any:
         if not isinstance(self.values, range):
@@ -40,6 +41,11 @@ def _are_equal(one: Any, other: Any) -> bool:
 
 def slider(name: str, low: int, high: int, default: int, step: int = 1) -> Knob:
     return Knob(name, range(low, high + 1, step), default)
+
+
+def size(name: str, low: int, high: int, default: int) -> Knob:
+    """A slider for something that has no largest value."""
+    return Knob(name, range(low, high + 1), default, is_open=True)
 
 
 def choice(name: str, *values: Any) -> Knob:

@@ -3,14 +3,14 @@
 import inspect
 import numbers
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cuda_pitfalls.compiler.source import Source
-from cuda_pitfalls.course import host_code
+from cuda_pitfalls.course import host_code, sensitivity
 from cuda_pitfalls.course.exercise import Exercise, Problem, Version
 from cuda_pitfalls.course.knobs import Knob, Setting
 from cuda_pitfalls.course.result import Result
@@ -18,8 +18,6 @@ from cuda_pitfalls.errors import UsageError
 from cuda_pitfalls.results import Options
 
 _RESERVED = ("on", "seed", "version", "path", "overwrite", "rng", "cuda")
-# The first value of each knob, the last, and some between, in 97ths: ragged sizes are likely.
-_SHARES, _WHOLE_WAY = (0, 7, 31, 59, 97), 97
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -28,7 +26,6 @@ class OwnExercise(Exercise):
 
     file_name: str
     launch: Callable[..., Any]
-    patience: float
 
     @property
     def is_about_host_code(self) -> bool:
@@ -49,7 +46,27 @@ class OwnExercise(Exercise):
         return self.with_kernel(Source.from_file(self.folder / name), name)
 
     def run_at(self, version: Version, setting: Setting, options: Options) -> Result:
-        return super().run_at(version, setting, replace(options, patience=self.patience))
+        result = super().run_at(version, setting, options)
+        result.advice = _advice(result)
+        return result
+
+
+def _advice(result: Result) -> str:
+    """The option of `explore` that would help, if the fault may not be the kernel's."""
+    if any(each.kind == "timeout" for each in result.findings):
+        return "If the kernel does end, give `explore` more `patience`."
+    if result.error or result.findings or not result.wrong_count:
+        return ""
+    needed, flags = 0.0, result.wrong.reshape(-1)
+    for start, part in result.placed_parts():
+        wrong = flags[start : start + part.output.size].reshape(part.output.shape)
+        if wrong.any() and not part.tolerance.could_be_rounding(part.output, wrong):
+            return ""
+        needed = max(needed, part.tolerance.needed(part.output, wrong) if wrong.any() else 0)
+    return (
+        "The differences are small, and could be rounding. If they are, give `explore` a"
+        f" `tolerance`: {needed:g} would pass them."
+    )
 
 
 def own_exercise(
@@ -72,9 +89,16 @@ def own_exercise(
         made = _call(inputs, {"rng": rng, **setting}) if inputs else {}
         if not isinstance(made, dict):
             raise UsageError("`inputs` must return a dict from names to values.")
-        # A reference that works in place would otherwise hand the kernel its answer.
-        arrays = {name: each.copy() for name, each in made.items() if isinstance(each, np.ndarray)}
-        return Problem(made, _call(reference, setting | made | arrays))
+
+        def answer_to(given: Mapping[str, Any]) -> Any:
+            # A reference that works in place would otherwise hand the kernel its answer.
+            copies = {
+                name: one.copy() for name, one in given.items() if isinstance(one, np.ndarray)
+            }
+            return _call(reference, {**setting, **given, **copies})
+
+        answer = answer_to(made)
+        return Problem(made, answer, sensitivity.rounding_of(answer_to, made, answer))
 
     knobs = [_knob(name, values) for name, values in choices.items()]
     return OwnExercise(
@@ -83,7 +107,6 @@ def own_exercise(
         launch=launch,
         knobs=knobs,
         problem=problem,
-        trials=_trials(knobs),
         finding=None,
         tolerance=tolerance,
         patience=patience,
@@ -98,16 +121,6 @@ def _knob(name: str, values: Sequence[Any]) -> Knob:
     if isinstance(values, tuple | list) and values:
         return Knob(name, tuple(values), values[0])
     raise UsageError(f"The knob `{name}` must be a rising range or a list of choices.")
-
-
-def _trials(knobs: Sequence[Knob]) -> list[Setting]:
-    places = (
-        tuple((len(knob.values) - 1) * share // _WHOLE_WAY for knob in knobs) for share in _SHARES
-    )
-    return [
-        {knob.name: knob.values[index] for knob, index in zip(knobs, indices, strict=True)}
-        for indices in dict.fromkeys(places)
-    ]
 
 
 def _call(function: Callable[..., Any], known: dict[str, Any]) -> Any:

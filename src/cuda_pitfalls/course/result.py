@@ -1,21 +1,23 @@
 """A run, beside what it should have computed."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from cuda_pitfalls import effort
 from cuda_pitfalls.course.knobs import Setting
-from cuda_pitfalls.course.tolerance import Tolerance
+from cuda_pitfalls.course.tolerance import Rounding, Tolerance
 from cuda_pitfalls.course.traffic import Traffic, count_traffic
 from cuda_pitfalls.errors import HostCodeError, UsageError
-from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.phrases import counted, sentences
 from cuda_pitfalls.plan import Array, Buffer
 from cuda_pitfalls.results import UNKNOWN_WRITER, Run, ending
 
 RIGHT, LUCKY, WRONG = "right", "right by luck", "wrong"
+_REQUESTS_PER_LINE = 50  # what counting a line's traffic costs before its first request
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,27 @@ class Part(NamedTuple):
 
     @classmethod
     def of(
-        cls, run: Run, buffer: Buffer, reference: Array | AnyOrder, tolerance: float | None
+        cls,
+        run: Run,
+        buffer: Buffer,
+        reference: Array | AnyOrder,
+        tolerance: float | None,
+        rounding: Rounding,
+        may_be_longer: bool,
     ) -> Self:
+        """An array `may_be_longer` than its reference where allocating it is the learner's task."""
         values = np.atleast_1d(reference.values if isinstance(reference, AnyOrder) else reference)
         array = run.outcome.arrays[buffer]
         for what, each in (("The reference", values), ("The result", array)):
             if each.dtype.kind not in "biufc":
                 raise UsageError(f"{what} must be an array of numbers, not of {each.dtype}.")
+        if not values.size:
+            raise UsageError("The reference is empty, so there is nothing to compare.")
+        if array.size > values.size and not may_be_longer:
+            raise UsageError(
+                f"`launch` returned an array of {array.size:,} elements, and the reference has only"
+                f" {values.size:,}. It must give a value for every one."
+            )
         if array.size < values.size:
             raise HostCodeError(
                 f"`launch` returned an array of {counted(array.size, 'element')}, and the result"
@@ -65,7 +81,8 @@ class Part(NamedTuple):
         output, unordered = array.reshape(-1)[: values.size].reshape(values.shape), 0
         if isinstance(reference, AnyOrder):
             values, unordered = reference.arranged_like(output), reference.count
-        return cls(buffer, output, values, Tolerance.chosen(tolerance, output, values), unordered)
+        near = Tolerance(tolerance, output.dtype, values, rounding)
+        return cls(buffer, output, values, near, unordered)
 
 
 def _joined(arrays: list[Array]) -> Array:
@@ -75,8 +92,17 @@ def _joined(arrays: list[Array]) -> Array:
 class Result:
     """`output`, `expected` and `wrong` have the reference's shape. Several arrays are joined."""
 
-    def __init__(self, run: Run, parts: list[Part], knobs: Setting) -> None:
+    def __init__(
+        self,
+        run: Run,
+        parts: list[Part],
+        knobs: Setting,
+        inputs: Mapping[str, Any],
+        has_hard_inputs: bool,
+    ) -> None:
         self.run, self.parts, self.knobs = run, parts, knobs
+        self.inputs, self.has_hard_inputs = inputs, has_hard_inputs
+        self.advice = ""  # what the exercise adds to the summary
         self.findings, self.notes = run.findings, run.notes
         self.error, self.device = run.error, run.device
         self.output = _joined([part.output for part in parts])
@@ -84,9 +110,7 @@ class Result:
         if self.error:
             self.wrong = np.ones(self.expected.shape, bool)
         else:
-            self.wrong = _joined(
-                [each.tolerance.misses(each.output, each.expected) for each in parts]
-            )
+            self.wrong = _joined([each.tolerance.misses(each.output) for each in parts])
 
     @functools.cached_property
     def wrong_count(self) -> int:
@@ -94,7 +118,9 @@ class Result:
 
     @functools.cached_property
     def traffic(self) -> list[Traffic]:
-        return count_traffic(self.run)
+        lines = count_traffic(self.run)
+        effort.spend(requests=sum(_REQUESTS_PER_LINE + each.requests for each in lines))
+        return lines
 
     @property
     def state(self) -> str:
@@ -128,14 +154,13 @@ class Result:
             return f"the one cell is {'wrong' if wrong else 'right'}"
         if wrong:
             return f"{wrong:,} of {size:,} cells {'is' if wrong == 1 else 'are'} wrong"
-        return {0: "there are no cells", 2: "both cells are right"}.get(
-            size, f"all {size:,} cells are right"
-        )
+        return "both cells are right" if size == 2 else f"all {size:,} cells are right"
 
     def summary(self, hide_error: bool = False) -> str:
+        outcome = self.tally()
         if self.error and not hide_error:
-            return self.run.summary(f"the launch {ending(self.error)}, so no cell can be trusted")
-        return self.run.summary(self.tally())
+            outcome = f"the launch {ending(self.error)}, so no cell can be trusted"
+        return sentences(self.run.summary(outcome), self.advice)
 
     def __repr__(self) -> str:
         return "\n".join([self.summary(), *self.run.remarks()])

@@ -1,23 +1,43 @@
 """What some lessons ask of a fix, beyond right values and no finding. Each says what is amiss."""
 
 from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
 
 from cuda_pitfalls.course import traffic
-from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.course.exercise import Attempt, Rule
+from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
+from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.plan import Array, Pointer
+from cuda_pitfalls.simulator import tracing
+from cuda_pitfalls.simulator.device_memory import pointer_value
+from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.simulator.wording import SKIPPED_BARRIER
 
+Objection: TypeAlias = Callable[[Attempt], str | None]
 
-def every_thread_reaches_each_barrier(_: Exercise, __: Version, result: Result) -> str | None:
-    if note := next((each for each in result.notes if each.startswith(SKIPPED_BARRIER)), None):
+_BUT = "the cells are right, but"
+# A smaller guess is overrun by a setting that the search can afford.
+_LARGEST_GUESS, _LARGEST_GUESS_OF_THREADS = 8192, 2**19
+_LEAST_SHARE_OF_CARD = 0.25
+_WIDE_BYTES = 16
+
+
+def every_thread_reaches_each_barrier(attempt: Attempt) -> str | None:
+    notes = attempt.result.notes
+    if note := next((each for each in notes if each.startswith(SKIPPED_BARRIER)), None):
         return (
             f"not every thread reached every barrier. {note} Keep them alive, and guard their work."
         )
     return None
 
 
-def launched_cooperatively(_: Exercise, __: Version, result: Result) -> str | None:
-    if all(launch.cooperative or launch.block_count == 1 for launch in result.run.plan.launches):
+def launched_cooperatively(attempt: Attempt) -> str | None:
+    if all(each.cooperative or each.block_count == 1 for each in attempt.result.run.plan.launches):
         return None
     return (
         "it ended only because all blocks happened to run at once. Only a cooperative launch"
@@ -25,23 +45,127 @@ def launched_cooperatively(_: Exercise, __: Version, result: Result) -> str | No
     )
 
 
-def moves_memory_well(slack: float) -> Callable[[Exercise, Version, Result], str | None]:
-    """No bank conflict, and at most `slack` times the sectors that the arrays themselves fill."""
+def launched_raw(attempt: Attempt) -> str | None:
+    if all(each.is_raw for each in attempt.result.run.plan.launches):
+        return None
+    return f"{_BUT} only `launch` converts its arguments, and CuPy does not. Keep `launch_raw`."
 
-    def rule(_: Exercise, __: Version, result: Result) -> str | None:
-        lines = result.traffic
-        if conflicted := [each for each in lines if each.is_shared and each.cost > each.least]:
-            return f"the cells are right, but {conflicted[0]}."
-        moved = [each for each in lines if not each.is_shared]
-        filled = sum(
-            buffer.content.nbytes // traffic.SECTOR_BYTES + 2 for buffer in result.run.plan.buffers
+
+def uses_the_card(blocks: int, threads: int) -> Rule:
+    """For knobs of these names. A grid small enough for every card is no answer."""
+
+    def objection(attempt: Attempt) -> str | None:
+        run = attempt.result.run
+        card = run.options.card or Card()
+        room = min(blocks, card.resident_blocks(threads))
+        largest = max(run.plan.launches, key=lambda each: each.block_count * each.threads_per_block)
+        if largest.block_count * largest.threads_per_block >= _LEAST_SHARE_OF_CARD * room * threads:
+            return None
+        return (
+            f"{_BUT} it launches {counted(largest.block_count, 'block')} of"
+            f" {counted(largest.threads_per_block, 'thread')} where {room:,} blocks would fit, so"
+            " most of the card stands idle. Ask the card how many it holds."
         )
-        if (cost := sum(each.cost for each in moved)) > slack * filled:
-            worst = max(moved, key=lambda each: each.cost)
-            return (
-                f"the cells are right, but it moves {cost:,} sectors for arrays of about"
-                f" {filled:,}: {worst}."
-            )
+
+    return Rule(objection, [{"blocks": blocks, "threads": threads}])
+
+
+def no_size_is_guessed(smallest: Setting) -> Rule:
+    def objection(attempt: Attempt) -> str | None:
+        plan = attempt.result.run.plan
+        sizes = [
+            (each.content.size, "elements in an array", _LARGEST_GUESS) for each in plan.buffers
+        ]
+        for each in plan.launches:
+            threads = each.block_count * each.threads_per_block
+            sizes.append((each.block_count, "blocks", _LARGEST_GUESS))
+            sizes.append((threads, "threads", _LARGEST_GUESS_OF_THREADS))
+        for size, what, most in sizes:
+            if size > most:
+                return (
+                    f"{_BUT} it asks for {size:,} {what} even here. Some input is larger than any"
+                    " guess: work the size out."
+                )
         return None
 
-    return rule
+    return Rule(objection, [smallest])
+
+
+def shares_the_work(most: int, what: str, at: Setting) -> Rule:
+    """No thread reads more than `most` elements of the kernel's first array."""
+
+    def objection(attempt: Attempt) -> str | None:
+        reads, size = _accesses_to_first_array(attempt.result)
+        cells = (reads["where"] & codes.ALL_LANES) // size
+        taken = int(np.bincount(np.unique(reads["thread"] << 32 | cells) >> 32).max(initial=0))
+        if taken <= most:
+            return None
+        return f"{_BUT} one thread goes through {taken:,} of the values. Keep it to {what}."
+
+    return Rule(objection, [at])
+
+
+def keeps_wide_loads(attempt: Attempt) -> str | None:
+    """Debug code may split a wide load, so the optimised code tells which lines have one."""
+    result = attempt.result
+    launch, names = result.run.plan.launches[0], tracing.names_in(result.run, 0)
+    wide_lines = {
+        op.line
+        for op in translate(launch.kernel, True).code.ops
+        if op.kind == codes.LOAD and op.alignment == _WIDE_BYTES
+    }
+    reads, _ = _accesses_to_first_array(result)
+    on_wide_lines = [
+        pc for pc in np.unique(reads["pc"]).tolist() if names.op(pc).line in wide_lines
+    ]
+    if 2 * np.isin(reads["pc"], on_wide_lines).sum() >= len(reads):
+        return None
+    return f"{_BUT} it reads single floats even where a `float4` would do. Keep the wide loads."
+
+
+def keeps_spare_shared_cells(attempt: Attempt) -> str | None:
+    events = tracing.everything(attempt.result.run).of_kind(codes.WRITE_EVENT)
+    written = np.unique(events["where"][events["where"] >> codes.SPACE_SHIFT == codes.SHARED])
+    steps = np.diff(written)[np.diff(written >> codes.REGION_SHIFT) == 0]
+    if len(steps) and steps.max() > steps.min():
+        return None
+    return f"{_BUT} shared memory has no spare cells between the values. Keep the padding."
+
+
+def has_no_bank_conflict(attempt: Attempt) -> str | None:
+    lines = attempt.result.traffic
+    conflicted = (each for each in lines if each.is_shared and each.cost > each.least)
+    return next((f"{_BUT} {each}." for each in conflicted), None)
+
+
+def moves_little(sectors: float, passes: float) -> Objection:
+    """At most so many times the sectors, and the passes, that the arrays themselves would fill."""
+
+    def objection(attempt: Attempt) -> str | None:
+        result = attempt.result
+        for is_shared, slack, unit, verb in (
+            (False, sectors, traffic.SECTOR_BYTES, "moves {:,} sectors"),
+            (True, passes, traffic.BANKS * traffic.BANK_BYTES, "takes {:,} passes"),
+        ):
+            lines = [each for each in result.traffic if each.is_shared == is_shared]
+            filled = sum(each.content.nbytes // unit + 2 for each in result.run.plan.buffers)
+            if (cost := sum(each.cost for each in lines)) > slack * filled:
+                worst = max(lines, key=lambda each: each.cost)
+                cause = (
+                    str(worst)
+                    if worst.cost > worst.least
+                    else f"line {worst.line} alone makes {counted(worst.requests, 'request')}"
+                )
+                return f"{_BUT} it {verb.format(cost)} for arrays of about {filled:,}: {cause}."
+        return None
+
+    return objection
+
+
+def _accesses_to_first_array(result: Result) -> tuple[Array, int]:
+    """And the size of its elements."""
+    plan = result.run.plan
+    _, buffer = plan.launches[0].buffers[0]
+    events = tracing.everything(result.run).of_kind(codes.READ_EVENT, codes.ATOMIC_EVENT)
+    offsets = events["where"] - pointer_value(plan, Pointer(buffer))
+    return events[(offsets >= 0) & (offsets < buffer.content.nbytes)], buffer.content.itemsize

@@ -1,21 +1,19 @@
 """Whether a text is a true fix. The simulator alone judges, so a GPU never changes the answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cuda_pitfalls.course import knobs
-from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.course import knobs, search
+from cuda_pitfalls.course.exercise import Attempt, Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
+from cuda_pitfalls.course.search import Failure, Search, Trial
+from cuda_pitfalls.course.space import Space
 from cuda_pitfalls.errors import CannotSimulateError, HostCodeError
-from cuda_pitfalls.hardware import T4, Card
 from cuda_pitfalls.phrases import counted, sentences
 from cuda_pitfalls.results import Finding, Options, ending
 
-# Each seed gives other inputs and another schedule. A fix must not depend on the card either.
-_TRIES = [(0, Card()), (1, T4), *((seed, Card()) for seed in range(3, 24, 2))]
-_FEWEST_TRIES, _WORK_PER_SETTING, _WORK_PER_LAUNCH = 3, 3_000_000, 50_000
 _MOST_NOTES = 3
-_PATIENCE = 0.2  # the trials are small, and an endless loop must not keep the learner waiting
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,6 +22,8 @@ class Verdict:
     reason: str
     knobs: Setting | None = None  # the smallest failing setting that was found
     result: Result | None = None  # of that setting
+    tried: Sequence[Trial] = ()
+    left_out: Sequence[Setting] = ()  # extremes that would have taken too long
 
     @property
     def headline(self) -> str:
@@ -38,45 +38,91 @@ class Verdict:
         return f"{self.headline}\n- {self.finding}" if self.finding else self.headline
 
 
-def judge(exercise: Exercise, version: Version, on_screen: Setting | None = None) -> Verdict:
-    runs, notes = 0, dict[str, None]()
-    for trial in (*exercise.trials, *filter(None, [on_screen])):
-        setting, work = knobs.complete(exercise.knobs, trial), 0
-        at = f"With {knobs.spelled(setting)}, on" if setting else "On"
-        for tries, (seed, card) in enumerate(_TRIES):
-            if tries >= _FEWEST_TRIES and work > _WORK_PER_SETTING:
-                break
-            where = f"{at} a simulated {card.name}"
-            try:
-                result = exercise.run(
-                    version, setting, Options("simulator", seed, _PATIENCE, card=card)
-                )
-                complaint = _complaint(exercise, version, result)
-            except HostCodeError as error:
-                return Verdict(False, f"{where}, this happened. {error}", setting)
-            except CannotSimulateError as error:
-                return Verdict(False, f"It cannot be checked. {error}", setting)
-            if complaint:
-                return Verdict(False, f"{where}, {complaint}", setting, result)
-            runs += 1
-            notes |= dict.fromkeys(result.notes)
-            work += result.run.outcome.work + _WORK_PER_LAUNCH * len(result.run.plan.launches)
-    tried = f"{runs} simulated runs at {counted(len(exercise.trials), 'setting')}"
-    # A note may say that some check was incomplete.
-    remarks = (f"Note: {note}" for note in list(notes)[:_MOST_NOTES])
-    return Verdict(
-        True, sentences(f"Every cell was right and the checks found nothing, in {tried}.", *remarks)
-    )
+class Examiner:
+    """Judges single runs of a version, and remembers what only all of them together can tell."""
+
+    def __init__(self, exercise: Exercise, version: Version) -> None:
+        self._exercise, self._version = exercise, version
+        self.notes: dict[str, None] = {}
+        self.has_kernel_worked = not exercise.is_about_host_code
+
+    def attempt(self, trial: Trial) -> Failure | None:
+        setting, seed, card = trial
+        try:
+            options = Options("simulator", seed, card=card)
+            result = self._exercise.run_at(self._version, setting, options)
+            if complaint := _complaint(result):
+                return Failure(trial, complaint, result)
+            if objection := self._objection(result):
+                return Failure(trial, objection, result, is_objection=True)
+        except HostCodeError as error:
+            return Failure(trial, f"this happened. {error}", None)
+        except CannotSimulateError as error:
+            return Failure(trial, f"it cannot be checked. {error}", None)
+        self.notes |= dict.fromkeys(result.notes)
+        self.has_kernel_worked = self.has_kernel_worked or any(
+            part.buffer.content.tobytes() != result.run.outcome.arrays[part.buffer].tobytes()
+            for part in result.parts
+        )
+        return None
+
+    def _objection(self, result: Result) -> str | None:
+        attempt = Attempt(self._exercise, self._version, result)
+        applying = (rule for rule in self._exercise.rules if rule.applies_to(result.knobs))
+        return next(filter(None, (rule.objection(attempt) for rule in applying)), None)
 
 
-def _complaint(exercise: Exercise, version: Version, result: Result) -> str | None:
+def _complaint(result: Result) -> str | None:
     if result.error:
-        return f"the launch {ending(result.error)}."
+        return sentences(f"the launch {ending(result.error)}.", result.advice)
     if result.wrong_count:
-        return f"{result.tally()}."
+        return sentences(f"{result.tally()}.", result.advice)
     if result.findings:
         return "the cells are right only by luck."
-    used = {buffer for launch in result.run.plan.launches for _, buffer in launch.buffers}
-    if not all(part.buffer in used for part in result.parts):
-        return "the result was never passed to a kernel."
-    return exercise.objection(exercise, version, result) if exercise.objection else None
+    return None
+
+
+def judge(exercise: Exercise, version: Version, on_screen: Setting | None = None) -> Verdict:
+    examiner = Examiner(exercise, version)
+    space = Space(exercise.knobs, search.CARDS, version.code)
+    looking = Search(space, examiner.attempt, search.BUDGET * max(exercise.patience, 1))
+    ruled = (at for rule in exercise.rules for at in rule.at)
+    failure = looking.run([{}, *ruled, on_screen or {}])
+    tried, left_out = tuple(looking.tried), tuple(looking.left_out)
+    if failure:
+        reason = _refusal(failure, space)
+        return Verdict(False, reason, failure.trial.knobs, failure.result, tried, left_out)
+    if not examiner.has_kernel_worked:
+        reason = (
+            "The cells are right, but no kernel changed any of them. The GPU is to do the work."
+        )
+        return Verdict(False, reason, tried=tried, left_out=left_out)
+    settings = len({space.place(each.knobs) for each in tried})
+    reason = sentences(
+        "Every cell was right and the checks found nothing, in"
+        f" {len(tried):,} simulated runs at {counted(settings, 'setting')}.",
+        _left_out(left_out),
+        # A note may say that some check was incomplete.
+        *(f"Note: {note}" for note in list(examiner.notes)[:_MOST_NOTES]),
+    )
+    return Verdict(True, reason, tried=tried, left_out=left_out)
+
+
+def _refusal(failure: Failure, space: Space) -> str:
+    setting, _, card = failure.trial
+    at = f"With {knobs.spelled(setting)}" if setting else ""
+    past = "past a slider's top" if space.is_past_a_slider(space.place(setting)) else ""
+    inputs = (
+        "with inputs that fill their type's range"
+        if failure.result and failure.result.has_hard_inputs
+        else ""
+    )
+    opening = ", ".join(filter(None, (at, past, inputs, f"on a simulated {card.name}")))
+    return f"{opening[0].upper()}{opening[1:]}, {failure.complaint}"
+
+
+def _left_out(settings: Sequence[Setting]) -> str:
+    if not settings:
+        return ""
+    others = f", nor {counted(len(settings) - 1, 'other')}" if len(settings) > 1 else ""
+    return f"It did not try {knobs.spelled(settings[0])}{others}, which would take too long."

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course import rules
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def scaled(rng: np.random.Generator, factor: float, dtype: str) -> Problem:
-    values = (np.arange(32) + rng.integers(1, 9)).astype(dtype)
+def scaled(rng: Dice, factor: float, dtype: str) -> Problem:
+    values = rng.widened((np.arange(32) + rng.integers(1, 9)).astype(dtype))
     return Problem({"values": values}, factor * values)
 
 
-def reversed_table(rng: np.random.Generator, n: int) -> Problem:
-    table = (np.arange(n) + rng.integers(1, 9)).astype(np.float32)
+def reversed_table(rng: Dice, n: int) -> Problem:
+    table = rng.widened((np.arange(n) + rng.integers(1, 9)).astype(np.float32))
     return Problem({"table": table}, table[::-1])
 
 
@@ -24,8 +26,8 @@ EXERCISE = Exercise(
     problem=scaled,
     finding="invalid-launch",
     tolerance=1e-6,
+    rules=[Rule(rules.launched_raw)],
     sweep={"factor": (0.0, 1.0, 2.0, 0.5, 0.1, 3.14), "dtype": ("float32", "float64")},
-    trials=[{"factor": 2.0}, {"factor": 0.1}, {"factor": 3.14, "dtype": "float64"}],
 )
 
 LESSON = Lesson(
@@ -82,7 +84,6 @@ LESSON = Lesson(
                 knobs=(slider("n", 1, 64, 1),),
                 problem=reversed_table,
                 finding="invalid-launch",
-                trials=[{"n": n} for n in (1, 2, 37)],
             ),
             "`np.arange` gives 64-bit integers. Read as `int`, each is its value and then a 0.",
         )

@@ -5,31 +5,34 @@ from dataclasses import replace
 import numpy as np
 
 from cuda_pitfalls.course import pictures, rules
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def transposed(rng: np.random.Generator, rows: int, cols: int) -> Problem:
-    matrix = pictures.drifting_hills(rng, 1, rows, cols)[0]
+def transposed(rng: Dice, rows: int, cols: int) -> Problem:
+    matrix = rng.widened(pictures.drifting_hills(rng, 1, rows, cols)[0])
     return Problem({"matrix": matrix}, matrix.T)
 
 
-def products(rng: np.random.Generator, blocks: int) -> Problem:
-    values = rng.integers(1, 4, (blocks, 32)).astype(np.float32)
+def products(rng: Dice, blocks: int) -> Problem:
+    values = rng.widened(rng.integers(1, 4, (blocks, 32)).astype(np.float32), factors=5)
     return Problem({"values": values}, np.roll(values, 1, 1) ** 2 * np.roll(values, -1, 1) ** 3)
 
 
+MOVES_LITTLE = rules.moves_little(sectors=2, passes=4)
+# A thin matrix cannot fill its sectors, however it is read.
+BROAD = [{"rows": rows, "cols": cols} for rows, cols in ((32, 32), (45, 70), (96, 64))]
 EXERCISE = Exercise(
     folder=KERNELS / "bank_conflicts",
     knobs=(slider("rows", 1, 128, 1), slider("cols", 1, 128, 64)),
     problem=transposed,
     finding=None,
     counts_traffic=True,
-    objection=rules.moves_memory_well(slack=2),
+    rules=[Rule(rules.has_no_bank_conflict), Rule(MOVES_LITTLE, BROAD)],
     sweep={"rows": (1, 2, 4, 8, 16, 32, 64)},
-    trials=[{"rows": rows, "cols": cols} for rows, cols in ((2, 8), (32, 32), (45, 70), (96, 64))],
 )
 
 LESSON = Lesson(
@@ -101,8 +104,7 @@ LESSON = Lesson(
                 problem=products,
                 finding=None,
                 counts_traffic=True,
-                objection=EXERCISE.objection,
-                trials=[{"blocks": 1}, {"blocks": 9}],
+                rules=[Rule(rules.has_no_bank_conflict), Rule(MOVES_LITTLE, [{"blocks": 9}])],
             ),
             (
                 "With pairs side by side, lanes are 2 words apart and use only half the banks."

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
@@ -9,16 +10,16 @@ from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.rounding import divide_up
 
 
-def pattern(_: np.random.Generator, blocks: int, threads: int, gap: int) -> Problem:
+def pattern(_: Dice, blocks: int, threads: int, gap: int) -> Problem:
     period = np.arange(100, 100 + min(gap * threads or 1, blocks * threads), dtype=np.int64)
     repeated = np.tile(period, divide_up(blocks * threads, period.size))  # np.resize is far slower
     return Problem({}, repeated[: blocks * threads].reshape(blocks, threads))
 
 
-def shifted(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    values = rng.integers(10, 100, (blocks, threads), dtype=np.int32)
-    values[rng.integers(blocks), 0] = 3
-    return Problem({"values": values}, values - 3)
+def shifted(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened(rng.integers(10, 100, (blocks, threads), dtype=np.int32), terms=2)
+    values[rng.integers(blocks), 0] = 3  # below where the starter begins its search
+    return Problem({"values": values}, values - values.min())
 
 
 EXERCISE = Exercise(
@@ -28,18 +29,6 @@ EXERCISE = Exercise(
     finding="race",
     presets=[{"blocks": 16, "threads": 8, "gap": 2}, {"blocks": 4096, "threads": 512, "gap": 1}],
     sweep={"gap": (0, 1, 128, 264, 528, 1024, 2048), "blocks": (1, 256, 4096), "threads": (512,)},
-    trials=[
-        {"blocks": blocks, "threads": threads, "gap": gap}
-        for blocks, threads, gap in (
-            (1, 1, 0),
-            (1, 2, 0),
-            (2, 1, 1),
-            (3, 33, 0),
-            (3, 33, 5),
-            (11, 50, 3),
-            (700, 32, 600),
-        )
-    ],
 )
 
 LESSON = Lesson(
@@ -117,7 +106,6 @@ LESSON = Lesson(
                 knobs=(slider("blocks", 1, 1024, 1), slider("threads", 1, 1024, 32)),
                 problem=shifted,
                 finding="race",
-                trials=[{"blocks": 1}, {"blocks": 2, "threads": 1}, {"blocks": 70, "threads": 45}],
             ),
             (
                 "The lowest value is known only when every block has finished looking, and"

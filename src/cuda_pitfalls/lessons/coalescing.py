@@ -5,36 +5,32 @@ from dataclasses import replace
 import numpy as np
 
 from cuda_pitfalls.course import pictures, rules
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def doubled(rng: np.random.Generator, n: int, offset: int) -> Problem:
-    values = np.arange(n + offset, dtype=np.float32) % 4096 + int(rng.integers(1, 9))
+def doubled(rng: Dice, n: int, offset: int) -> Problem:
+    values = rng.widened(np.arange(n + offset, dtype=np.float32) % 4096 + int(rng.integers(1, 9)))
     return Problem({"values": values}, 2 * values[offset:])
 
 
-def darkened(rng: np.random.Generator, size: int) -> Problem:
-    picture = pictures.drifting_hills(rng, 1, size, size)[0]
+def darkened(rng: Dice, size: int) -> Problem:
+    picture = rng.widened(pictures.drifting_hills(rng, 1, size, size)[0])
     return Problem({"picture": picture}, picture / 2)
 
 
+MOVES_LITTLE = [Rule(rules.has_no_bank_conflict), Rule(rules.moves_little(sectors=1.3, passes=4))]
 EXERCISE = Exercise(
     folder=KERNELS / "coalescing",
     knobs=(slider("stride", 1, 32, 1), slider("offset", 0, 32, 0), choice("n", 4096, 1000, 16_384)),
     problem=doubled,
     finding=None,
     counts_traffic=True,
-    objection=rules.moves_memory_well(slack=1.3),
+    rules=[*MOVES_LITTLE, rules.shares_the_work(8, "`stride`", {"stride": 8, "n": 4096})],
     sweep={"stride": (1, 2, 4, 8, 16, 32), "offset": (0, 1)},
-    trials=[
-        {"stride": 1, "n": 1000},
-        {"stride": 2, "n": 1000},
-        {"stride": 7, "offset": 3, "n": 1000},
-        {"stride": 32},
-    ],
 )
 
 LESSON = Lesson(
@@ -99,8 +95,8 @@ LESSON = Lesson(
                 problem=darkened,
                 finding=None,
                 counts_traffic=True,
-                objection=EXERCISE.objection,
-                trials=[{"size": 32}, {"size": 96}],
+                task="Keep it to a few pixels for each thread.",
+                rules=[*MOVES_LITTLE, rules.shares_the_work(4, "a few", {"size": 96})],
             ),
             (
                 "A warp's lanes differ in `threadIdx.x`, so that must choose the column, whose"

@@ -4,19 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def per_block_counts(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    values = rng.integers(0, 8, (blocks, threads), dtype=np.int32)
+def per_block_counts(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened(rng.integers(0, 8, (blocks, threads), dtype=np.int32)) % 8
     return Problem({"values": values}, (values[:, :, None] == np.arange(8)).sum(axis=1))
 
 
-def medians(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
+def medians(rng: Dice, blocks: int, threads: int) -> Problem:
     values = rng.integers(0, 8, (blocks, threads, 3), dtype=np.int32)
+    values = np.where(values == 0, values, rng.widened(values))
     return Problem({"values": values}, np.where(values[..., 0] == 0, -1, np.sort(values)[..., 1]))
 
 
@@ -27,11 +29,6 @@ EXERCISE = Exercise(
     finding="leak",
     presets=[{"threads": 128, "blocks": 256}],
     sweep={"launches": (1, 2, 3, 4), "threads": (1, 32, 128), "blocks": (256,)},
-    trials=[
-        {"threads": 1, "blocks": 1},
-        {"threads": 2, "blocks": 1},
-        {"threads": 45, "blocks": 7, "launches": 2},
-    ],
 )
 
 LESSON = Lesson(

@@ -5,31 +5,31 @@ from dataclasses import replace
 import numpy as np
 
 from cuda_pitfalls.course import rules
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def steps(rng: np.random.Generator, n: int) -> Problem:
-    values = rng.integers(1, 10, n, dtype=np.int32)
-    shares = np.split(values, range(64, n, 64))
-    return Problem({"values": values}, np.array([abs(np.diff(share)).sum() for share in shares]))
+def steps(rng: Dice, n: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, n, dtype=np.int32), terms=2 * 64)
+    shares = np.pad(values, (0, -n % 64), "edge").reshape(-1, 64)
+    return Problem({"values": values}, abs(np.diff(shares)).sum(axis=1))
 
 
-def total(rng: np.random.Generator, n: int) -> Problem:
-    values = rng.integers(1, 10, n, dtype=np.int32)
+def total(rng: Dice, n: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, n, dtype=np.int32), terms=n)
     return Problem({"values": values}, values.sum(keepdims=True))
 
 
 EXERCISE = Exercise(
     folder=KERNELS / "divergent_barrier",
-    knobs=(slider("n", 1, 4096, 512),),
+    knobs=(size("n", 1, 4096, 512),),
     problem=steps,
     finding="barrier-divergence",
-    objection=rules.every_thread_reaches_each_barrier,
+    rules=[Rule(rules.every_thread_reaches_each_barrier)],
     sweep={"n": (1, 32, 63, 64, 65, 128, 500, 512)},
-    trials=[{"n": n} for n in (1, 32, 64, 101, 1000)],
 )
 
 LESSON = Lesson(

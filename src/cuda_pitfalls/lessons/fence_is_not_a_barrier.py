@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
@@ -12,13 +13,13 @@ from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 WIDTH = 16
 
 
-def total(rng: np.random.Generator, blocks: int) -> Problem:
-    values = rng.integers(1, 10, blocks * WIDTH, dtype=np.int32)
+def total(rng: Dice, blocks: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, blocks * WIDTH, dtype=np.int32), terms=blocks * WIDTH)
     return Problem({"values": values, "width": WIDTH}, values.sum(keepdims=True))
 
 
-def largest(rng: np.random.Generator, blocks: int) -> Problem:
-    values = rng.integers(1, 100_000, blocks * WIDTH, dtype=np.int32)
+def largest(rng: Dice, blocks: int) -> Problem:
+    values = rng.widened(rng.integers(1, 100_000, blocks * WIDTH, dtype=np.int32), signed=False)
     return Problem({"values": values, "width": WIDTH}, values.max(keepdims=True))
 
 
@@ -28,7 +29,6 @@ EXERCISE = Exercise(
     problem=total,
     finding="race",
     sweep={"blocks": (1, 2, 4, 16, 64, 256, 1024, 4096)},
-    trials=[{"blocks": blocks} for blocks in (1, 2, 7, 300)],
 )
 
 LESSON = Lesson(

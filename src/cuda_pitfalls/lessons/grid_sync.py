@@ -5,24 +5,26 @@ from dataclasses import replace
 import numpy as np
 
 from cuda_pitfalls.course import rules
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 
 
-def counting(rng: np.random.Generator, blocks: int, threads: int) -> Array:
+def counting(rng: Dice, blocks: int, threads: int) -> Array:
     first = int(rng.integers(1, 9))
-    return first + np.arange(blocks * threads, dtype=np.int32).reshape(blocks, threads)
+    values = first + np.arange(blocks * threads, dtype=np.int32).reshape(blocks, threads)
+    return rng.widened(values, terms=2)
 
 
-def doubled_in_reverse(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
+def doubled_in_reverse(rng: Dice, blocks: int, threads: int) -> Problem:
     values = counting(rng, blocks, threads)
     return Problem({"values": values}, 2 * values[::-1, ::-1])
 
 
-def shifted(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
+def shifted(rng: Dice, blocks: int, threads: int) -> Problem:
     values = counting(rng, blocks, threads)
     return Problem({"values": values}, values - values.min())
 
@@ -33,9 +35,8 @@ EXERCISE = Exercise(
     problem=doubled_in_reverse,
     finding="deadlock",
     may_hang=True,
-    objection=rules.launched_cooperatively,
+    rules=[Rule(rules.launched_cooperatively), rules.uses_the_card(blocks=165, threads=512)],
     sweep={"blocks": (1, 40, 264, 265, 528, 529), "threads": (1024, 512)},
-    trials=[{"blocks": 1}, {"blocks": 3, "threads": 512}, {"blocks": 41}],
 )
 
 LESSON = Lesson(
@@ -106,6 +107,7 @@ LESSON = Lesson(
                 folder=EXERCISE.folder / "second",
                 problem=shifted,
                 finding="invalid-launch",
+                task="Keep as many of the blocks as the card holds.",
             ),
             (
                 "A cooperative launch that is too large is refused, which is better than a hang."

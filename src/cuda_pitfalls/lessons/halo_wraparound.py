@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cuda_pitfalls.course import pictures
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
@@ -12,20 +13,20 @@ from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 
 
-def make_stack(rng: np.random.Generator, images: int, rows: int, cols: int) -> Array:
+def make_stack(rng: Dice, images: int, rows: int, cols: int) -> Array:
     stack = pictures.drifting_hills(rng, images, rows, cols)
     # Rows alternate between even and odd values, so that no row can pass for the next.
     stack *= 2
     stack.reshape(-1, cols)[1::2] += 1
-    return stack
+    return rng.widened(stack, terms=4)
 
 
-def smoothed(rng: np.random.Generator, images: int, rows: int, cols: int) -> Problem:
+def smoothed(rng: Dice, images: int, rows: int, cols: int) -> Problem:
     stack = make_stack(rng, images, rows, cols)
     return Problem({"stack": stack}, np.roll(stack, 1, 2) + 2 * stack + np.roll(stack, -1, 2))
 
 
-def edges(rng: np.random.Generator, images: int, rows: int, cols: int) -> Problem:
+def edges(rng: Dice, images: int, rows: int, cols: int) -> Problem:
     stack = make_stack(rng, images, rows, cols)
     return Problem({"stack": stack}, stack - np.roll(stack, 1, 1))
 
@@ -42,13 +43,6 @@ EXERCISE = Exercise(
     finding="out-of-bounds",
     presets=[{"images": count} for count in (6, 7, 511, 512, 513)],
     sweep={"images": (1, 6, 7, 64, 256, 511, 512, 513)},
-    trials=(
-        {"rows": 2, "cols": 4, "tile": 4},
-        {"rows": 3, "cols": 1, "tile": 4},
-        {"images": 2, "rows": 7, "cols": 13, "tile": 5},
-        {"images": 3, "rows": 37, "cols": 70, "tile": 32},
-        {"images": 7},
-    ),
 )
 
 LESSON = Lesson(

@@ -2,32 +2,32 @@
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 WIDTH = 100_000
 
 
-def first_columns(rng: np.random.Generator) -> Problem:
+def first_columns(rng: Dice) -> Problem:
     window = np.zeros((8, WIDTH), np.uint8)
-    window[:, :8] = rng.integers(1, 100, (8, 8))
+    window[:, :8] = rng.widened(rng.integers(1, 100, (8, 8)).astype(np.uint8))
     return Problem({"window": window, "width": WIDTH}, window[:, :8].astype(np.int32))
 
 
-def sizes(_: np.random.Generator, largest: int) -> Problem:
+def sizes(_: Dice, largest: int) -> Problem:
     sides = np.linspace(1, largest, 32).astype(np.int32)
     return Problem({"sides": sides}, 4 * sides.astype(np.int64) ** 2)
 
 
 EXERCISE = Exercise(
     folder=KERNELS / "index_overflow",
-    knobs=(slider("first_row", 0, 100_000, 1000),),
+    knobs=(size("first_row", 0, 100_000, 1000),),
     problem=first_columns,
     finding="out-of-bounds",
     sweep={"first_row": (0, 1000, 21_475, 42_000, 42_942, 42_943, 50_000, 100_000)},
-    trials=[{"first_row": row} for row in (0, 21_470, 42_943, 99_999)],
 )
 
 LESSON = Lesson(
@@ -87,10 +87,9 @@ LESSON = Lesson(
         (
             Exercise(
                 folder=EXERCISE.folder / "second",
-                knobs=(slider("largest", 1, 60_000, 1000),),
+                knobs=(size("largest", 1, 60_000, 1000),),
                 problem=sizes,
                 finding=None,
-                trials=[{"largest": side} for side in (100, 23_171, 60_000)],
             ),
             (
                 "The product was computed as an `int`. Starting it with `4LL` makes each step 64"

@@ -2,35 +2,38 @@
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import choice, slider
+from cuda_pitfalls.course.knobs import Setting, choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
+from cuda_pitfalls.hardware import Card
 
 
-def reversed_sums(_: np.random.Generator, fill: int, blocks: int, threads: int) -> Problem:
+def reversed_sums(_: Dice, fill: int, blocks: int, threads: int) -> Problem:
     indices = np.arange(blocks * threads, dtype=np.int32)
     return Problem({}, (2 * fill + indices[::-1]).reshape(blocks, threads))
 
 
-def rotated(rng: np.random.Generator, steps: int, blocks: int, threads: int) -> Problem:
-    values = rng.integers(1, 50, (blocks, threads), dtype=np.int32)
+def rotated(rng: Dice, steps: int, blocks: int, threads: int) -> Problem:
+    values = rng.widened(rng.integers(1, 50, (blocks, threads), dtype=np.int32), terms=2)
     return Problem({"values": values}, 2 * np.roll(values, -steps))
 
 
-# A T4 holds 160 blocks of 256 threads, so every setting fits a cooperative launch there.
+def all_at_once(setting: Setting, card: Card) -> Setting:
+    """A cooperative launch needs that, and sizing one is a later lesson."""
+    room = card.resident_blocks(setting["threads"])
+    return setting if setting["blocks"] <= room else setting | {"blocks": room}
+
+
 SHAPE = (slider("blocks", 1, 128, 4), slider("threads", 2, 256, 8))
 EXERCISE = Exercise(
     folder=KERNELS / "kernel_arguments",
     knobs=(slider("fill", 0, 100, 10), choice("memory", "pinned", "device"), *SHAPE),
     problem=reversed_sums,
+    fitted=all_at_once,
     finding="misaligned",
     sweep={"fill": (0, 1, 4, 10, 11, 12), "memory": ("pinned", "device")},
-    trials=(
-        {"blocks": 1, "threads": 2},
-        {"fill": 12, "blocks": 3, "threads": 33},
-        {"fill": 0, "memory": "device", "blocks": 40, "threads": 100},
-    ),
 )
 
 LESSON = Lesson(
@@ -105,8 +108,8 @@ LESSON = Lesson(
                 folder=EXERCISE.folder / "second",
                 knobs=(slider("steps", 0, 100, 3), *SHAPE),
                 problem=rotated,
+                fitted=all_at_once,
                 finding="out-of-bounds",
-                trials=[{"blocks": 1, "threads": 2}, {"steps": 41, "blocks": 7, "threads": 33}],
             ),
             (
                 "`target` stood in the table without `address_of`. The array holds zeros, so the"

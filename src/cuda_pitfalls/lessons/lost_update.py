@@ -4,19 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course import rules
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def histogram(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    pixels = rng.normal(128, 50, blocks * threads).clip(0, 255).astype(np.uint8)
+def histogram(rng: Dice, blocks: int, threads: int) -> Problem:
+    pixels = rng.widened(rng.normal(128, 50, blocks * threads).clip(0, 255).astype(np.uint8))
     return Problem({"pixels": pixels}, np.bincount(pixels // 32, minlength=8))
 
 
-def brightest(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    pixels = rng.normal(100, 30, blocks * threads).clip(1, 255).astype(np.uint8)
+def brightest(rng: Dice, blocks: int, threads: int) -> Problem:
+    pixels = rng.widened(rng.normal(100, 30, blocks * threads).clip(1, 255).astype(np.uint8))
     return Problem({"pixels": pixels}, pixels.max(keepdims=True))
 
 
@@ -25,11 +27,8 @@ EXERCISE = Exercise(
     knobs=(slider("threads", 1, 256, 1), slider("blocks", 1, 1024, 1)),
     problem=histogram,
     finding="race",
+    rules=[rules.shares_the_work(64, "its own block's", {"threads": 64, "blocks": 40})],
     sweep={"threads": (1, 2, 4, 8, 32, 256), "blocks": (1, 4, 64)},
-    trials=[
-        {"threads": threads, "blocks": blocks}
-        for threads, blocks in ((1, 1), (9, 1), (1, 9), (70, 13))
-    ],
 )
 
 LESSON = Lesson(
@@ -82,7 +81,12 @@ LESSON = Lesson(
     ),
     others=[
         (
-            replace(EXERCISE, folder=EXERCISE.folder / "second", problem=brightest),
+            replace(
+                EXERCISE,
+                folder=EXERCISE.folder / "second",
+                problem=brightest,
+                task="Keep the work spread over the blocks.",
+            ),
             (
                 "Testing and then storing is also a read and a write with a gap between them, in"
                 " which a brighter pixel can be overwritten. `atomicMax` does both at once."

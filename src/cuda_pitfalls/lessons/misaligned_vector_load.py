@@ -2,34 +2,33 @@
 
 import numpy as np
 
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course import rules
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def sums(rng: np.random.Generator, rows: int, width: int) -> Problem:
-    matrix = rng.integers(1, 10, (rows, width)).astype(np.float32)
+def sums(rng: Dice, rows: int, width: int) -> Problem:
+    matrix = rng.widened(rng.integers(1, 10, (rows, width)).astype(np.float32), terms=width)
     return Problem({"matrix": matrix}, matrix.sum(axis=1))
 
 
-def tagged(rng: np.random.Generator, rows: int, tag: int) -> Problem:
-    numbers = rng.integers(1, 1000, (rows, 1), dtype=np.int32)
-    records = np.hstack([np.full((rows, tag), 7, np.uint8), numbers.view(np.uint8)])
+def tagged(rng: Dice, rows: int, tag: int) -> Problem:
+    numbers = rng.widened(rng.integers(1, 1000, (rows, 1), dtype=np.int32))
+    records = np.hstack([rng.widened(np.full((rows, tag), 7, np.uint8)), numbers.view(np.uint8)])
     return Problem({"records": records}, numbers.ravel())
 
 
 ROWS = slider("rows", 1, 256, 16)
 EXERCISE = Exercise(
     folder=KERNELS / "misaligned_vector_load",
-    knobs=(slider("width", 1, 200, 16), ROWS),
+    knobs=(size("width", 1, 200, 16), ROWS),
     problem=sums,
+    rules=[Rule(rules.keeps_wide_loads, [{"width": 64, "rows": 16}])],
     finding="misaligned",
     sweep={"width": (3, 4, 5, 6, 7, 8, 16, 18), "rows": (1, 16)},
-    trials=[
-        {"width": width, "rows": rows}
-        for width, rows in ((1, 1), (5, 2), (6, 3), (8, 5), (103, 37))
-    ],
 )
 
 LESSON = Lesson(
@@ -100,7 +99,6 @@ LESSON = Lesson(
                 knobs=(slider("tag", 0, 12, 4), ROWS),
                 problem=tagged,
                 finding="misaligned",
-                trials=[{"tag": tag} for tag in (0, 1, 2, 7)],
             ),
             (
                 "An `int` must start at a multiple of 4 bytes. `memcpy` promises nothing about"

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
@@ -11,11 +12,11 @@ from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 
 
-def small_numbers(rng: np.random.Generator, *shape: int) -> Array:
-    return rng.integers(1, 6, shape).astype(np.float32)
+def small_numbers(rng: Dice, *shape: int) -> Array:
+    return rng.widened(rng.integers(1, 6, shape).astype(np.float32), terms=1025, factors=2)
 
 
-def product(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
+def product(rng: Dice, blocks: int, threads: int) -> Problem:
     x = small_numbers(rng, blocks, threads)
     diagonal = small_numbers(rng, threads)
     column = small_numbers(rng, threads)
@@ -26,7 +27,7 @@ def product(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
     )
 
 
-def scaled(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
+def scaled(rng: Dice, blocks: int, threads: int) -> Problem:
     x, factors = small_numbers(rng, blocks, threads), small_numbers(rng, blocks, 1)
     return Problem({"x": x, "factors": factors}, factors * x)
 
@@ -37,10 +38,6 @@ EXERCISE = Exercise(
     problem=product,
     finding="race",
     sweep={"threads": (1, 16, 32, 33, 64, 128, 256, 512), "blocks": (1, 16, 256)},
-    trials=[
-        {"threads": threads, "blocks": blocks}
-        for threads, blocks in ((1, 1), (2, 1), (33, 1), (100, 7), (1024, 2))
-    ],
 )
 
 LESSON = Lesson(

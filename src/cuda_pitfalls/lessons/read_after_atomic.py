@@ -4,30 +4,45 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Attempt, Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.course.result import AnyOrder
 
 
-def reserved(rng: np.random.Generator, blocks: int) -> Problem:
-    needs = rng.integers(1, 10, blocks, dtype=np.int32)
+def reserved(rng: Dice, blocks: int) -> Problem:
+    needs = rng.widened(rng.integers(1, 10, blocks, dtype=np.int32), terms=blocks, signed=False)
     return Problem({"needs": needs}, (needs.sum(keepdims=True), needs.sum(keepdims=True)))
 
 
-def appended(rng: np.random.Generator, blocks: int) -> Problem:
+def appended(rng: Dice, blocks: int) -> Problem:
     items = rng.permutation(blocks).astype(np.int32) + 1
-    return Problem({"items": items}, AnyOrder(items, blocks))
+    items += (rng.widened(0 * items) >> 12) << 12  # they stay different in their low bits
+    return Problem({"items": items}, (np.array([blocks]), AnyOrder(items, blocks)))
+
+
+def rooms_lie_end_to_end(attempt: Attempt) -> str | None:
+    needs, starts = attempt.result.inputs["needs"], attempt.result.run.args[2]
+    order = np.lexsort((needs, starts))
+    free = needs[order].cumsum() - needs[order]
+    if not len(misplaced := np.flatnonzero(starts[order] != free)):
+        return None
+    block, start = order[misplaced[0]], free[misplaced[0]]
+    return (
+        f"`cursor` and `total` are right, but `starts[{block}]` is {starts[block]:,} where the"
+        f" room of the blocks before it ends at {start:,}. Each block needs a place of its own."
+    )
 
 
 EXERCISE = Exercise(
     folder=KERNELS / "read_after_atomic",
     knobs=(slider("blocks", 1, 2048, 1),),
     problem=reserved,
+    rules=[Rule(rooms_lie_end_to_end)],
     finding="race",
     sweep={"blocks": (1, 2, 4, 16, 64, 128, 512, 2048)},
-    trials=[{"blocks": blocks} for blocks in (1, 2, 7, 300)],
 )
 
 LESSON = Lesson(
@@ -90,7 +105,7 @@ LESSON = Lesson(
     ),
     others=[
         (
-            replace(EXERCISE, folder=EXERCISE.folder / "second", problem=appended),
+            replace(EXERCISE, folder=EXERCISE.folder / "second", problem=appended, rules=()),
             (
                 "By the time `*length` is read, other blocks may have added to it, so two items"
                 " get one place. The value that `atomicAdd` returns is the block's own."

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course import rules
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import choice, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def sums_before(rng: np.random.Generator, n: int) -> Problem:
-    values = rng.integers(1, 10, n, dtype=np.int32)
+def sums_before(rng: Dice, n: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, n, dtype=np.int32), terms=n)
     return Problem({"values": values}, values.cumsum() - values)
 
 
@@ -18,8 +20,8 @@ EXERCISE = Exercise(
     knobs=(choice("n", 16, 2, 4, 8, 32, 64, 128, 256, 512, 1024),),
     problem=sums_before,
     finding="uninitialized",
+    rules=[Rule(rules.keeps_spare_shared_cells, [{"n": 1024}])],
     sweep={"n": (2, 8, 16, 32, 64, 128, 256, 1024)},
-    trials=[{"n": n} for n in (2, 32, 64, 128, 1024)],
 )
 
 LESSON = Lesson(
@@ -83,7 +85,6 @@ LESSON = Lesson(
                 knobs=(slider("n", 1, 1024, 16),),
                 problem=sums_before,
                 finding=None,
-                trials=[{"n": n} for n in (1, 2, 3, 6, 100, 1024)],
             ),
             (
                 "The tree works only on a power of two. The spare threads already fill it up with"

@@ -2,30 +2,29 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from cuda_pitfalls.course import pictures
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import choice, slider
+from cuda_pitfalls.course.knobs import choice, size
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 
 SIZE = 64
 
 
-def make_stack(rng: np.random.Generator, images: int) -> Array:
+def make_stack(rng: Dice, images: int) -> Array:
     stack = pictures.drifting_hills(rng, images, SIZE, SIZE)
     stack[1::2] = 110 - stack[1::2]  # so that a piece of the next image stands out
-    return stack
+    return rng.widened(stack, terms=2)
 
 
-def transposed(rng: np.random.Generator, images: int) -> Problem:
+def transposed(rng: Dice, images: int) -> Problem:
     stack = make_stack(rng, images)
     return Problem({"stack": stack, "size": SIZE}, stack.transpose(0, 2, 1))
 
 
-def levelled(rng: np.random.Generator, images: int, tile: int) -> Problem:
+def levelled(rng: Dice, images: int, tile: int) -> Problem:
     stack = make_stack(rng, images)
     corners = stack[:, ::tile, ::tile].repeat(tile, axis=1).repeat(tile, axis=2)
     return Problem({"stack": stack, "size": SIZE}, stack - corners)
@@ -33,11 +32,10 @@ def levelled(rng: np.random.Generator, images: int, tile: int) -> Problem:
 
 EXERCISE = Exercise(
     folder=KERNELS / "second_barrier",
-    knobs=(slider("images", 1, 200, 1), choice("tile", 16, 4, 8, 32)),
+    knobs=(size("images", 1, 200, 1), choice("tile", 16, 4, 8, 32)),
     problem=transposed,
     finding="race",
     sweep={"images": (1, 2, 4, 16, 64, 200), "tile": (4, 16, 32)},
-    trials=[{"images": images, "tile": tile} for images, tile in ((1, 4), (2, 4), (2, 8), (5, 32))],
 )
 
 LESSON = Lesson(

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def reversed_pieces(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    values = (np.arange(threads) + rng.integers(1, 9, (blocks, 1))).astype(np.float32)
+def reversed_pieces(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened((np.arange(threads) + rng.integers(1, 9, (blocks, 1))).astype(np.float32))
     return Problem({"values": values}, values[:, ::-1])
 
 
-def mirrored(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    values = rng.integers(1, 9, (blocks, threads)).astype(np.float32)
+def mirrored(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened(rng.integers(1, 9, (blocks, threads)).astype(np.float32), factors=3)
     return Problem({"values": values}, values**2 * values[:, ::-1])
 
 
@@ -26,10 +27,6 @@ EXERCISE = Exercise(
     problem=reversed_pieces,
     finding="out-of-bounds",
     sweep={"threads": (1, 16, 31, 32, 33, 34, 64, 1024)},
-    trials=[
-        {"threads": threads, "blocks": blocks}
-        for threads, blocks in ((1, 1), (33, 1), (257, 3), (1024, 2))
-    ],
 )
 
 LESSON = Lesson(

@@ -4,38 +4,43 @@ import contextlib
 
 import numpy as np
 
-from cuda_pitfalls.compiler.source import Source
+from cuda_pitfalls.compiler.source import Source, read_text
 from cuda_pitfalls.course import pictures
-from cuda_pitfalls.course.exercise import Exercise, Problem, Version
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Attempt, Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
-from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.errors import HostCodeError
+from cuda_pitfalls.phrases import counted
 
 SIZE = 64
 
 
-def inverted(rng: np.random.Generator) -> Problem:
-    picture = pictures.drifting_hills(rng, 1, SIZE, SIZE)[0].astype(np.int32)
+def inverted(rng: Dice) -> Problem:
+    picture = rng.widened(pictures.drifting_hills(rng, 1, SIZE, SIZE)[0].astype(np.int32), terms=2)
     return Problem({"picture": picture, "size": SIZE}, 120 - picture)
 
 
-def pair_sums(rng: np.random.Generator, rows: int) -> Problem:
-    pairs = rng.integers(1, 50, (rows, 2), dtype=np.int32)
+def pair_sums(rng: Dice, rows: int) -> Problem:
+    pairs = rng.widened(rng.integers(1, 50, (rows, 2), dtype=np.int32), terms=2)
     return Problem({"pairs": pairs}, pairs.sum(axis=1))
 
 
-def lets_no_failure_pass(exercise: Exercise, version: Version, result: Result) -> str | None:
+def lets_no_failure_pass(attempt: Attempt) -> str | None:
     """With a kernel that fails in its place, the host code must recover or raise."""
+    exercise, version, result = attempt
+    threads = max(each.threads_per_block for each in result.run.plan.launches)
+    most = 64 if threads > 64 else 1
     probes = {
-        "refused": "allows only 64 threads to a block, the refused launch",
+        "refused": f"allows only {counted(most, 'thread')} to a block, the refused launch",
         "crashes": "writes to a wild address, the error",
     }
     for name, what in probes.items():
-        failing = version._replace(cuda=Source.from_file(exercise.folder / "probes" / f"{name}.cu"))
+        text = read_text(exercise.folder / "probes" / f"{name}.cu")
+        failing = version._replace(cuda=Source(text.replace("MOST_THREADS", str(most))))
         with contextlib.suppress(HostCodeError):
-            if exercise.run(failing, result.knobs, result.run.options).error:
+            if exercise.run_at(failing, result.knobs, result.run.options).wrong_count:
                 return (
                     f"the cells are right. But with another kernel, which {what} went unreported."
                 )
@@ -48,9 +53,8 @@ EXERCISE = Exercise(
     problem=inverted,
     finding="invalid-launch",
     hides_errors=True,
-    objection=lets_no_failure_pass,
+    rules=[Rule(lets_no_failure_pass, [{"side": side} for side in (20, 33)])],
     sweep={"side": (1, 8, 16, 31, 32, 33, 48, 64)},
-    trials=[{"side": side} for side in (33, 64, 13, 32)],
 )
 
 LESSON = Lesson(
@@ -123,11 +127,10 @@ LESSON = Lesson(
         (
             Exercise(
                 folder=EXERCISE.folder / "second",
-                knobs=(slider("rows", 1, 70_000, 1000),),
+                knobs=(size("rows", 1, 70_000, 1000),),
                 problem=pair_sums,
                 finding="invalid-launch",
                 hides_errors=True,
-                trials=[{"rows": rows} for rows in (1, 100, 65_536)],
             ),
             (
                 "A grid may have only 65,535 blocks in y and in z, but two thousand million in x. A"

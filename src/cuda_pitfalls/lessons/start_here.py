@@ -4,37 +4,36 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course import rules
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 
 
-def counting(rng: np.random.Generator, n: int) -> Array:
-    return np.arange(n, dtype=np.int32) + int(rng.integers(1, 10))
+def counting(rng: Dice, n: int) -> Array:
+    return np.arange(n, dtype=np.int32) % 40_000 + int(rng.integers(1, 10))  # its square fits
 
 
-def doubled(rng: np.random.Generator, n: int) -> Problem:
-    values = counting(rng, n)
+def doubled(rng: Dice, n: int) -> Problem:
+    values = rng.widened(counting(rng, n), terms=2)
     return Problem({"values": values}, 2 * values)
 
 
-def squared(rng: np.random.Generator, n: int) -> Problem:
-    values = counting(rng, n)
+def squared(rng: Dice, n: int) -> Problem:
+    values = rng.widened(counting(rng, n), factors=2)
     return Problem({"values": values}, values**2)
 
 
 EXERCISE = Exercise(
     folder=KERNELS / "start_here",
-    knobs=(slider("n", 1, 2000, 48), slider("threads", 1, 256, 16)),
+    knobs=(size("n", 1, 2000, 48), slider("threads", 1, 256, 16)),
     problem=doubled,
     finding=None,
+    rules=[rules.no_size_is_guessed({"n": 1, "threads": 1})],
     sweep={"n": (16, 17, 31, 32, 33, 48, 64, 100), "threads": (1, 8, 16)},
-    trials=[
-        {"n": n, "threads": threads}
-        for n, threads in ((3, 2), (1, 8), (17, 16), (64, 16), (2000, 255))
-    ],
 )
 
 LESSON = Lesson(
@@ -103,6 +102,7 @@ LESSON = Lesson(
                 folder=EXERCISE.folder / "second",
                 problem=squared,
                 finding="out-of-bounds",
+                rules=(),
             ),
             (
                 "A grid that is rounded up has spare threads. Without `if (i < n)` they read and"

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course import rules
+from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.exercise import Attempt, Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.course.result import AnyOrder
 
 THREADS = 32
 
 
-def compacted(rng: np.random.Generator, blocks: int) -> Problem:
+def compacted(rng: Dice, blocks: int) -> Problem:
     is_kept = rng.random((blocks, THREADS)) < 0.6
     is_kept[:, :2] = True
     # No sum of other blocks' counts equals block 128's, so the cursor is never right by luck.
@@ -23,18 +25,26 @@ def compacted(rng: np.random.Generator, blocks: int) -> Problem:
     return Problem({"values": values}, (np.array([count], np.int32), AnyOrder(kept, count)))
 
 
-def total(rng: np.random.Generator, n: int) -> Problem:
-    values = rng.integers(1, 10, n, dtype=np.int32)
+def total(rng: Dice, n: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, n, dtype=np.int32), terms=n)
     return Problem({"values": values}, values.sum(keepdims=True))
+
+
+def keeps_the_counts(attempt: Attempt) -> str | None:
+    result = attempt.result
+    counts = (result.inputs["values"].reshape(-1, THREADS) > 0).sum(axis=1, dtype=np.int32)
+    if any(counts.tobytes() in each.tobytes() for each in result.run.outcome.arrays.values()):
+        return None
+    return "the cells are right, but no array holds each block's count, which a later kernel needs."
 
 
 EXERCISE = Exercise(
     folder=KERNELS / "undersized_buffer",
-    knobs=(slider("blocks", 1, 1024, 16),),
+    knobs=(size("blocks", 1, 1024, 16),),
     problem=compacted,
+    rules=[rules.no_size_is_guessed({"blocks": 1}), Rule(keeps_the_counts, [{"blocks": 129}])],
     finding="out-of-bounds",
     sweep={"blocks": (1, 2, 16, 64, 127, 128, 129, 130, 256, 512)},
-    trials=[{"blocks": blocks} for blocks in (1, 2, 33, 129, 257, 1024)],
 )
 
 LESSON = Lesson(
@@ -102,10 +112,10 @@ LESSON = Lesson(
         (
             Exercise(
                 folder=EXERCISE.folder / "second",
-                knobs=(slider("n", 32, 8192, 1024),),
+                knobs=(size("n", 32, 8192, 1024),),
                 problem=total,
+                rules=[rules.no_size_is_guessed({"n": 32})],
                 finding="out-of-bounds",
-                trials=[{"n": n} for n in (32, 33, 1000, 4100, 8192)],
             ),
             (
                 "The number of blocks is rounded up, and the size of `pieces` was rounded down."

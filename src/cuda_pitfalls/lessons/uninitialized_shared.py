@@ -4,29 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def sums(rng: np.random.Generator, n: int) -> Problem:
-    values = rng.integers(1, 10, n, dtype=np.int32)
+def sums(rng: Dice, n: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, n, dtype=np.int32), terms=64)
     return Problem({"values": values}, np.add.reduceat(values, np.arange(0, n, 64)))
 
 
-def parities(rng: np.random.Generator, n: int) -> Problem:
-    values = rng.integers(1, 10, n, dtype=np.int32)
+def parities(rng: Dice, n: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, n, dtype=np.int32), signed=False)
     return Problem({"values": values}, np.bincount(values % 2, minlength=2))
 
 
 EXERCISE = Exercise(
     folder=KERNELS / "uninitialized_shared",
-    knobs=(slider("n", 1, 4096, 512),),
+    knobs=(size("n", 1, 4096, 512),),
     problem=sums,
     finding="uninitialized",
     sweep={"n": (1, 63, 64, 65, 128, 500, 512, 4000)},
-    trials=[{"n": n} for n in (1, 63, 64, 97, 1000)],
 )
 
 LESSON = Lesson(

@@ -4,19 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 
 
-def totals(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    values = rng.integers(1, 10, (blocks, threads), dtype=np.int32)
+def totals(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, (blocks, threads), dtype=np.int32), terms=32)
     return Problem({"values": values}, values.cumsum(axis=1))
 
 
-def differences(rng: np.random.Generator, blocks: int, threads: int) -> Problem:
-    values = rng.integers(1, 10, (blocks, threads), dtype=np.int32)
+def differences(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, (blocks, threads), dtype=np.int32), terms=32)
     return Problem({"values": values}, values - values[:, :1])
 
 
@@ -26,10 +27,6 @@ EXERCISE = Exercise(
     problem=totals,
     finding="race",
     sweep={"threads": (1, 2, 4, 8, 16, 32), "blocks": (1, 1024)},
-    trials=[
-        {"threads": threads, "blocks": blocks}
-        for threads, blocks in ((1, 1), (2, 1), (5, 3), (32, 9))
-    ],
 )
 
 LESSON = Lesson(

@@ -5,42 +5,50 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Exercise, Problem
 from cuda_pitfalls.course.files import KERNELS
-from cuda_pitfalls.course.knobs import slider
+from cuda_pitfalls.course.knobs import size, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
 from cuda_pitfalls.plan import Array
 from cuda_pitfalls.results import Kind
 
 
-def problem_for(reference: Callable[[Array], Array]) -> Callable[..., Problem]:
-    def problem(rng: np.random.Generator, n: int) -> Problem:
-        values = rng.integers(1, 100, n, dtype=np.int32)
+def problem_for(
+    reference: Callable[[Array], Array], terms: int | None = 1, signed: bool = True
+) -> Callable[..., Problem]:
+    """`terms` is how many values go into one sum, or None for all."""
+
+    def problem(rng: Dice, n: int) -> Problem:
+        values = rng.widened(rng.integers(1, 100, n, dtype=np.int32), terms or n, signed=signed)
         return Problem({"values": values}, reference(values))
 
     return problem
 
 
 def window_peaks(values: Array) -> Array:
-    peaks: Array = np.lib.stride_tricks.sliding_window_view(np.pad(values, (0, 3)), 4).max(axis=1)
+    padded = np.pad(values, (0, 3), "edge")
+    peaks: Array = np.lib.stride_tricks.sliding_window_view(padded, 4).max(axis=1)
     return peaks
 
 
 EXERCISE = Exercise(
     folder=KERNELS / "your_own_kernel",
-    knobs=(slider("n", 1, 4096, 32), slider("threads", 32, 256, 32, step=32)),
-    problem=problem_for(lambda values: np.bincount(values % 10, minlength=10)),
+    knobs=(size("n", 1, 4096, 32), slider("threads", 32, 256, 32, step=32)),
+    problem=problem_for(lambda values: np.bincount(values % 10, minlength=10), signed=False),
     finding="race",
     sweep={"n": (1, 32, 33, 256, 1000, 4096), "threads": (32, 64, 256)},
-    trials=[
-        {"n": n, "threads": threads} for n, threads in ((1, 32), (20, 32), (33, 32), (1000, 96))
-    ],
 )
 
 
-def mystery(folder: str, reference: Callable[[Array], Array], finding: Kind) -> Exercise:
+def mystery(
+    folder: str, reference: Callable[[Array], Array], terms: int | None, finding: Kind
+) -> Exercise:
     return replace(
-        EXERCISE, folder=EXERCISE.folder / folder, problem=problem_for(reference), finding=finding
+        EXERCISE,
+        folder=EXERCISE.folder / folder,
+        problem=problem_for(reference, terms),
+        finding=finding,
     )
 
 
@@ -103,25 +111,27 @@ LESSON = Lesson(
     ),
     others=[
         (
-            mystery("second", lambda values: np.diff(values, append=values[-1]), "out-of-bounds"),
+            mystery(
+                "second", lambda values: np.diff(values, append=values[-1]), 2, "out-of-bounds"
+            ),
             (
                 "The last thread read past the array before it decided not to use the value. An"
                 " unused read is still out of bounds."
             ),
         ),
         (
-            mystery("third", window_peaks, "uninitialized"),
+            mystery("third", window_peaks, 1, "uninitialized"),
             "`peak` was compared before it had a value. A local variable does not start at 0.",
         ),
         (
-            mystery("fourth", lambda values: values.sum(keepdims=True), "uninitialized"),
+            mystery("fourth", lambda values: values.sum(keepdims=True), None, "uninitialized"),
             (
                 "Threads that have returned take no part in a shuffle, and what is fetched from"
                 " them is undefined. Keep them, with a value of 0."
             ),
         ),
         (
-            mystery("fifth", lambda values: values + np.pad(values[:-1], (1, 0)), "race"),
+            mystery("fifth", lambda values: values + np.pad(values[:-1], (1, 0)), 2, "race"),
             (
                 "The first thread of each block read a cell that another block writes, and barriers"
                 " do not reach across blocks. Read from the input, which nobody changes."

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from cuda_pitfalls import progress
+from cuda_pitfalls import effort, progress
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.hardware import Card, Refusal
 from cuda_pitfalls.plan import Launch, Plan, Pointer, ReadThrough
@@ -121,6 +121,7 @@ class Simulation:
     def __init__(self, plan: Plan, options: Options, optimised: bool = False) -> None:
         self.plan, self.options, self._card = plan, options, options.card or Card()
         _check_limits(plan, self._card)
+        effort.spend(size=sum(buffer.content.nbytes for buffer in plan.buffers))
         self._advance = core.advance()
         self.programs = [
             translate(launch.kernel, True, self._card.architecture)
@@ -175,8 +176,11 @@ class Simulation:
     def _launch(self, names: Names, show: progress.Listener) -> str | None:
         m = self.launcher.machine
         self.launcher.prepare(names.number, names.program)
+        effort.spend(launches=1)
         while m.status in (codes.RUNNING, codes.PAUSED, codes.PRINTING):
+            work, finished = m.work, m.finished
             self._advance(m.address)
+            effort.spend(m.work - work, m.finished - finished)
             if m.status == codes.PRINTING:
                 self._print(names)
             done = f"{m.finished:,} of {m.block_count:,} blocks done, {m.work:,} instructions"

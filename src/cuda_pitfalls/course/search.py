@@ -1,0 +1,182 @@
+"""Looks for a setting, an input and a schedule at which a version fails, and makes it small.
+
+Budgets are in the milliseconds of `effort`, which are counted and not timed.
+"""
+
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from cuda_pitfalls import effort
+from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course.forecast import Forecast
+from cuda_pitfalls.course.knobs import Setting
+from cuda_pitfalls.course.result import Result
+from cuda_pitfalls.course.space import Place, Space, moved
+from cuda_pitfalls.hardware import T4, Card
+from cuda_pitfalls.plan import Array
+
+CARDS = (Card(), T4)  # a fix must not depend on the card
+BUDGET = 700
+_PER_RUN = 0.9  # whatever its size
+_RUNS_PER_SETTING = 16  # on average; a small space needs no more
+_TRIED_IN_TURN = 8  # of a knob's lowest values, before a failure is shrunk by halves
+# Shares of the budget.
+_ONE_END, _ONE_PAIR, _PAST_THE_TOP, _ONE_DRAW = 1.3, 0.6, 0.15, 0.01
+_ALL_PAIRS, _FEWEST_DRAWS, _WITH_SHRINKING = 0.7, 0.3, 2.2
+
+
+class Trial(NamedTuple):
+    knobs: Setting
+    seed: int
+    card: Card
+
+    def __repr__(self) -> str:
+        parts = knobs.spelled(self.knobs), f"seed {self.seed}", f"simulated {self.card.name}"
+        return ", ".join(filter(None, parts))
+
+
+class Failure(NamedTuple):
+    trial: Trial
+    complaint: str
+    result: Result | None
+    is_objection: bool = False  # of a rule, to a run that was sound
+
+
+class _Found(Exception):  # noqa: N818
+    def __init__(self, place: Place, failure: Failure) -> None:
+        self.place, self.failure = place, failure
+
+
+class Search:
+    def __init__(
+        self, space: Space, attempt: Callable[[Trial], Failure | None], budget: float = BUDGET
+    ) -> None:
+        self.tried: list[Trial] = []
+        self.left_out: list[Setting] = []  # extremes that were too large to simulate in the budget
+        self._space, self._attempt, self._budget = space, attempt, budget
+        self._rng, self._spent = random.Random(0), 0.0
+        self._costs: dict[tuple[Place, int, Card], Array] = {}
+
+    def run(self, required: Iterable[Setting]) -> Failure | None:
+        """`required` are tried whatever they cost, as the lab first shows them."""
+        try:
+            self._forecast = Forecast(self._space, self._try(self._space.lowest, 0, CARDS[0]))
+            self._try(self._space.lowest, -1, T4)
+            for knob in range(len(self._space.axes)):
+                self._climb(knob)
+            for setting in required:
+                self._try(self._space.place(setting), 0, CARDS[0])
+            self._try_pairs()
+            self._try_draws()
+        except _Found as found:
+            return self._shrunk(found.place, found.failure)
+        return None
+
+    def _climb(self, knob: int) -> None:
+        """One knob moves alone: to each choice, or to the top of its slider and perhaps past it."""
+        axis = self._space.axes[knob]
+        for at in axis.ladder():
+            place = moved(self._space.lowest, knob, at)
+            is_owed = at == axis.top or at in axis.past_named
+            share = _ONE_END if is_owed or at < axis.top else _PAST_THE_TOP
+            if not axis.is_slider or self._forecast.price(place) <= self._allowance(share):
+                self._forecast.learn(knob, at, self._try(place, self._seed(), T4))
+            elif is_owed:
+                self.left_out.append(self._space.setting(place))
+
+    def _try_pairs(self) -> None:
+        end = self._spent + self._budget * _ALL_PAIRS
+        for place in sorted(self._space.pairs_of_extremes(), key=self._forecast.price):
+            allowance = min(self._allowance(_ONE_PAIR), end - self._spent)
+            near = self._forecast.lowered(place, allowance)
+            if not self._try_within(near, allowance, T4) or near != place:
+                self.left_out.append(self._space.setting(place))
+
+    def _try_draws(self) -> None:
+        end = max(self._budget, self._spent + self._budget * _FEWEST_DRAWS)
+        for knob, place in itertools.islice(self._draws(), _RUNS_PER_SETTING * self._space.size):
+            if self._spent >= end:
+                break
+            place = self._forecast.lowered(place, self._allowance(_ONE_DRAW), knob)
+            if not self._try_within(place, self._allowance(4 * _ONE_DRAW), self._rng.choice(CARDS)):
+                self._spent += _PER_RUN / 4
+
+    def _draws(self) -> Iterator[tuple[int | None, Place]]:
+        """Each with the knob that it is for: every notable value in turn, between free draws."""
+        yield None, tuple(axis.top for axis in self._space.axes)
+        notable = [(k, at) for k, axis in enumerate(self._space.axes) for at in axis.notable]
+        self._rng.shuffle(notable)
+        for number, (knob, at) in enumerate(notable):
+            yield knob, moved(self._space.draw(self._rng), knob, at)
+            if number % 2:
+                yield None, self._space.draw(self._rng)
+        while True:
+            yield None, self._space.draw(self._rng)
+
+    def _shrunk(self, place: Place, failure: Failure) -> Failure:
+        """And with the lab's own card and first seed, if it fails with those."""
+        end = self._budget * _WITH_SHRINKING
+
+        def fails(at: Place, seed: int | None = None, card: Card | None = None) -> bool:
+            nonlocal place, failure
+            seed, card = failure.trial.seed if seed is None else seed, card or failure.trial.card
+            try:
+                if self._spent < end:
+                    self._try(at, seed, card, end - self._spent)
+            except _Found as found:
+                if failure.is_objection or not found.failure.is_objection:
+                    place, failure = found.place, found.failure
+                    return True
+            except effort.Overspent:
+                pass
+            return False
+
+        before = None
+        while before is not failure:
+            before = failure
+            fails(place, 0, CARDS[0]) or fails(place, card=CARDS[0]) or fails(place, 0)
+            for knob in range(len(place)):
+                low = min(place[knob], _TRIED_IN_TURN)
+                any(fails(moved(place, knob, at)) for at in range(low))
+                while low < place[knob]:
+                    if not fails(moved(place, knob, middle := (low + place[knob]) // 2)):
+                        low = middle + 1
+        return failure
+
+    def _allowance(self, share: float) -> float:
+        """A kernel that is slow even at its smallest must still be tried at larger settings."""
+        return max(self._budget * share, 4 * self._forecast.price(self._space.lowest))
+
+    def _seed(self) -> int:
+        """Half give inputs that fill their range, and most give rough schedules."""
+        number = 2 * len(self.tried) + (self._rng.random() < 0.75)
+        return number if self._rng.random() < 0.5 else -number
+
+    def _try_within(self, place: Place, allowance: float, card: Card) -> bool:
+        seed = self._seed()
+        if self._forecast.price(place) > allowance:
+            return False
+        try:
+            self._try(place, seed, card, 1.5 * allowance)
+        except effort.Overspent:
+            return False
+        return True
+
+    def _try(self, place: Place, seed: int, card: Card, most: float = math.inf) -> Array:
+        """What it cost."""
+        if (key := (place, seed, card)) in self._costs:
+            return self._costs[key]
+        trial = Trial(self._space.setting(place), seed, card)
+        with effort.metered(most) as meter:
+            self._costs[key] = meter.counts
+            try:
+                failure = self._attempt(trial)
+            finally:
+                self._spent += _PER_RUN + effort.price(meter.counts)
+        self.tried.append(trial)
+        if failure:
+            raise _Found(place, failure)
+        return meter.counts

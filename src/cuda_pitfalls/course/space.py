@@ -1,0 +1,119 @@
+"""The settings that a search can try. A place is one of them, as an index for each knob."""
+
+import bisect
+import itertools
+import math
+import numbers
+import random
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias
+
+from cuda_pitfalls.course.knobs import Knob, Setting
+from cuda_pitfalls.hardware import Card
+
+Place: TypeAlias = tuple[int, ...]
+
+REACH = 2**21  # how far a knob with no true top is followed
+_FEW = 64  # every value of a slider this short is notable
+_SMALL = range(2, 8)
+_POWERS_OF_TWO = [2**power for power in range(3, 32)]  # a warp, each usual block, a grid's height
+_LITERAL = re.compile(r"(?<![\w.])(0x[\da-f]{1,16}|\d[\d_]{0,24})[ul]*(?![\w.])", re.IGNORECASE)
+
+
+def numbers_in(code: str) -> set[int]:
+    """Code tends to fail beside the numbers that it names."""
+    digits = (each.replace("_", "").lower() for each in _LITERAL.findall(code))
+    return {int(each, 16 if "x" in each else 10) for each in digits}
+
+
+def held_at_once(card: Card) -> set[int]:
+    """In blocks of each usual size, and in threads."""
+    blocks = {card.resident_blocks(2**power) for power in range(5, 11)}
+    return {*blocks, card.multiprocessors * card.threads_per_multiprocessor}
+
+
+class Axis:
+    """One knob's values, smallest first. Those after `top` lie past its slider."""
+
+    def __init__(self, knob: Knob, sizes: Iterable[int], named: Iterable[int]) -> None:
+        self.knob, self.top = knob, len(knob.values) - 1
+        self.values: Sequence[Any] = knob.values
+        self.is_slider = isinstance(knob.values, range)
+        self.notable = list(range(self.top + 1)) if self.top < _FEW or not self.is_slider else []
+        self.past_named: list[int] = []
+        if not isinstance(knob.values, range):
+            if all(isinstance(each, numbers.Real) for each in knob.values):
+                self.values = sorted(knob.values)
+            return
+        if knob.is_open:
+            self.values = range(knob.values.start, REACH, knob.values.step)
+        past = {bisect.bisect_right(self.values, each) for each in named}
+        self.past_named = sorted(each for each in past if self.top < each < len(self.values))
+        near = {
+            bisect.bisect_left(self.values, each) + side
+            for each in (*_SMALL, *_POWERS_OF_TWO, *sizes, *named, knob.values[-1])
+            for side in (-1, 0, 1)
+        }
+        self.notable = self.notable or sorted(each for each in near if 0 <= each <= self.top)
+
+    @property
+    def extremes(self) -> Sequence[int]:
+        return sorted({0, self.top}) if self.is_slider else range(self.top + 1)
+
+    def ladder(self) -> Iterator[int]:
+        """Ever longer steps, so that each tells what the next will cost; or every choice."""
+        if not self.is_slider:
+            yield from range(1, self.top + 1)
+            return
+        steps = {1, *(2 * 4**power for power in range(len(self.values).bit_length() // 2))}
+        kept = (each for each in steps if not self.top / 2 < each < 2 * self.top)
+        rungs = {*kept, self.top, *self.past_named}
+        yield from sorted(each for each in rungs if 0 < each < len(self.values))
+
+    def index_of(self, value: Any) -> int:
+        if isinstance(self.values, range):
+            return min(bisect.bisect_left(self.values, value), len(self.values) - 1)
+        option = self.knob.checked(value)
+        return next(index for index, each in enumerate(self.values) if each is option)
+
+    def draw(self, rng: random.Random) -> int:
+        """Small values are cheap, and most faults show there."""
+        way = rng.random()
+        if way < 0.4 or not self.is_slider:
+            return rng.choice(self.notable)
+        if way < 0.55:
+            return rng.choice(self.extremes)
+        return int((self.top + 2) ** rng.random()) - 1 if way < 0.85 else rng.randint(0, self.top)
+
+
+class Space:
+    def __init__(self, knobs: Sequence[Knob], cards: Iterable[Card], code: str) -> None:
+        sizes, named = set[int]().union(*map(held_at_once, cards)), numbers_in(code)
+        self.axes = [Axis(knob, sizes, named) for knob in knobs]
+        self.lowest: Place = (0,) * len(knobs)
+        self.size = math.prod(axis.top + 1 for axis in self.axes)
+
+    def setting(self, place: Place) -> Setting:
+        return {axis.knob.name: axis.values[at] for axis, at in zip(self.axes, place, strict=True)}
+
+    def place(self, setting: Setting) -> Place:
+        """A knob that is not given has its default."""
+        return tuple(
+            axis.index_of(setting.get(axis.knob.name, axis.knob.default)) for axis in self.axes
+        )
+
+    def is_past_a_slider(self, place: Place) -> bool:
+        return any(at > axis.top for axis, at in zip(self.axes, place, strict=True))
+
+    def pairs_of_extremes(self) -> Iterator[Place]:
+        for (one, first), (other, second) in itertools.combinations(enumerate(self.axes), 2):
+            for at, other_at in itertools.product(first.extremes[1:], second.extremes[1:]):
+                yield moved(moved(self.lowest, one, at), other, other_at)
+
+    def draw(self, rng: random.Random) -> Place:
+        return tuple(axis.draw(rng) for axis in self.axes)
+
+
+def moved(place: Place, knob: int, to: int) -> Place:
+    return (*place[:knob], to, *place[knob + 1 :])
