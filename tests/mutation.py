@@ -77,7 +77,7 @@ def long_search(exercise, version, times=LONGER):
         trial = Trial(
             dict(zip(names, values, strict=True)),
             rng.randint(-9999, 9999),
-            rng.choice(search.CARDS),
+            rng.choice(examiner.cards),
         )
         return examiner.attempt(trial)
 

@@ -15,10 +15,9 @@ from cuda_pitfalls.course.forecast import Forecast
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.course.space import Place, Space, moved
-from cuda_pitfalls.hardware import T4, Card
+from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.plan import Array
 
-CARDS = (Card(), T4)  # a fix must not depend on the card
 BUDGET = 700
 _PER_RUN = 0.9  # whatever its size
 _RUNS_PER_SETTING = 16  # on average; a small space needs no more
@@ -52,8 +51,14 @@ class _Found(Exception):  # noqa: N818
 
 class Search:
     def __init__(
-        self, space: Space, attempt: Callable[[Trial], Failure | None], budget: float = BUDGET
+        self,
+        space: Space,
+        cards: tuple[Card, Card],
+        attempt: Callable[[Trial], Failure | None],
+        budget: float,
     ) -> None:
+        """Of `cards`, the first is the lab's own. The second is smaller, and gets the extremes."""
+        self._cards = self._usual, self._small = cards
         self.tried: list[Trial] = []
         self.left_out: list[Setting] = []  # extremes that were too large to simulate in the budget
         self._space, self._attempt, self._budget = space, attempt, budget
@@ -63,12 +68,12 @@ class Search:
     def run(self, required: Iterable[Setting]) -> Failure | None:
         """`required` are tried whatever they cost, as the lab first shows them."""
         try:
-            self._forecast = Forecast(self._space, self._try(self._space.lowest, 0, CARDS[0]))
-            self._try(self._space.lowest, -1, T4)
+            self._forecast = Forecast(self._space, self._try(self._space.lowest, 0, self._usual))
+            self._try(self._space.lowest, -1, self._small)
             for knob in range(len(self._space.axes)):
                 self._climb(knob)
             for setting in required:
-                self._try(self._space.place(setting), 0, CARDS[0])
+                self._try(self._space.place(setting), 0, self._usual)
             self._try_pairs()
             self._try_draws()
         except _Found as found:
@@ -83,7 +88,7 @@ class Search:
             is_owed = at == axis.top or at in axis.past_named
             share = _ONE_END if is_owed or at < axis.top else _PAST_THE_TOP
             if not axis.is_slider or self._forecast.price(place) <= self._allowance(share):
-                self._forecast.learn(knob, at, self._try(place, self._seed(), T4))
+                self._forecast.learn(knob, at, self._try(place, self._seed(), self._small))
             elif is_owed:
                 self.left_out.append(self._space.setting(place))
 
@@ -92,7 +97,7 @@ class Search:
         for place in sorted(self._space.pairs_of_extremes(), key=self._forecast.price):
             allowance = min(self._allowance(_ONE_PAIR), end - self._spent)
             near = self._forecast.lowered(place, allowance)
-            if not self._try_within(near, allowance, T4) or near != place:
+            if not self._try_within(near, allowance, self._small) or near != place:
                 self.left_out.append(self._space.setting(place))
 
     def _try_draws(self) -> None:
@@ -101,7 +106,9 @@ class Search:
             if self._spent >= end:
                 break
             place = self._forecast.lowered(place, self._allowance(_ONE_DRAW), knob)
-            if not self._try_within(place, self._allowance(4 * _ONE_DRAW), self._rng.choice(CARDS)):
+            if not self._try_within(
+                place, self._allowance(4 * _ONE_DRAW), self._rng.choice(self._cards)
+            ):
                 self._spent += _PER_RUN / 4
 
     def _draws(self) -> Iterator[tuple[int | None, Place]]:
@@ -137,7 +144,7 @@ class Search:
         before = None
         while before is not failure:
             before = failure
-            fails(place, 0, CARDS[0]) or fails(place, card=CARDS[0]) or fails(place, 0)
+            fails(place, 0, self._usual) or fails(place, card=self._usual) or fails(place, 0)
             for knob in range(len(place)):
                 low = min(place[knob], _TRIED_IN_TURN)
                 any(fails(moved(place, knob, at)) for at in range(low))

@@ -3,17 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from cuda_pitfalls.compiler.module import load_module
 from cuda_pitfalls.course import knobs, search
 from cuda_pitfalls.course.exercise import Attempt, Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.course.search import Failure, Search, Trial
 from cuda_pitfalls.course.space import Space
-from cuda_pitfalls.errors import CannotSimulateError, HostCodeError
+from cuda_pitfalls.errors import CannotSimulateError, CompileError, HostCodeError
+from cuda_pitfalls.hardware import T4, Card
 from cuda_pitfalls.phrases import counted, sentences
 from cuda_pitfalls.results import Finding, Options, ending
 
 _MOST_NOTES = 3
+_SMALL_CARDS = (T4, Card("L4", 58, 1536, 24, 100 * 1024, 1024, 89))
 
 
 @dataclass(frozen=True, repr=False)
@@ -45,6 +48,20 @@ class Examiner:
         self._exercise, self._version = exercise, version
         self.notes: dict[str, None] = {}
         self.has_kernel_worked = not exercise.is_about_host_code
+        self.cards = Card(), self._small_card()  # a fix must not depend on the card
+
+    def _small_card(self) -> Card:
+        module = load_module(self._version.cuda)
+        for card in _SMALL_CARDS:
+            try:
+                module.for_architecture(card.architecture)
+            except CompileError:
+                self.notes[f"It does not compile for the {card.name}, so that was not tried."] = (
+                    None
+                )
+            else:
+                return card
+        return Card()
 
     def attempt(self, trial: Trial) -> Failure | None:
         setting, seed, card = trial
@@ -84,8 +101,10 @@ def _complaint(result: Result) -> str | None:
 
 def judge(exercise: Exercise, version: Version, on_screen: Setting | None = None) -> Verdict:
     examiner = Examiner(exercise, version)
-    space = Space(exercise.knobs, search.CARDS, version.code)
-    looking = Search(space, examiner.attempt, search.BUDGET * max(exercise.patience, 1))
+    space = Space(exercise.knobs, examiner.cards, version.code)
+    looking = Search(
+        space, examiner.cards, examiner.attempt, search.BUDGET * max(exercise.patience, 1)
+    )
     ruled = (at for rule in exercise.rules for at in rule.at)
     failure = looking.run([{}, *ruled, on_screen or {}])
     tried, left_out = tuple(looking.tried), tuple(looking.left_out)
