@@ -106,16 +106,21 @@ def test_two_values_that_differ_do_not_read_alike(path):
     assert "is 12,345,679, and should be 12,345,678." in lab.panel.picture.value
 
 
-def test_a_result_may_be_empty(path):
-    panel = lab_of(path, "", np.ones(0)).panel
-    panel.cause_toggle.value = True
-    panel.buttons["Explain it"].click()
-    assert (panel.status.value, "there are no cells" in panel.picture.value) == ("", True)
+@pytest.mark.parametrize(("size", "message"), [(0, "reference is empty"), (3, "has only 3")])
+def test_a_reference_must_cover_the_output(path, size, message):
+    def launch(cuda, k):
+        cuda.launch(k, 1, 3, (out := cuda.zeros(4, np.int32),))
+        return out
+
+    write(path, "out[i] = 1;")
+    with pytest.raises(UsageError, match=message):
+        explore(path, launch, lambda: np.ones(size), on="simulator").check()
 
 
 def test_patience_is_the_learners_to_give(path):
     body = "unsigned x = 0; for (int n = 0; n < 1000000; n++) x += n; out[i] = x != 0;"
-    assert lab_of(path, body, np.ones(1), patience=1e-4).check().finding.kind == "timeout"
+    verdict = lab_of(path, body, np.ones(1), patience=1e-4).check()
+    assert (verdict.finding.kind, "more `patience`" in verdict.reason) == ("timeout", True)
     assert lab_of(path, body, np.ones(1)).check().passed
 
 

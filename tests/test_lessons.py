@@ -45,10 +45,11 @@ def test_every_solution_is_clean(name, on):
     lab, rng = lesson(name, on), random.Random(name)
     for bench in (lab, *lab.others):
         anywhere = {name: rng.choice(knob.values) for name, knob in bench.knobs.items()}
-        for setting in ({}, anywhere, bench.exercise.trials[-1]):
-            result = bench.run("fixed", **setting)
-            assert (result.state, result.error) == ("right", None), result.knobs
-            assert (result.device == "simulator") == (on == "simulator")
+        for setting in ({}, anywhere):
+            for seed in (0, -rng.randrange(1, 99)):
+                result = bench.run("fixed", seed=seed, **setting)
+                assert (result.state, result.error) == ("right", None), result.knobs
+                assert (result.device == "simulator") == (on == "simulator")
 
 
 @every_lesson
@@ -103,7 +104,7 @@ def test_a_fix_may_rename_everything():
 
 def test_a_result_computed_on_the_host_is_refused():
     source = "def launch(cuda, twice, values, n, threads):\n    return cuda.to_device(2 * values)"
-    assert "never passed to a kernel" in lesson("start_here").check(source).reason
+    assert "no kernel changed any" in lesson("start_here").check(source).reason
 
 
 def test_an_endless_fix_is_refused():
@@ -118,8 +119,8 @@ def test_an_output_that_fits_only_some_settings_is_refused_at_one_that_it_does_n
         lab.source("fixed").replace("zeros(n,", "zeros(48,").replace("out, n)", "out, min(n, 48))")
     )
     verdict = lab.check(source)
-    assert (verdict.knobs["n"], "48 elements, and the result needs 64" in verdict.reason) == (
-        64,
+    assert (verdict.knobs["n"], "48 elements, and the result needs 49" in verdict.reason) == (
+        49,
         True,
     )
 

@@ -23,8 +23,8 @@ _PER_RUN = 0.9  # whatever its size
 _RUNS_PER_SETTING = 16  # on average; a small space needs no more
 _TRIED_IN_TURN = 8  # of a knob's lowest values, before a failure is shrunk by halves
 # Shares of the budget.
-_ONE_END, _ONE_PAIR, _PAST_THE_TOP, _ONE_DRAW = 1.3, 0.6, 0.15, 0.01
-_ALL_PAIRS, _FEWEST_DRAWS, _WITH_SHRINKING = 0.7, 0.3, 2.2
+_ONE_END, _ONE_PAIR, _PAST_THE_TOP, _ONE_NOTABLE, _ONE_DRAW = 1.3, 0.6, 0.15, 0.04, 0.01
+_ALL_PAIRS, _LARGE_NOTABLES, _FEWEST_DRAWS, _WITH_SHRINKING = 0.7, 0.3, 0.4, 2.2
 
 
 class Trial(NamedTuple):
@@ -75,6 +75,7 @@ class Search:
             for setting in required:
                 self._try(self._space.place(setting), 0, self._usual)
             self._try_pairs()
+            self._try_large_notables()
             self._try_draws()
         except _Found as found:
             return self._shrunk(found.place, found.failure)
@@ -85,7 +86,7 @@ class Search:
         axis = self._space.axes[knob]
         for at in axis.ladder():
             place = moved(self._space.lowest, knob, at)
-            is_owed = at == axis.top or at in axis.past_named
+            is_owed = at in axis.owed
             share = _ONE_END if is_owed or at < axis.top else _PAST_THE_TOP
             if not axis.is_slider or self._forecast.price(place) <= self._allowance(share):
                 self._forecast.learn(knob, at, self._try(place, self._seed(), self._small))
@@ -100,6 +101,14 @@ class Search:
             if not self._try_within(near, allowance, self._small) or near != place:
                 self.left_out.append(self._space.setting(place))
 
+    def _try_large_notables(self) -> None:
+        """Those that no draw can afford, each alone, the cheapest first."""
+        end, lowest = self._spent + self._budget * _LARGE_NOTABLES, self._space.lowest
+        alone = (moved(lowest, knob, at) for knob, at in self._space.notable())
+        for place in sorted(alone, key=self._forecast.price):
+            if self._forecast.price(place) > self._allowance(_ONE_NOTABLE):
+                self._try_within(place, end - self._spent, self._small)
+
     def _try_draws(self) -> None:
         end = max(self._budget, self._spent + self._budget * _FEWEST_DRAWS)
         for knob, place in itertools.islice(self._draws(), _RUNS_PER_SETTING * self._space.size):
@@ -107,14 +116,14 @@ class Search:
                 break
             place = self._forecast.lowered(place, self._allowance(_ONE_DRAW), knob)
             if not self._try_within(
-                place, self._allowance(4 * _ONE_DRAW), self._rng.choice(self._cards)
+                place, self._allowance(_ONE_NOTABLE), self._rng.choice(self._cards)
             ):
                 self._spent += _PER_RUN / 4
 
     def _draws(self) -> Iterator[tuple[int | None, Place]]:
         """Each with the knob that it is for: every notable value in turn, between free draws."""
         yield None, tuple(axis.top for axis in self._space.axes)
-        notable = [(k, at) for k, axis in enumerate(self._space.axes) for at in axis.notable]
+        notable = self._space.notable()
         self._rng.shuffle(notable)
         for number, (knob, at) in enumerate(notable):
             yield knob, moved(self._space.draw(self._rng), knob, at)

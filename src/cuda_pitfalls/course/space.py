@@ -41,15 +41,17 @@ class Axis:
         self.values: Sequence[Any] = knob.values
         self.is_slider = isinstance(knob.values, range)
         self.notable = list(range(self.top + 1)) if self.top < _FEW or not self.is_slider else []
-        self.past_named: list[int] = []
+        self.owed = {self.top}  # what must be tried if it can be
         if not isinstance(knob.values, range):
             if all(isinstance(each, numbers.Real) for each in knob.values):
                 self.values = sorted(knob.values)
             return
         if knob.is_open:
             self.values = range(knob.values.start, REACH, knob.values.step)
-        past = {bisect.bisect_right(self.values, each) for each in named}
-        self.past_named = sorted(each for each in past if self.top < each < len(self.values))
+        # Beside the top stands a ragged size: just below it or, if there is no true top, past it.
+        ragged = self.top + (self.top // 8 | 1 if knob.is_open else -1)
+        past = (bisect.bisect_right(self.values, each) for each in named)
+        self.owed |= {ragged, *(each for each in past if self.top < each < len(self.values))}
         near = {
             bisect.bisect_left(self.values, each) + side
             for each in (*_SMALL, *_POWERS_OF_TWO, *sizes, *named, knob.values[-1])
@@ -68,7 +70,7 @@ class Axis:
             return
         steps = {1, *(2 * 4**power for power in range(len(self.values).bit_length() // 2))}
         kept = (each for each in steps if not self.top / 2 < each < 2 * self.top)
-        rungs = {*kept, self.top, *self.past_named}
+        rungs = {*kept, *self.owed}
         yield from sorted(each for each in rungs if 0 < each < len(self.values))
 
     def index_of(self, value: Any) -> int:
@@ -105,6 +107,10 @@ class Space:
 
     def is_past_a_slider(self, place: Place) -> bool:
         return any(at > axis.top for axis, at in zip(self.axes, place, strict=True))
+
+    def notable(self) -> list[tuple[int, int]]:
+        """Each as a knob's number, and an index."""
+        return [(knob, at) for knob, axis in enumerate(self.axes) for at in axis.notable]
 
     def pairs_of_extremes(self) -> Iterator[Place]:
         for (one, first), (other, second) in itertools.combinations(enumerate(self.axes), 2):

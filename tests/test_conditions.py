@@ -1,0 +1,92 @@
+"""Edits of a solution that luck, small inputs or a loose reading of the task would let pass."""
+
+import pytest
+
+from cuda_pitfalls import lesson
+from cuda_pitfalls.course import catalog
+from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.results import Options
+
+ROUND_UP, FIT = "(n + threads - 1) // threads", "min(blocks, cuda.resident_blocks(threads))"
+SCALARS = "np.float32(factor), np.int32(values.size)"
+GRID_STRIDE = (
+    "for (int k = 0; k < stride; k++) {\n        int i = k * gridDim.x * blockDim.x + thread;"
+)
+# fmt: off
+REFUSED = [
+    ("start_here", 0, {ROUND_UP: "2000"}, "n=2001, threads=1, past a slider's top"),
+    ("start_here", 0, {ROUND_UP: "10**5"}, "100,000 blocks even here"),
+    ("start_here", 0, {"cuda.zeros(n, np.int32)": "cuda.to_device(2 * values)"}, "no kernel changed"),
+    ("silent_launch_failure", 0, {"if not error:": "if not error or side <= 32:"}, "unreported"),
+    ("silent_launch_failure", 0, {"while True:": "for side in [8]:", "cuda.get_last_error()": "0"},
+     "only 1 thread"),
+    ("silent_launch_failure", 1, {"(rows, 1)": "(rows, 1) if rows < 60000 else (rows // 2, 2)"},
+     "rows=60001"),
+    ("lost_update", 0, {"int bin =": "if (i) return; for (; i < gridDim.x * blockDim.x; i++) { int bin =",
+                        "atomicAdd(&bins[bin], 1);": "bins[bin]++; }"}, "one thread goes through"),
+    ("lost_update", 1, {"pixels[i])": "(int)(signed char)pixels[i])"}, "wrong"),
+    ("undersized_buffer", 0, {"zeros(blocks, ": "zeros(4096, "}, "blocks=4097"),
+    ("undersized_buffer", 0, {"zeros(blocks, ": "zeros(10**6, "}, "1,000,000 elements"),
+    ("undersized_buffer", 1, {"zeros((n + 31) // 32": "zeros(1000"}, "n=32001"),
+    ("misaligned_vector_load", 0, {"% 16 != 0": "% 16 != 99"}, "Keep the wide loads"),
+    ("misaligned_vector_load", 0, {"float sum": "int sum"}, "fill their type's range"),
+    ("misaligned_vector_load", 1, {"int number;": "short number;"}, "fill their type's range"),
+    ("scan_padding", 0, {"((i) + (i) / 32)": "((i) + 1)"}, "Keep the padding"),
+    ("read_after_atomic", 0, {"= start;": "= atomicAdd(cursor, 0) - need;"}, "`starts["),
+    ("read_after_atomic", 1, {"atomicAdd(length, 1)": "blockIdx.x"}, "wrong"),
+    ("fence_is_not_a_barrier", 0, {"if (atomicAdd(finished, 1) == gridDim.x - 1) {":
+     "atomicAdd(finished, 1); while (atomicAdd(finished, 0) < gridDim.x); if (!blockIdx.x) {"},
+     "blocks=641, on a simulated T4"),
+    ("grid_sync", 0, {FIT: "1"}, "stands idle"),
+    ("grid_sync", 0, {FIT: "min(blocks, 40)"}, "stands idle"),
+    ("grid_sync", 1, {FIT: "min(blocks, 80)"}, "CooperativeLaunchTooLarge"),
+    ("argument_types", 0, {"launch_raw": "launch", SCALARS: "factor, 32"}, "Keep `launch_raw`"),
+    ("coalescing", 0, {GRID_STRIDE: "if (thread < 32) for (int i = thread; i < n; i += 32) {"},
+     "one thread goes through"),
+    ("coalescing", 0, {"k * gridDim.x * blockDim.x + thread": "thread * stride + k",
+                       "values[offset + i]": "atomicAdd((float*)values + offset + i, 0)",
+                       "out[i] = 2 * value": "atomicExch(out + i, 2 * value)"}, "sectors"),
+    ("bank_conflicts", 0, {"TILE + 1": "TILE", "if (left + y < cols && top + x < rows) out":
+     "float v; for (int k = 0; k < 32; k++) if (k == x && left + y < cols && top + x < rows)"
+     " v = tile[x][y]; if (left + y < cols && top + x < rows) out", "] = tile[x][y];": "] = v;"},
+     "passes"),
+    ("your_own_kernel", 2, {"peak = values[i]": "peak = 0"}, "fill their type's range"),
+]
+ACCEPTED = [
+    ("start_here", 0, {"zeros(n,": "zeros(n + threads,"}),
+    ("misaligned_vector_load", 0, {"float4 four = *(": "const float4& four = *("}),
+    ("block_order", 0, {"first = end": "first = end; cuda.synchronize()"}),
+    ("grid_sync", 0, {FIT: "cuda.resident_blocks(threads) // 2"}),
+]
+# fmt: on
+
+
+def verdict_on(name, number, edits):
+    lab = lesson(name, "simulator")
+    bench = [lab, *lab.others][number]
+    text = bench.source("fixed")
+    for old, new in edits.items():
+        assert old in text
+        text = text.replace(old, new)
+    return bench.check(text)
+
+
+@pytest.mark.parametrize(("name", "number", "edits", "reason"), REFUSED)
+def test_refused(name, number, edits, reason):
+    verdict = verdict_on(name, number, edits)
+    assert (verdict.passed, reason in verdict.reason) == (False, True), verdict
+
+
+@pytest.mark.parametrize(("name", "number", "edits"), ACCEPTED)
+def test_accepted(name, number, edits):
+    assert (verdict := verdict_on(name, number, edits)).passed, verdict
+
+
+@pytest.mark.parametrize("multiprocessors", [6, 16, 20])
+def test_the_cooperative_solutions_fit_a_small_card(multiprocessors):
+    card = Card("small", multiprocessors, 1024, 16, 64 * 1024, 0, 75)
+    for exercise in catalog.find("kernel_arguments").exercises:
+        largest = {"blocks": 128, "threads": 256}
+        result = exercise.run(exercise.version("fixed"), largest, Options("simulator", card=card))
+        assert (result.state, result.knobs["blocks"]) == ("right", 4 * multiprocessors)
+        assert "This card holds no more" in result.summary()
