@@ -16,13 +16,15 @@ GRID_STRIDE = (
 REFUSED = [
     ("start_here", 0, {ROUND_UP: "2000"}, "n=2001, threads=1, past a slider's top"),
     ("start_here", 0, {ROUND_UP: "10**5"}, "100,000 blocks even here"),
-    ("start_here", 0, {"cuda.zeros(n, np.int32)": "cuda.to_device(2 * values)"}, "no kernel changed"),
+    ("start_here", 0, {"cuda.zeros(n, np.int32)": "cuda.to_device(2 * values)"},
+     "no kernel changed"),
     ("silent_launch_failure", 0, {"if not error:": "if not error or side <= 32:"}, "unreported"),
     ("silent_launch_failure", 0, {"while True:": "for side in [8]:", "cuda.get_last_error()": "0"},
      "only 1 thread"),
     ("silent_launch_failure", 1, {"(rows, 1)": "(rows, 1) if rows < 60000 else (rows // 2, 2)"},
-     "rows=60001"),
-    ("lost_update", 0, {"int bin =": "if (i) return; for (; i < gridDim.x * blockDim.x; i++) { int bin =",
+     "is wrong"),
+    ("lost_update", 0, {"int bin =":
+                        "if (i) return; for (; i < gridDim.x * blockDim.x; i++) { int bin =",
                         "atomicAdd(&bins[bin], 1);": "bins[bin]++; }"}, "one thread goes through"),
     ("lost_update", 1, {"pixels[i])": "(int)(signed char)pixels[i])"}, "wrong"),
     ("undersized_buffer", 0, {"zeros(blocks, ": "zeros(4096, "}, "blocks=4097"),

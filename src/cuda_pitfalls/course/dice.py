@@ -35,7 +35,7 @@ class Dice(np.random.Generator):
             case 1:
                 return self.choice(np.array([low, 0, 1, high]), size)
             case 2:
-                return np.minimum(-abs(anywhere), -1) if low else anywhere | high // 2 + 1 & high
+                return np.minimum(-abs(anywhere), -1) if low else high - anywhere // 2
             case 3:
                 return np.full(size, anywhere[0])
             case 4 | 5 as way:
