@@ -4,6 +4,7 @@ import numpy as np
 
 from cuda_pitfalls.plan import Array
 
+KINDS = 7  # of hard input
 _SCALES = (2.0**-2, 2.0**-20, 2.0**10)  # powers of two, which keep float arithmetic exact
 
 
@@ -29,7 +30,7 @@ class Dice(np.random.Generator):
 
     def _spread(self, low: int, high: int, size: int) -> Array:
         anywhere = self.integers(low, high, size, endpoint=True)
-        match self._seed // 2 % 7:  # the last bit chooses the kind of schedule
+        match self._seed // 2 % KINDS:  # the last bit chooses the kind of schedule
             case 0:
                 return anywhere >> self.integers(0, high.bit_length() + 1, size)
             case 1:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from cuda_pitfalls import effort
-from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course import dice, knobs
 from cuda_pitfalls.course.forecast import Forecast
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.course.result import Result
@@ -24,7 +24,8 @@ _RUNS_PER_SETTING = 16  # on average; a small space needs no more
 _TRIED_IN_TURN = 8  # of a knob's lowest values, before a failure is shrunk by halves
 # Shares of the budget.
 _ONE_END, _ONE_PAIR, _PAST_THE_TOP, _ONE_NOTABLE, _ONE_DRAW = 1.3, 0.6, 0.15, 0.04, 0.01
-_ALL_PAIRS, _LARGE_NOTABLES, _FEWEST_DRAWS, _WITH_SHRINKING = 0.7, 0.3, 0.4, 2.2
+_ALL_SMALLEST, _ALL_PAIRS, _LARGE_NOTABLES, _FEWEST_DRAWS = 0.2, 0.7, 0.3, 0.4
+_WITH_SHRINKING = 2.2
 
 
 class Trial(NamedTuple):
@@ -74,6 +75,7 @@ class Search:
                 self._climb(knob)
             for setting in required:
                 self._try(self._space.place(setting), 0, self._usual)
+            self._try_smallest()
             self._try_pairs()
             self._try_large_notables()
             self._try_draws()
@@ -92,6 +94,13 @@ class Search:
                 self._forecast.learn(knob, at, self._try(place, self._seed(), self._small))
             elif is_owed:
                 self.left_out.append(self._space.setting(place))
+
+    def _try_smallest(self) -> None:
+        """All of them, as loops and guards go wrong there; and every kind of hard input."""
+        end, places = self._spent + self._budget * _ALL_SMALLEST, self._space.smallest()
+        for number in range(max(len(places), dice.KINDS)):
+            if self._spent < end:
+                self._try(places[number % len(places)], -2 * number - 1, self._usual)
 
     def _try_pairs(self) -> None:
         end = self._spent + self._budget * _ALL_PAIRS

@@ -16,6 +16,7 @@ Place: TypeAlias = tuple[int, ...]
 
 REACH = 2**21  # how far a knob with no true top is followed
 _FEW = 64  # every value of a slider this short is notable
+_SMALLEST = 32  # settings
 _SMALL = range(2, 8)
 _POWERS_OF_TWO = [2**power for power in range(3, 32)]  # a warp, each usual block, a grid's height
 _LITERAL = re.compile(r"(?<![\w.])(0x[\da-f]{1,16}|\d[\d_]{0,24})[ul]*(?![\w.])", re.IGNORECASE)
@@ -107,6 +108,11 @@ class Space:
 
     def is_past_a_slider(self, place: Place) -> bool:
         return any(at > axis.top for axis, at in zip(self.axes, place, strict=True))
+
+    def smallest(self) -> list[Place]:
+        """Every combination of each knob's first few values, the largest first."""
+        few = min(int(_SMALLEST ** (1 / max(len(self.axes), 1))), _SMALL.stop)
+        return list(itertools.product(*(range(axis.top + 1)[:few][::-1] for axis in self.axes)))
 
     def notable(self) -> list[tuple[int, int]]:
         """Each as a knob's number, and an index."""
