@@ -21,6 +21,7 @@ REFUSED = [
     ("silent_launch_failure", 0, {"if not error:": "if not error or side <= 32:"}, "unreported"),
     ("silent_launch_failure", 0, {"while True:": "for side in [8]:", "cuda.get_last_error()": "0"},
      "only 1 thread"),
+    ("silent_launch_failure", 0, {"side //= 2": "side = 16"}, "try again for ever"),
     ("silent_launch_failure", 1, {"(rows, 1)": "(rows, 1) if rows < 60000 else (rows // 2, 2)"},
      "is wrong"),
     ("lost_update", 0, {"int bin =":

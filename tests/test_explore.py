@@ -120,7 +120,7 @@ def test_a_reference_must_cover_the_output(path, size, message):
 def test_patience_is_the_learners_to_give(path):
     body = "unsigned x = 0; for (int n = 0; n < 1000000; n++) x += n; out[i] = x != 0;"
     verdict = lab_of(path, body, np.ones(1), patience=1e-4).check()
-    assert (verdict.finding.kind, "more `patience`" in verdict.reason) == ("timeout", True)
+    assert (verdict.finding.kind, "raise `patience`" in verdict.reason) == ("timeout", True)
     assert lab_of(path, body, np.ones(1)).check().passed
 
 

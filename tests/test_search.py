@@ -58,7 +58,7 @@ def test_the_setting_on_screen_and_the_codes_own_numbers_are_tried():
         return a == 1777
 
     assert searched(fails)[0] is None
-    assert searched(fails, required=[{"a": 1777, "b": 3}])[0] == {"a": 1777, "b": 0, "c": 32}
+    assert searched(fails, required=[({"a": 1777, "b": 3}, 0)])[0] == {"a": 1777, "b": 0, "c": 32}
     assert searched(fails, code="if (a > 1776u)")[0]["a"] == 1777
     assert numbers_in("x2 = 0x20 + 1_000 * 7LL - 1.5f") == {32, 1000, 7}
 

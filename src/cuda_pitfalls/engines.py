@@ -12,6 +12,7 @@ from cuda_pitfalls.plan import Plan
 from cuda_pitfalls.results import NEVER_ENDED, SIMULATOR, Options, Outcome, Run
 from cuda_pitfalls.simulator.simulation import simulate
 
+RAISE_PATIENCE = "If the kernel does end, raise `patience`."  # for a caller who has that option
 _MOST_PATIENCE = 10_000
 _MAY_HANG = ("deadlock", "timeout", "barrier-divergence")
 
@@ -51,12 +52,9 @@ def settled(options: Options) -> Options:
     return replace(options, on=options.on if gpu else "simulator", card=card)
 
 
-def advise_patience(run: Run) -> Run:
-    """For a caller who has that option: adds a note if a time limit ended the run."""
+def has_run_out_of_time(run: Run) -> bool:
     stopped_gpu = run.device != SIMULATOR and run.outcome.lasting_error == NEVER_ENDED
-    if stopped_gpu or any(finding.kind == "timeout" for finding in run.findings):
-        run.notes.append("If the kernel does end, raise `patience`.")
-    return run
+    return stopped_gpu or any(finding.kind == "timeout" for finding in run.findings)
 
 
 def execute(plan: Plan, options: Options) -> Outcome:

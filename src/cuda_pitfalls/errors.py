@@ -29,6 +29,10 @@ class HostCodeError(UsageError):
     """A lesson's host code raised an exception, or gave a result of the wrong size."""
 
 
+class EndlessHostCodeError(HostCodeError):
+    """A lesson's host code was stopped in a loop."""
+
+
 class NoGpuError(PitfallsError, RuntimeError):
     """A GPU was asked for, and none can be used."""
 

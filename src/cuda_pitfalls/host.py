@@ -236,7 +236,10 @@ class Host:
     ) -> Run:
         """`patience` multiplies the time limits; `force` lets a launch that may hang on a GPU."""
         seed = arguments.as_whole_number(seed, "The seed")
-        return engines.advise_patience(self.carry_out(Options(on, seed, patience, force)))
+        run = self.carry_out(Options(on, seed, patience, force))
+        if engines.has_run_out_of_time(run):
+            run.notes.append(engines.RAISE_PATIENCE)
+        return run
 
     def carry_out(self, options: Options) -> Run:
         options = engines.settled(options)

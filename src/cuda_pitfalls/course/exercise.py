@@ -20,7 +20,7 @@ from cuda_pitfalls.errors import HostCodeError, UsageError
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.host import DeviceArray, Host
 from cuda_pitfalls.kernel import Kernel
-from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.phrases import counted, sentences
 from cuda_pitfalls.plan import Array, Buffer
 from cuda_pitfalls.results import Kind, Options
 
@@ -133,7 +133,11 @@ class Exercise:
     def compile(self, version: Version) -> None:
         """Raise now whatever is wrong with the text itself."""
         setting, options = knobs.complete(self.knobs, {}), Options("simulator", 0, self.patience)
-        self._prepare(version, setting, self._problem_at(setting, Dice(0)), options)
+        try:
+            self._prepare(version, setting, self._problem_at(setting, Dice(0)), options)
+        except HostCodeError as error:
+            at = f"With {knobs.spelled(setting)}, this happened." if setting else ""
+            raise HostCodeError(sentences(at, str(error)), error.line) from None
 
     def run(self, version: Version, given: Mapping[str, Any], options: Options) -> Result:
         return self.run_at(version, knobs.complete(self.knobs, given), options)

@@ -155,6 +155,8 @@ class MainWriter:
                 expected = expected.astype(np.float64)
             self.data.append(expected.tobytes())
             kind, count = _c_type(expected)
-            limits = f"{tolerance.relative:g}, {tolerance.absolute:g}, {unordered}"
+            if not tolerance.is_exact:
+                self.data.append(tolerance.allowed.astype(np.float64).tobytes())
+            limits = f"{str(tolerance.is_exact).lower()}, {unordered}"
             yield f"wrong += count_wrong<{element}, {kind}>({name}, {count}, {limits});"
         yield f'printf("%zu of {result.wrong.size} cells are wrong\\n", wrong);'

@@ -31,19 +31,20 @@ std::vector<T> read_next(size_t count) {
 FILE* data_file = fopen("DATA_NAME", "rb");
 
 // Compares an array with the next values of the data file.
+// Unless they must be exact, how far off each may be follows them.
 // The first `unordered` may come in any order.
 template <typename T, typename Reference>
-size_t count_wrong(const T* array, size_t count, double relative, double absolute,
-                   size_t unordered) {
+size_t count_wrong(const T* array, size_t count, bool is_exact, size_t unordered) {
     std::vector<T> got(count);
     CHECK(cudaMemcpy(got.data(), array, count * sizeof(T), cudaMemcpyDefault));
     std::vector<Reference> expected = read_next<Reference>(count);
+    std::vector<double> allowed = read_next<double>(is_exact ? 0 : count);
     std::sort(got.begin(), got.begin() + unordered);
     std::sort(expected.begin(), expected.begin() + unordered);
     size_t wrong = 0;
     for (size_t i = 0; i < count; i++) {
-        double a = got[i], b = expected[i], allowed = absolute + relative * std::fabs(b);
-        bool is_near = allowed > 0 && std::isfinite(b) && std::fabs(a - b) <= allowed;
+        double a = got[i], b = expected[i];
+        bool is_near = !is_exact && std::fabs(a - b) <= allowed[i];
         wrong += !(got[i] == expected[i] || is_near || (std::isnan(a) && std::isnan(b)));
     }
     return wrong;

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from cuda_pitfalls.errors import HostCodeError
+from cuda_pitfalls.errors import EndlessHostCodeError
 from cuda_pitfalls.host import Host
 
 STEPS = 4_000_000
@@ -37,7 +37,7 @@ def within_budget(action: Callable[..., Any], *arguments: Any) -> Any:
     finally:
         budget.stop()
     if budget.line is not None:  # even if the host code caught it, and went on to its end
-        raise HostCodeError(
+        raise EndlessHostCodeError(
             f"The host code did not end, and was stopped in the loop at line {budget.line}. Does"
             " each round change what ends that loop?",
             budget.line,

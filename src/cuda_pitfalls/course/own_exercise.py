@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cuda_pitfalls import engines
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.course import host_code, sensitivity
 from cuda_pitfalls.course.exercise import Exercise, Problem, Version
@@ -53,8 +54,8 @@ class OwnExercise(Exercise):
 
 def _advice(result: Result) -> str:
     """The option of `explore` that would help, if the fault may not be the kernel's."""
-    if any(each.kind == "timeout" for each in result.findings):
-        return "If the kernel does end, give `explore` more `patience`."
+    if engines.has_run_out_of_time(result.run):
+        return engines.RAISE_PATIENCE
     if result.error or result.findings or not result.wrong_count:
         return ""
     needed, flags = 0.0, result.wrong.reshape(-1)

@@ -126,6 +126,14 @@ class Result:
     def state(self) -> str:
         return WRONG if self.wrong_count or self.error else LUCKY if self.findings else RIGHT
 
+    def of_other(self, run: Run) -> "Result":
+        """What another run of the same plan makes of the same reference."""
+        parts = [
+            Part.of(run, buffer, AnyOrder(expected, unordered), near.asked, near.rounding, True)
+            for buffer, _, expected, near, unordered in self.parts
+        ]
+        return Result(run, parts, self.knobs, self.inputs, self.has_hard_inputs)
+
     def placed_parts(self) -> Iterator[tuple[int, Part]]:
         """Each with its first cell, counted through the flattened output."""
         start = 0

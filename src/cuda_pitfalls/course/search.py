@@ -66,15 +66,15 @@ class Search:
         self._rng, self._spent = random.Random(0), 0.0
         self._costs: dict[tuple[Place, int, Card], Array] = {}
 
-    def run(self, required: Iterable[Setting]) -> Failure | None:
-        """`required` are tried whatever they cost, as the lab first shows them."""
+    def run(self, required: Iterable[tuple[Setting, int]]) -> Failure | None:
+        """`required` are settings, each with a seed, that are tried whatever they cost."""
         try:
             self._forecast = Forecast(self._space, self._try(self._space.lowest, 0, self._usual))
             self._try(self._space.lowest, -1, self._small)
             for knob in range(len(self._space.axes)):
                 self._climb(knob)
-            for setting in required:
-                self._try(self._space.place(setting), 0, self._usual)
+            for setting, seed in required:
+                self._try(self._space.place(setting), seed, self._usual)
             self._try_smallest()
             self._try_pairs()
             self._try_large_notables()

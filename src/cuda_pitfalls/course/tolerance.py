@@ -36,8 +36,8 @@ class Tolerance:
     def __init__(
         self, asked: float | None, dtype: np.dtype[Any], expected: Array, rounding: Rounding
     ) -> None:
-        self._asked, self._dtype = asked, dtype
-        self._expected, self._rounding = expected, rounding
+        self.asked, self._dtype = asked, dtype
+        self._expected, self.rounding = expected, rounding
         self.is_exact = not asked if asked is not None or dtype.kind not in "fc" else False
 
     def misses(self, output: Array) -> Array:
@@ -45,7 +45,7 @@ class Tolerance:
         if wrong.any() and not (self.is_exact and self._expected.dtype.kind not in "fc"):
             self._forgive(output, wrong, self._plain)
             # The sensitivity takes several runs of the reference.
-            if self._asked is None and self._are_slight(output, wrong).any():
+            if self.asked is None and self._are_slight(output, wrong).any():
                 self._forgive(output, wrong, self.allowed)
         return wrong
 
@@ -60,17 +60,17 @@ class Tolerance:
     @functools.cached_property
     def allowed(self) -> Array:
         """The largest difference that passes, for each cell."""
-        if self.is_exact or self._asked is not None:
+        if self.is_exact or self.asked is not None:
             return self._plain
         share = max(_USUAL, _FEWEST_STEPS * self._drift)
-        allowed: Array = np.fmax(self._plain, share * self._rounding.sensitivity())
+        allowed: Array = np.fmax(self._plain, share * self.rounding.sensitivity())
         return allowed
 
     @functools.cached_property
     def _plain(self) -> Array:
         sizes = np.nan_to_num(abs(self._expected * 1.0).astype(float), posinf=0)
-        if self.is_exact or self._asked is not None:
-            return np.asarray((self._asked or 0) * (1 + sizes))
+        if self.is_exact or self.asked is not None:
+            return np.asarray((self.asked or 0) * (1 + sizes))
         share = max(_USUAL, _FEWEST_STEPS * float(np.finfo(self._dtype).eps), self._drift)
         # Not a plain 1, or an output of zeros would pass for any reference of small numbers.
         return np.asarray(share * (sizes + min(sizes.max() or 1, 1)))
@@ -79,7 +79,7 @@ class Tolerance:
     def _drift(self) -> float:
         """Of a long sum. Its errors mostly cancel, and halves are usually added up as floats."""
         step = min(np.finfo(self._dtype).eps, np.finfo(np.float32).eps)
-        return float(step) * math.sqrt(self._rounding.terms)
+        return float(step) * math.sqrt(self.rounding.terms)
 
     def _distances(self, output: Array, wrong: Array) -> Array:
         wide = np.result_type(output, self._expected, float)
@@ -94,5 +94,5 @@ class Tolerance:
     def _are_slight(self, output: Array, wrong: Array) -> Array:
         if self._dtype.kind not in "fc":
             return np.zeros(1, bool)
-        scale = max(largest_in(self._expected), self._rounding.largest_input())
+        scale = max(largest_in(self._expected), self.rounding.largest_input())
         return self._distances(output, wrong) <= _SLIGHT * scale

@@ -23,10 +23,14 @@ _SMALL_CARDS = (T4, Card("L4", 58, 1536, 24, 100 * 1024, 1024, 89))
 class Verdict:
     passed: bool
     reason: str
-    knobs: Setting | None = None  # the smallest failing setting that was found
-    result: Result | None = None  # of that setting
+    failed: Trial | None = None  # the smallest that was found
+    result: Result | None = None  # of that run
     tried: Sequence[Trial] = ()
     left_out: Sequence[Setting] = ()  # extremes that would have taken too long
+
+    @property
+    def knobs(self) -> Setting | None:
+        return self.failed.knobs if self.failed else None
 
     @property
     def headline(self) -> str:
@@ -99,18 +103,21 @@ def _complaint(result: Result) -> str | None:
     return None
 
 
-def judge(exercise: Exercise, version: Version, on_screen: Setting | None = None) -> Verdict:
+def judge(
+    exercise: Exercise, version: Version, on_screen: tuple[Setting, int] | None = None
+) -> Verdict:
+    """`on_screen` is the lab's setting and its seed."""
     examiner = Examiner(exercise, version)
     space = Space(exercise.knobs, examiner.cards, version.code)
     looking = Search(
         space, examiner.cards, examiner.attempt, search.BUDGET * max(exercise.patience, 1)
     )
-    ruled = (at for rule in exercise.rules for at in rule.at)
-    failure = looking.run([{}, *ruled, on_screen or {}])
+    ruled = ((at, 0) for rule in exercise.rules for at in rule.at)
+    failure = looking.run([({}, 0), *ruled, *filter(None, [on_screen])])
     tried, left_out = tuple(looking.tried), tuple(looking.left_out)
     if failure:
         reason = _refusal(failure, space)
-        return Verdict(False, reason, failure.trial.knobs, failure.result, tried, left_out)
+        return Verdict(False, reason, failure.trial, failure.result, tried, left_out)
     if not examiner.has_kernel_worked:
         reason = (
             "The cells are right, but no kernel changed any of them. The GPU is to do the work."

@@ -6,7 +6,7 @@ import numpy as np
 
 from cuda_pitfalls.course import causes, harm, launch_diagrams, story, timeline
 from cuda_pitfalls.course.exercise import Exercise
-from cuda_pitfalls.course.result import AnyOrder, Result
+from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.results import SIMULATOR, Finding, Run
 from cuda_pitfalls.simulator.simulation import simulate
 from cuda_pitfalls.views import diagram, markup, report
@@ -58,9 +58,4 @@ def _simulated(result: Result) -> Result:
     if result.device == SIMULATOR:
         return result
     plan, options = result.run.plan, replace(result.run.options, on="simulator")
-    run, parts = Run(plan, options, simulate(plan, options), []), []
-    for part in result.parts:
-        output = run.outcome.arrays[part.buffer].flat[: part.output.size].reshape(part.output.shape)
-        expected = AnyOrder(part.expected, part.unordered).arranged_like(output)
-        parts.append(part._replace(output=output, expected=expected))
-    return Result(run, parts, result.knobs)
+    return result.of_other(Run(plan, options, simulate(plan, options), []))

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from cuda_pitfalls.course.own_exercise import own_exercise
+from cuda_pitfalls.lab.interrupts import stoppable
 from cuda_pitfalls.lab.workbench import Workbench
 
 
+@stoppable()
 def explore(
     path: str | os.PathLike[str],
     launch: Callable[..., Any],

@@ -15,7 +15,7 @@ from cuda_pitfalls.course.export import write_program
 from cuda_pitfalls.course.host_code import LaunchFunctionError
 from cuda_pitfalls.course.result import Result
 from cuda_pitfalls.course.verdict import Verdict, judge
-from cuda_pitfalls.errors import CompileError, HostCodeError, UsageError
+from cuda_pitfalls.errors import CompileError, UsageError
 from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import magic, succession
 from cuda_pitfalls.lab.interrupts import stoppable
@@ -96,12 +96,7 @@ class Workbench:
             self._desk.current.edit(source)
             if self._open_panel:
                 self._go_to({})
-        try:
-            self.exercise.compile(self.exercise.version_from(source))
-        except HostCodeError as error:
-            setting = knobs.spelled(knobs.complete(self.exercise.knobs, {}))
-            at = setting and f"With {setting}, this happened."
-            raise HostCodeError(sentences(at, str(error)), error.line) from None
+        self.exercise.compile(self.exercise.version_from(source))
 
     @stoppable()
     def check(self, source: str | None = None) -> Verdict:
@@ -110,7 +105,9 @@ class Workbench:
         whose = label(name) if source is None else "the text that was given"
         try:
             version = self._version(None) if source is None else self.exercise.version_from(source)
-            verdict = judge(self.exercise, version, panel.setting if panel else None)
+            verdict = judge(
+                self.exercise, version, (panel.setting, panel.options.seed) if panel else None
+            )
         except CompileError as error:
             if source is not None or name != YOURS:
                 raise
@@ -119,9 +116,8 @@ class Workbench:
             return ShownVerdict(False, reason, version=whose)
 
         def go_there() -> str:
-            tried = verdict.result.run.options if verdict.result else self._options()
-            card = None if tried.card == Card() else tried.card
-            return self._show_setting(verdict.knobs or {}, version, tried.seed, card)
+            setting, seed, card = verdict.failed or ({}, self._options().seed, Card())
+            return self._show_setting(setting, version, seed, None if card == Card() else card)
 
         judged = {each.name: getattr(verdict, each.name) for each in fields(verdict)}
         return ShownVerdict(**judged, version=whose, go_there=go_there)

@@ -1,7 +1,5 @@
 """A launch past the limits that nobody checked."""
 
-import contextlib
-
 import numpy as np
 
 from cuda_pitfalls.compiler.source import Source, read_text
@@ -11,7 +9,7 @@ from cuda_pitfalls.course.exercise import Attempt, Exercise, Problem, Rule
 from cuda_pitfalls.course.files import KERNELS
 from cuda_pitfalls.course.knobs import size, slider
 from cuda_pitfalls.course.lesson import Diagram, Lesson, Option, Question
-from cuda_pitfalls.errors import HostCodeError
+from cuda_pitfalls.errors import EndlessHostCodeError, HostCodeError
 from cuda_pitfalls.phrases import counted
 
 SIZE = 64
@@ -39,11 +37,14 @@ def lets_no_failure_pass(attempt: Attempt) -> str | None:
     for name, what in probes.items():
         text = read_text(exercise.folder / "probes" / f"{name}.cu")
         failing = version._replace(cuda=Source(text.replace("MOST_THREADS", str(most))))
-        with contextlib.suppress(HostCodeError):
+        but = f"the cells are right. But with another kernel, which {what}"
+        try:
             if exercise.run_at(failing, result.knobs, result.run.options).wrong_count:
-                return (
-                    f"the cells are right. But with another kernel, which {what} went unreported."
-                )
+                return f"{but} went unreported."
+        except EndlessHostCodeError:
+            return f"{but} made the host code try again for ever."
+        except HostCodeError:
+            pass
     return None
 
 

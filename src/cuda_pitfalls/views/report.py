@@ -137,6 +137,26 @@ def tally(counted: Tally) -> str:
 
 def verdict(judged: Verdict) -> str:
     kind = f"verdict {'right' if judged.passed else 'wrong'}"
-    return "".join(
-        markup.paragraph(str(each or ""), kind) for each in (judged.headline, judged.finding)
+    said = (markup.paragraph(str(each or ""), kind) for each in (judged.headline, judged.finding))
+    return "".join(said) + (_tried(judged) if judged.passed else "")
+
+
+def _tried(judged: Verdict) -> str:
+    lines = [
+        f"`{name}`: {_listed([each.knobs[name] for each in judged.tried])}"
+        for name in judged.tried[0].knobs
+    ]
+    lines.append(f"simulated cards: {_listed([each.card.name for each in judged.tried])}")
+    lines.append("The verdict's `tried` lists every run.")
+    return (
+        f'<details class="faint"><summary>What was tried</summary>{markup.bullets(lines)}</details>'
     )
+
+
+def _listed(values: list[Any]) -> str:
+    """Neighbouring whole numbers are joined."""
+    if not all(type(each) is int for each in values):
+        return ", ".join(dict.fromkeys(map(str, values)))
+    rising = np.unique(values)
+    runs = np.split(rising, np.flatnonzero(np.diff(rising) > 1) + 1)
+    return ", ".join(f"{run[0]}" if len(run) == 1 else f"{run[0]} to {run[-1]}" for run in runs)
