@@ -16,6 +16,14 @@ GRID_STRIDE = (
 REFUSED = [
     ("start_here", 0, {ROUND_UP: "2000"}, "n=2001, threads=1, past a slider's top"),
     ("start_here", 0, {ROUND_UP: "10**5"}, "100,000 blocks even here"),
+    ("start_here", 1, {"int i =": "unsigned short i ="}, "n=65537"),
+    ("silent_launch_failure", 1, {"(rows, 1)": "(rows, 1) if rows > 65536 else (1, rows)"},
+     "rows=65536"),
+    ("halo_wraparound", 0, {"if (ends_tile) tile":
+     "if (ends_tile && cols == blockDim.x) tile[y][x + 2] = tile[y][1]; else if (ends_tile) tile"},
+     "luck"),
+    ("index_overflow", 0, {"(long long)row": "(long long)(row & 0xffffff)"}, "past a slider's top"),
+    ("scan_padding", 0, {"(i) / 32": "(i) / 512"}, "Keep the padding"),
     ("start_here", 0, {"cuda.zeros(n, np.int32)": "cuda.to_device(2 * values)"},
      "no kernel changed"),
     ("silent_launch_failure", 0, {"if not error:": "if not error or side <= 32:"}, "unreported"),

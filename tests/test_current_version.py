@@ -11,7 +11,9 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from cuda_pitfalls import CompileError, Kernel, UsageError, explore, export, lesson
 from cuda_pitfalls.course import files
+from cuda_pitfalls.course.search import Trial
 from cuda_pitfalls.course.verdict import Verdict
+from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import interrupts, showing, workbench
 
 OPEN = 'lab = lesson("start_here", "simulator")'
@@ -42,7 +44,7 @@ def judged(monkeypatch):
 
     def judge(_, version, on_screen):
         calls.append((version, on_screen))
-        return Verdict(False, "No.", knobs={"n": 50})
+        return Verdict(False, "No.", Trial({"n": 50}, 0, Card()))
 
     monkeypatch.setattr(workbench, "judge", judge)
     return calls

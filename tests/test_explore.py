@@ -44,6 +44,8 @@ COMPARISONS = [
     ("f4", "1000.001f", 1000, {"tolerance": 0}, False),
     ("f4", "NAN", np.nan, {"tolerance": 0}, True),
     ("f4", "NAN", 1, {}, False),
+    ("f8", "1.1f", 1.1, {}, False),
+    ("f8", "0.1 + 1e-15", 0.1, {}, True),
     ("f8", "INFINITY", np.inf, {}, True),
     ("f8", "1", np.inf, {}, False),
     ("f2", "0.1f", 0.1, {}, True),

@@ -65,9 +65,11 @@ def test_what_could_be_rounding_is_said_to_be(tmp_path):
 
     lab = total(tmp_path, 0, tenths, 10_000)
     for text in (lab.check().reason, repr(lab.run())):
-        assert "could be rounding. If they are, give `explore` a `tolerance`: 0.0001" in text
+        assert (
+            "could be rounding. If you find no fault, give `explore` a `tolerance`: 0.0001" in text
+        )
     assert total(tmp_path, 0, tenths, 10_000, tolerance=1e-4).check().passed
-    assert "rounding" not in total(tmp_path, 5000, tenths, 10_000).check().reason
+    assert "rounding" not in total(tmp_path, 50, tenths, 10_000).check().reason
 
 
 def test_one_large_cell_excuses_no_small_one(tmp_path):

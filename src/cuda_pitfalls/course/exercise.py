@@ -108,7 +108,9 @@ class Exercise:
 
     def version(self, name: str) -> Version:
         if name not in (names := self.version_names()):
-            raise UsageError(f"There is no version named {name!r}. There are: {', '.join(names)}.")
+            raise UsageError(
+                f"There is no version named {name!r:.60}. There are: {', '.join(names)}."
+            )
         return self.read_version(name)
 
     def read_version(self, name: str) -> Version:

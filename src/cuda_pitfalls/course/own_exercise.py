@@ -65,7 +65,7 @@ def _advice(result: Result) -> str:
             return ""
         needed = max(needed, part.tolerance.needed(part.output, wrong) if wrong.any() else 0)
     return (
-        "The differences are small, and could be rounding. If they are, give `explore` a"
+        "The differences are small, and could be rounding. If you find no fault, give `explore` a"
         f" `tolerance`: {needed:g} would pass them."
     )
 

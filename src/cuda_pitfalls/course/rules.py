@@ -25,6 +25,7 @@ _BUT = "the cells are right, but"
 _LARGEST_GUESS, _LARGEST_GUESS_OF_THREADS = 8192, 2**19
 _LEAST_SHARE_OF_CARD = 0.25
 _WIDE_BYTES = 16
+_MOST_BETWEEN_SPARES = 64  # cells
 
 
 def every_thread_reaches_each_barrier(attempt: Attempt) -> str | None:
@@ -127,9 +128,10 @@ def keeps_spare_shared_cells(attempt: Attempt) -> str | None:
     events = tracing.everything(attempt.result.run).of_kind(codes.WRITE_EVENT)
     written = np.unique(events["where"][events["where"] >> codes.SPACE_SHIFT == codes.SHARED])
     steps = np.diff(written)[np.diff(written >> codes.REGION_SHIFT) == 0]
-    if len(steps) and steps.max() > steps.min():
+    gaps = np.count_nonzero(steps > steps.min(initial=2**62))
+    if gaps and gaps >= len(steps) // _MOST_BETWEEN_SPARES:
         return None
-    return f"{_BUT} shared memory has no spare cells between the values. Keep the padding."
+    return f"{_BUT} the values in shared memory have {counted(gaps, 'gap')}. Keep the padding."
 
 
 def has_no_bank_conflict(attempt: Attempt) -> str | None:
@@ -154,7 +156,7 @@ def moves_little(sectors: float, passes: float) -> Objection:
                 cause = (
                     str(worst)
                     if worst.cost > worst.least
-                    else f"line {worst.line} alone makes {counted(worst.requests, 'request')}"
+                    else f"line {worst.line} goes to `{worst.variable}` more often than it needs to"
                 )
                 return f"{_BUT} it {verb.format(cost)} for arrays of about {filled:,}: {cause}."
         return None

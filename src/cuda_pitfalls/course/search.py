@@ -23,8 +23,8 @@ _PER_RUN = 0.9  # whatever its size
 _RUNS_PER_SETTING = 16  # on average; a small space needs no more
 _TRIED_IN_TURN = 8  # of a knob's lowest values, before a failure is shrunk by halves
 # Shares of the budget.
-_ONE_END, _ONE_PAIR, _PAST_THE_TOP, _ONE_NOTABLE, _ONE_DRAW = 1.3, 0.6, 0.15, 0.04, 0.01
-_ALL_SMALLEST, _ALL_PAIRS, _LARGE_NOTABLES, _FEWEST_DRAWS = 0.2, 0.7, 0.3, 0.4
+_ONE_END, _ONE_PAIR, _PAST_THE_TOP, _ONE_NOTABLE, _ONE_DRAW = 1.3, 0.6, 0.25, 0.04, 0.01
+_ALL_SMALLEST, _ALL_PAIRS, _LARGE_NOTABLES, _FEWEST_DRAWS = 0.3, 0.7, 0.3, 0.4
 _WITH_SHRINKING = 2.2
 
 

@@ -20,6 +20,7 @@ def rounding_of(
     arrays = {name: each for name, each in inputs.items() if isinstance(each, np.ndarray)}
     floats = {name: each for name, each in arrays.items() if each.dtype.kind in "fc"}
     longest = max((each.size for each in arrays.values()), default=1)
+    step = max((float(np.finfo(each.dtype).eps) for each in floats.values()), default=0)
     parts = _parts(answer)
 
     @functools.cache
@@ -47,7 +48,9 @@ def rounding_of(
         return sensitivities()[number]
 
     return [
-        Rounding(longest / (part.size or 1), largest_input, functools.partial(sensitivity, number))
+        Rounding(
+            longest / (part.size or 1), step, largest_input, functools.partial(sensitivity, number)
+        )
         for number, part in enumerate(parts)
     ]
 

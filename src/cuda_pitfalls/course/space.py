@@ -14,8 +14,10 @@ from cuda_pitfalls.hardware import Card
 
 Place: TypeAlias = tuple[int, ...]
 
-REACH = 2**21  # how far a knob with no true top is followed
+REACH = 2**30  # how far a knob with no true top is followed
 _FEW = 64  # every value of a slider this short is notable
+_MOST_NAMED = 6  # the largest numbers in a text are owed a run on each side
+_RELATED = 12  # a value at which two knobs are made to meet
 _SMALLEST = 32  # settings
 _SMALL = range(2, 8)
 _POWERS_OF_TWO = [2**power for power in range(3, 32)]  # a warp, each usual block, a grid's height
@@ -43,16 +45,21 @@ class Axis:
         self.is_slider = isinstance(knob.values, range)
         self.notable = list(range(self.top + 1)) if self.top < _FEW or not self.is_slider else []
         self.owed = {self.top}  # what must be tried if it can be
+        self.has_numbers = self.is_slider or all(isinstance(v, numbers.Real) for v in knob.values)
         if not isinstance(knob.values, range):
-            if all(isinstance(each, numbers.Real) for each in knob.values):
-                self.values = sorted(knob.values)
+            self.values = sorted(knob.values) if self.has_numbers else knob.values
             return
         if knob.is_open:
             self.values = range(knob.values.start, REACH, knob.values.step)
         # Beside the top stands a ragged size: just below it or, if there is no true top, past it.
         ragged = self.top + (self.top // 8 | 1 if knob.is_open else -1)
-        past = (bisect.bisect_right(self.values, each) for each in named)
-        self.owed |= {ragged, *(each for each in past if self.top < each < len(self.values))}
+        inside = sorted(each for each in named if _SMALL.stop <= each <= self.values[-1])
+        beside = {
+            at + side
+            for at in (bisect.bisect_left(self.values, each) for each in inside[-_MOST_NAMED:])
+            for side in ((-1, 0, 1) if at <= self.top else (1,))
+        }
+        self.owed |= {ragged, *beside}
         near = {
             bisect.bisect_left(self.values, each) + side
             for each in (*_SMALL, *_POWERS_OF_TWO, *sizes, *named, knob.values[-1])
@@ -69,7 +76,7 @@ class Axis:
         if not self.is_slider:
             yield from range(1, self.top + 1)
             return
-        steps = {1, *(2 * 4**power for power in range(len(self.values).bit_length() // 2))}
+        steps = {1, 2, *(4**power for power in range(2, len(self.values).bit_length() // 2 + 1))}
         kept = (each for each in steps if not self.top / 2 < each < 2 * self.top)
         rungs = {*kept, *self.owed}
         yield from sorted(each for each in rungs if 0 < each < len(self.values))
@@ -79,6 +86,9 @@ class Axis:
             return min(bisect.bisect_left(self.values, value), len(self.values) - 1)
         option = self.knob.checked(value)
         return next(index for index, each in enumerate(self.values) if each is option)
+
+    def nearest(self, number: float) -> int:
+        return min(bisect.bisect_left(self.values, number), self.top)
 
     def draw(self, rng: random.Random) -> int:
         """Small values are cheap, and most faults show there."""
@@ -95,6 +105,7 @@ class Space:
         sizes, named = set[int]().union(*map(held_at_once, cards)), numbers_in(code)
         self.axes = [Axis(knob, sizes, named) for knob in knobs]
         self.lowest: Place = (0,) * len(knobs)
+        self._counting = [knob for knob, axis in enumerate(self.axes) if axis.has_numbers]
         self.size = math.prod(axis.top + 1 for axis in self.axes)
 
     def setting(self, place: Place) -> Setting:
@@ -110,9 +121,13 @@ class Space:
         return any(at > axis.top for axis, at in zip(self.axes, place, strict=True))
 
     def smallest(self) -> list[Place]:
-        """Every combination of each knob's first few values, the largest first."""
+        """Every combination of each knob's first few values, and where two knobs meet."""
         few = min(int(_SMALLEST ** (1 / max(len(self.axes), 1))), _SMALL.stop)
-        return list(itertools.product(*(range(axis.top + 1)[:few][::-1] for axis in self.axes)))
+        places = list(itertools.product(*(range(axis.top + 1)[:few][::-1] for axis in self.axes)))
+        for knob, other in itertools.permutations(self._counting, 2):
+            start = moved(places[0], other, self.axes[other].nearest(_RELATED))
+            places += (self._related(start, knob, other, *way) for way in ((1, 0), (2, 1)))
+        return list(dict.fromkeys(places))
 
     def notable(self) -> list[tuple[int, int]]:
         """Each as a knob's number, and an index."""
@@ -124,7 +139,18 @@ class Space:
                 yield moved(moved(self.lowest, one, at), other, other_at)
 
     def draw(self, rng: random.Random) -> Place:
-        return tuple(axis.draw(rng) for axis in self.axes)
+        place = tuple(axis.draw(rng) for axis in self.axes)
+        if len(self._counting) < 2 or rng.random() < 0.75:
+            return place
+        knob, other = rng.sample(self._counting, 2)
+        return self._related(
+            place, knob, other, rng.choice((1, 1, 2, 3)), rng.choice((-1, 0, 0, 1))
+        )
+
+    def _related(self, place: Place, knob: int, other: int, times: int, plus: int) -> Place:
+        """With `knob` at a multiple of `other`, or beside one."""
+        value = times * self.axes[other].values[place[other]] + plus
+        return moved(place, knob, self.axes[knob].nearest(value))
 
 
 def moved(place: Place, knob: int, to: int) -> Place:

@@ -9,7 +9,8 @@ import numpy as np
 
 from cuda_pitfalls.plan import Array
 
-_USUAL, _FEWEST_STEPS = 1e-5, 4
+_FOR_FLOATS, _FOR_DOUBLES, _FEWEST_STEPS = 1e-5, 1e-9, 4
+_AT_WORST = 20  # times the usual, if all errors have one sign
 _SLIGHT = 0.01  # of a cell's scale; a larger difference is not put down to rounding
 
 
@@ -17,13 +18,14 @@ class Rounding(NamedTuple):
     """What is known of the arithmetic behind each cell."""
 
     terms: float  # inputs to a cell
+    input_step: float  # the coarsest float input's epsilon, or 0
     largest_input: Callable[[], float]
     # For each cell, how far it moves when each input changes by a small share, over that share.
     # It is the size of the terms, even where they cancel.
     sensitivity: Callable[[], Array | float]
 
 
-UNKNOWN_ROUNDING = Rounding(1, float, float)
+UNKNOWN_ROUNDING = Rounding(1, 0, float, float)
 
 
 def largest_in(array: Array) -> float:
@@ -50,7 +52,11 @@ class Tolerance:
         return wrong
 
     def could_be_rounding(self, output: Array, wrong: Array) -> bool:
-        return bool(self._are_slight(output, wrong).all())
+        if not self._are_slight(output, wrong).all():
+            return False
+        usual = Tolerance(None, self._dtype, self._expected, self.rounding).allowed[wrong]
+        coarse = self.rounding.input_step * abs(self._expected[wrong])
+        return bool((self._distances(output, wrong) <= _AT_WORST * np.fmax(usual, coarse)).all())
 
     def needed(self, output: Array, wrong: Array) -> float:
         """The least power of ten that, if asked for, would pass these cells."""
@@ -62,7 +68,7 @@ class Tolerance:
         """The largest difference that passes, for each cell."""
         if self.is_exact or self.asked is not None:
             return self._plain
-        share = max(_USUAL, _FEWEST_STEPS * self._drift)
+        share = max(self._usual, _FEWEST_STEPS * self._drift)
         allowed: Array = np.fmax(self._plain, share * self.rounding.sensitivity())
         return allowed
 
@@ -71,9 +77,15 @@ class Tolerance:
         sizes = np.nan_to_num(abs(self._expected * 1.0).astype(float), posinf=0)
         if self.is_exact or self.asked is not None:
             return np.asarray((self.asked or 0) * (1 + sizes))
-        share = max(_USUAL, _FEWEST_STEPS * float(np.finfo(self._dtype).eps), self._drift)
+        share = max(self._usual, _FEWEST_STEPS * float(np.finfo(self._dtype).eps), self._drift)
         # Not a plain 1, or an output of zeros would pass for any reference of small numbers.
         return np.asarray(share * (sizes + min(sizes.max() or 1, 1)))
+
+    @property
+    def _usual(self) -> float:
+        floats = (each for each in (self._dtype, self._expected.dtype) if each.kind in "fc")
+        step = max(self.rounding.input_step, *(float(np.finfo(each).eps) for each in floats))
+        return _FOR_DOUBLES if step < _FOR_DOUBLES else _FOR_FLOATS
 
     @property
     def _drift(self) -> float:

@@ -98,8 +98,10 @@ def _complaint(result: Result) -> str | None:
         return sentences(f"the launch {ending(result.error)}.", result.advice)
     if result.wrong_count:
         return sentences(f"{result.tally()}.", result.advice)
-    if result.findings:
+    if any(each.kind != "leak" for each in result.findings):
         return "the cells are right only by luck."
+    if result.findings:
+        return "the cells are right, but memory leaks."
     return None
 
 

@@ -107,7 +107,7 @@ LESSON = Lesson(
                 folder=EXERCISE.folder / "second",
                 problem=shifted,
                 finding="invalid-launch",
-                task="Keep as many of the blocks as the card holds.",
+                task="It must work on any card, without leaving a large one nearly idle.",
             ),
             (
                 "A cooperative launch that is too large is refused, which is better than a hang."

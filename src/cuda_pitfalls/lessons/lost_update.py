@@ -27,7 +27,7 @@ EXERCISE = Exercise(
     knobs=(slider("threads", 1, 256, 1), slider("blocks", 1, 1024, 1)),
     problem=histogram,
     finding="race",
-    rules=[rules.shares_the_work(64, "its own block's", {"threads": 64, "blocks": 40})],
+    rules=[rules.shares_the_work(16, "its own block's", {"threads": 16, "blocks": 800})],
     sweep={"threads": (1, 2, 4, 8, 32, 256), "blocks": (1, 4, 64)},
 )
 
