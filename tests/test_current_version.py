@@ -101,7 +101,7 @@ def test_no_sequence_of_actions_parts_the_lab_from_the_check(shell, shown, judge
                 sweeps[0]._handle_custom_msg({"x": 0.5, "y": 0.6}, [])
         lab, words = shell.user_ns["lab"], {"broken": "the starter", "yours": "your version"}[name]
         verdicts.append(lab.check())
-        assert judged[-1] == (panel.ran, panel.setting)
+        assert judged[-1] == (panel.ran, (panel.setting, panel.options.seed))
         assert (panel.ran.text, panel.version.value) == (wanted[name], name)
         assert [value for _, value in panel.version.options] == sorted(wanted)
         assert words in repr(verdicts[-1])

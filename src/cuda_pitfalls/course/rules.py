@@ -128,7 +128,7 @@ def keeps_spare_shared_cells(attempt: Attempt) -> str | None:
     events = tracing.everything(attempt.result.run).of_kind(codes.WRITE_EVENT)
     written = np.unique(events["where"][events["where"] >> codes.SPACE_SHIFT == codes.SHARED])
     steps = np.diff(written)[np.diff(written >> codes.REGION_SHIFT) == 0]
-    gaps = np.count_nonzero(steps > steps.min(initial=2**62))
+    gaps = int((steps > steps.min(initial=2**62)).sum())
     if gaps and gaps >= len(steps) // _MOST_BETWEEN_SPARES:
         return None
     return f"{_BUT} the values in shared memory have {counted(gaps, 'gap')}. Keep the padding."
