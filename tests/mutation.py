@@ -27,7 +27,7 @@ SWAPS = {
 }
 # fmt: on
 TOKEN = re.compile(r"long long|\.[xy]\b|\w+|//=?|\+\+|&&|\|\||<<|>>|[-+*/<>=!]=?|%")
-LONGER = 15  # times the budget of `check`, after every corner of the sliders
+LONGER = 10  # times the budget of `check`, after every corner of the sliders
 
 
 def mutants(text, is_python):

@@ -66,6 +66,10 @@ REFUSED = [
 ACCEPTED = [
     ("start_here", 0, {"zeros(n,": "zeros(n + threads,"}),
     ("misaligned_vector_load", 0, {"float4 four = *(": "const float4& four = *("}),
+    ("coalescing", 1, {"out[row * size + col] = picture[row * size + col] / 2;":
+     "int i = (blockIdx.y * gridDim.x + blockIdx.x) * 256 + threadIdx.y * 32 + threadIdx.x;"
+     " if (threadIdx.y >= 8) return; float4 f = ((const float4*)picture)[i];"
+     " ((float4*)out)[i] = make_float4(f.x / 2, f.y / 2, f.z / 2, f.w / 2);"}),
     ("block_order", 0, {"first = end": "first = end; cuda.synchronize()"}),
     ("grid_sync", 0, {FIT: "cuda.resident_blocks(threads) // 2"}),
 ]

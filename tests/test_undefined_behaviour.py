@@ -498,3 +498,23 @@ def test_threads_that_passed_a_barrier_early_are_not_said_to_have_skipped_it():
 def test_a_function_that_is_never_defined():
     with pytest.raises(CompileError, match="`helper` is declared, and called at line 3, but"):
         launch("a[0] = helper(1);", head="__device__ int helper(int);")
+
+
+def test_a_library_may_give_a_shuffle_any_bits():
+    body = """using Sum = cub::BlockReduce<int, 512>; __shared__ Sum::TempStorage room;
+        int sum = Sum(room).Sum(t, 32); if (t == 0) a[0] = sum;"""
+    run = launch(body, 1, 512, head="#include <cub/block/block_reduce.cuh>")
+    assert (run.args[0][0], run.findings) == (496, [])
+
+
+def test_one_lane_of_a_mask_is_elected(on):
+    body = """int leader, is_it; if (t < 4) return;
+        asm volatile("{ .reg .pred p; elect.sync %0|p, 0xfffffff0; selp.b32 %1, 1, 0, p; }"
+                     : "=r"(leader), "=r"(is_it));
+        a[t] = is_it; b[t] = leader;"""
+    run = launch(body, 1, 32, on=on)
+    assert (run.args[0].nonzero()[0].tolist(), set(run.args[1][4:32]), run.findings) == (
+        [4],
+        {4},
+        [],
+    )

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cuda_pitfalls import cache
 from cuda_pitfalls.compiler import doubts, host_code, nvrtc, pasted, shared_types
+from cuda_pitfalls.compiler.array_markers import with_array_markers
 from cuda_pitfalls.compiler.cubin import register_counts
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
 from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error, messages_in
@@ -213,7 +214,7 @@ class Module:
 
         def build() -> bytes:
             texts = host_code.without_host_code(source.texts)
-            marked = list(map(shared_types.with_type_markers, texts)) if "-G" in options else texts
+            marked = list(map(_with_markers, texts)) if "-G" in options else texts
             output = compile_texts(marked)
             if output.code is None and marked != texts:
                 output = compile_texts(texts)  # errors must quote the learner's own lines
@@ -225,6 +226,10 @@ class Module:
         head, _, code = cache.cached("kernels", key, build).partition(b"\n")
         log, lowered_names = json.loads(head)
         return Output(code, log, tuple(lowered_names))
+
+
+def _with_markers(text: str) -> str:
+    return with_array_markers(shared_types.with_type_markers(text))
 
 
 def parameter_offsets(function: Function) -> list[int]:

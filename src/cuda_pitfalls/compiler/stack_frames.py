@@ -2,10 +2,9 @@
 
 import struct
 
+from cuda_pitfalls.compiler import elf
 from cuda_pitfalls.compiler.module import Entry
 
-_SECTION, _SYMBOL = struct.Struct("<4xI16xQQI20x"), struct.Struct("<IBxHQQ")
-_SYMBOL_TABLE, _FUNCTION = 2, 2
 # From Volta on: the operation, the register that it writes, the one that it reads, and a number.
 _INSTRUCTION = struct.Struct("<HBBi8x")
 _ADD_A_NUMBER, _STACK_POINTER = (0x7810, 0x7836), 1
@@ -14,21 +13,19 @@ _ADD_A_NUMBER, _STACK_POINTER = (0x7810, 0x7836), 1
 def frame_sizes(kernel: Entry, architecture: int) -> dict[str, int]:
     """In bytes, by symbol: of the kernel, and of what it calls that was not inlined."""
     cubin = kernel.module.cubin(architecture)
-    code, own = cubin.code, cubin.symbol(kernel.symbol)
-    table, count = struct.unpack_from("<40xQ12xH", code)
-    headers = list(_SECTION.iter_unpack(code[table : table + count * _SECTION.size]))
-    contents = [code[start : start + size] for _, start, size, _ in headers]
-    index = next(n for n, header in enumerate(headers) if header[0] == _SYMBOL_TABLE)
-    names, bodies = contents[headers[index][-1]], {}
-    for at, kind, section, start, size in _SYMBOL.iter_unpack(contents[index]):
-        name = names[at : names.index(0, at)].decode(errors="replace")
-        if kind & 15 == _FUNCTION and (name == own or name.startswith(f"${own}$")):
-            bodies[name.removeprefix(f"${own}$")] = section, start, start + size
+    (sections, symbols), own = elf.read(cubin.code), cubin.symbol(kernel.symbol)
+    bodies = {
+        name.removeprefix(f"${own}$"): (section, start, start + size)
+        for name, is_function, section, start, size in symbols
+        if is_function and (name == own or name.startswith(f"${own}$"))
+    }
     # The functions that a kernel calls lie within its own code, at the end.
     section, start, end = bodies.pop(own)
     end = min([end, *(begins for _, begins, _ in bodies.values())])
     bodies[kernel.symbol] = section, start, end
-    return {name: _frame(contents[n][start:end]) for name, (n, start, end) in bodies.items()}
+    return {
+        name: _frame(sections[n].content[start:end]) for name, (n, start, end) in bodies.items()
+    }
 
 
 def _frame(body: bytes) -> int:

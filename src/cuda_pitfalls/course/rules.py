@@ -15,7 +15,6 @@ from cuda_pitfalls.plan import Array, Pointer
 from cuda_pitfalls.simulator import tracing
 from cuda_pitfalls.simulator.device_memory import pointer_value
 from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.simulator.wording import SKIPPED_BARRIER
 
 Objection: TypeAlias = Callable[[Attempt], str | None]
@@ -107,19 +106,9 @@ def shares_the_work(most: int, what: str, at: Setting) -> Rule:
 
 
 def keeps_wide_loads(attempt: Attempt) -> str | None:
-    """Debug code may split a wide load, so the optimised code tells which lines have one."""
-    result = attempt.result
-    launch, names = result.run.plan.launches[0], tracing.names_in(result.run, 0)
-    wide_lines = {
-        op.line
-        for op in translate(launch.kernel, True).code.ops
-        if op.kind == codes.LOAD and op.alignment == _WIDE_BYTES
-    }
-    reads, _ = _accesses_to_first_array(result)
-    on_wide_lines = [
-        pc for pc in np.unique(reads["pc"]).tolist() if names.op(pc).line in wide_lines
-    ]
-    if 2 * np.isin(reads["pc"], on_wide_lines).sum() >= len(reads):
+    reads = [each for each in attempt.result.traffic if each.verb == "reads" and not each.is_shared]
+    wide = sum(each.least for each in reads if each.width == _WIDE_BYTES)
+    if 2 * wide >= sum(each.least for each in reads):
         return None
     return f"{_BUT} it reads single floats even where a `float4` would do. Keep the wide loads."
 

@@ -13,7 +13,7 @@ import numpy as np
 from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.plan import Array
 from cuda_pitfalls.results import Run
-from cuda_pitfalls.simulator import tracing
+from cuda_pitfalls.simulator import merged_accesses, tracing
 from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.translate.symbols import region_of
@@ -62,7 +62,8 @@ def most_wasteful(lines: list[Traffic]) -> Traffic:
 
 def _count(run: Run) -> Iterator[Traffic]:
     """One for each instruction and array, but a block's shared arrays lie in the same banks."""
-    events = tracing.everything(run)
+    optimised = merged_accesses.are_split(run.plan)
+    events = tracing.everything(run, optimised)
     if len(events.table) == tracing.CAPACITY:
         raise CannotSimulateError(
             f"Accesses are counted for runs of up to {tracing.CAPACITY:,} of them."
@@ -77,7 +78,7 @@ def _count(run: Run) -> Iterator[Traffic]:
     sites = (accesses["launch"] << 24 | accesses["pc"]) << 16 | memories
     order = np.argsort(sites, kind="stable")
     for rows in np.split(accesses[order], np.flatnonzero(np.diff(sites[order])) + 1):
-        names = tracing.names_in(run, int(rows[0]["launch"]))
+        names = tracing.names_in(run, int(rows[0]["launch"]), optimised)
         if not names.op(int(rows[0]["pc"])).is_continuation and _is_counted(names, rows[0]):
             yield _traffic(names, rows)
 

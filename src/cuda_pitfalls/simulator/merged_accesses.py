@@ -1,4 +1,5 @@
-"""Debug code splits some vector accesses into scalar ones, which hides their misalignment.
+"""Debug code splits some vector accesses into scalar ones, which hides their misalignment and
+overstates their cost.
 
 Where the optimised code has a wide access that the debug code lacks, it is simulated as well.
 """
@@ -16,7 +17,7 @@ _ALIGNED_TYPE = re.compile(
 )
 
 
-def may_hide_misalignment(plan: Plan) -> bool:
+def are_split(plan: Plan) -> bool:
     return any(map(_has_merged_accesses, {launch.kernel for launch in plan.launches}))
 
 

@@ -67,7 +67,7 @@ def simulate(plan: Plan, options: Options) -> Outcome:
 def _check_optimised(first: "Simulation", outcome: Outcome) -> None:
     """Add the faults that lie only in the code that a GPU runs."""
     plan, subjects = first.plan, []
-    if merged_accesses.may_hide_misalignment(plan):
+    if merged_accesses.are_split(plan):
         subjects.append("The alignment of vector accesses was only partly checked.")
     if any(program.recurses for program in first.programs):
         subjects.append("The recursion may not fit CUDA's stack, which was not checked.")

@@ -49,8 +49,8 @@ class Events:
         return Step(int(row["kind"]), names.thread(int(row["thread"])), op.line, cell, value)
 
 
-def names_in(run: Run, launch: int) -> Names:
-    return Names(run.plan, launch, translate(run.plan.launches[launch].kernel, False))
+def names_in(run: Run, launch: int, optimised: bool = False) -> Names:
+    return Names(run.plan, launch, translate(run.plan.launches[launch].kernel, optimised))
 
 
 def touching(run: Run, pointer: Pointer, size: int) -> Events:
@@ -81,13 +81,13 @@ def by_blocks(run: Run, one: Thread, other: Thread, address: int | None, per_war
     )
 
 
-def everything(run: Run) -> Events:
-    return _replay(run, launch=-1, thread_count=2**62)
+def everything(run: Run, optimised: bool = False) -> Events:
+    return _replay(run, optimised, launch=-1, thread_count=2**62)
 
 
-def _replay(run: Run, **watched: int) -> Events:
+def _replay(run: Run, optimised: bool = False, /, **watched: int) -> Events:
     """`watched` gives fields of the machine's `Trace`."""
-    simulation, storage = Simulation(run.plan, run.options), Storage()
+    simulation, storage = Simulation(run.plan, run.options, optimised), Storage()
     trace = simulation.launcher.machine.trace
     for field, value in watched.items():
         setattr(trace, field, value)

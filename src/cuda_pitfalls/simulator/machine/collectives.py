@@ -53,7 +53,8 @@ def _shuffle(m: Machine, members: int, values: I64) -> None:
         else:
             source = lane & segment | step & ~segment
         in_range = source >= limit if row.variant == codes.SHUFFLE_UP else source <= limit
-        barriers.on_shuffle(m, lane, packed, given if in_range and source != lane else 0)
+        if row.width:
+            barriers.on_shuffle(m, lane, packed, given if in_range and source != lane else 0)
         if not in_range:
             source = lane
         write(m, row, 1, lane, in_range)

@@ -169,6 +169,8 @@ class _Lowering:
             lower_memory.fence(e, words)
         elif name in ("shfl", "vote", "match", "redux", "activemask") or opcode == "bar.warp.sync":
             lower_warp.collective(e, opcode, operands)
+        elif opcode == "elect.sync":
+            lower_warp.elect(e, operands)
         elif name in ("bar", "barrier"):
             lower_warp.barrier(e, words, operands)
         elif name == "setp":

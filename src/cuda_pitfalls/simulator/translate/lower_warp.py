@@ -42,8 +42,20 @@ def collective(e: Emitter, opcode: str, operands: list[str]) -> None:
         e.read(text, each or t) for text, each in zip(operands, (*inputs, "b32"), strict=True)
     )
     update = f"update.{stem.rpartition('.')[2]}.{t}" if variant == codes.REDUCE else ""
-    e.emit(codes.COLLECTIVE, outs, ins, variant=variant, name=update)
+    # Only CUDA's own functions take a width. Libraries give the instruction any bits.
+    has_width = "__shfl" in e.function.name
+    e.emit(codes.COLLECTIVE, outs, ins, variant=variant, name=update, width=has_width)
     for text, value in zip(results, outs, strict=False):
+        e.write(text, value)
+
+
+def elect(e: Emitter, operands: list[str]) -> None:
+    """The lowest lane of the mask is the leader."""
+    ins = number(1, 1), e.read(operands[1], "b32")
+    e.emit(codes.COLLECTIVE, (members := e.new(32),), ins, variant=codes.BALLOT)
+    leader = e.compute("clz.b32", 32, e.compute("brev.b32", 32, members))
+    is_leader = e.compute("setp.eq.u32", 1, leader, e.read("%laneid", "u32"))
+    for text, value in zip(listed(operands[0]), (leader, is_leader), strict=True):
         e.write(text, value)
 
 
