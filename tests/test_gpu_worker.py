@@ -47,7 +47,7 @@ def test_after_a_time_out(monkeypatch):
 
 
 def test_after_the_worker_is_killed_mid_launch():
-    assert launch(SLOW, on="gpu").args[0][0] == 1
+    assert (run := launch(SLOW, on="gpu")).args[0][0] == 1, run
     threading.Timer(0.8, os.kill, (pool.find_gpu().workers[0].pid, signal.SIGKILL)).start()
     assert launch(SLOW, on="gpu").error == "SIGKILL"
     assert_works()

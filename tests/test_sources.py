@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from cuda_pitfalls import CannotSimulateError, CompileError, Kernel, UsageError
+from cuda_pitfalls import CannotSimulateError, CompileError, Host, Kernel, UsageError
+from cuda_pitfalls.hardware import T4
+from cuda_pitfalls.results import Options
 from tests.helpers import found, ints, launch
 
 PLAIN = "// déjà vu\n__global__ void k(int* a) {\n    a[threadIdx.x] = 3;\n}\n"
@@ -127,6 +129,17 @@ def test_host_code_that_cannot_be_left_out_gets_advice():
 )
 def test_kernels_are_found_by_their_source_names(declaration, name, on):
     assert Kernel(declaration, name)(1, 1, (ints(1),), on=on).args[0][0] == 4
+
+
+def test_an_unnamed_namespace_serves_every_compilation(on):
+    source = """namespace v2 { namespace { __device__ int add; __global__ void k(int* a) {
+        ((int2*)a)[threadIdx.x] = make_int2(add, __CUDA_ARCH__); } } }"""
+    cuda, kernel = Host(), Kernel(source, "k")
+    cuda.copy_to_symbol(kernel, "add", np.int32(7))
+    cuda.launch(kernel, 1, 1024, (out := cuda.zeros(2048, np.int32),))
+    for run in (cuda.run(on), cuda.carry_out(Options("simulator", card=T4))):
+        assert out.after(run)[:2].tolist() == [7, 10 * run.options.card.architecture]
+        assert (run.findings, run.notes, run.variables["add"]) == ([], [], 7)
 
 
 def test_an_ambiguous_name_is_refused():

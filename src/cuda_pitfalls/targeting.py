@@ -23,7 +23,8 @@ def plan_for(card: Card, plan: Plan) -> Plan:
 
 
 def kernel_for(card: Card, kernel: Entry) -> Entry:
-    found = _module_for(card, kernel.module).kernels_named(kernel.symbol)
+    module = _module_for(card, kernel.module)
+    found = module.kernels_named(module.respelled(kernel.symbol))
     if not found or _layout(found[0]) != _layout(kernel):
         raise _differs(card, f"the kernel `{kernel.name}` is missing or has other parameters")
     return found[0]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_pitfalls import cache
-from cuda_pitfalls.compiler import doubts, host_code, nvrtc, pasted, shared_types
+from cuda_pitfalls.compiler import doubts, elf, host_code, nvrtc, pasted, shared_types, unnamed
 from cuda_pitfalls.compiler.array_markers import with_array_markers
 from cuda_pitfalls.compiler.cubin import register_counts
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
@@ -60,11 +60,13 @@ class Entry:
 class Cubin:
     code: bytes
     registers: dict[str, int]
-    renamed: dict[str, str]
 
     def symbol(self, in_ptx: str) -> str:
-        """A kernel with internal linkage may have another name in each compilation."""
-        return self.renamed.get(in_ptx, in_ptx)
+        return unnamed.respelled(in_ptx, self._symbols)
+
+    @functools.cached_property
+    def _symbols(self) -> str:
+        return " ".join(each.name for each in elf.read(self.code)[1])
 
 
 class Module:
@@ -75,7 +77,7 @@ class Module:
     ) -> None:
         self.source, self.instance, self._architecture = source, instance, architecture
         debug = self._compile_ptx("-G")
-        self.ptx = _as_ptx(debug)
+        self.ptx = Ptx(_text_of(debug))
         self.debug_info = DebugInfo(self.ptx.debug_sections)
         self.ptx.debug_sections = ""
         self._instance_symbols = debug.lowered_names
@@ -105,14 +107,17 @@ class Module:
 
     @functools.cached_property
     def optimised_ptx(self) -> Ptx:
-        return _as_ptx(self._compile_ptx("-lineinfo"))
+        return Ptx(self.respelled(_text_of(self._compile_ptx("-lineinfo"))))
+
+    def respelled(self, text: str) -> str:
+        """With this module's symbols for those of another compilation of its source."""
+        return unnamed.respelled(text, " ".join([*self.ptx.functions, *self.ptx.variables]))
 
     def cubin(self, architecture: int) -> Cubin:
         if architecture not in self._cubins:
             output = self._compile("CUBIN", self.source, f"-arch=sm_{architecture}", "-lineinfo")
             code = output.code or b""
-            renamed = dict(zip(self._instance_symbols, output.lowered_names, strict=True))
-            self._cubins[architecture] = Cubin(code, register_counts(code), renamed)
+            self._cubins[architecture] = Cubin(code, register_counts(code))
         return self._cubins[architecture]
 
     @functools.cached_property
@@ -276,5 +281,5 @@ def _own_digest() -> str:
     )
 
 
-def _as_ptx(output: Output) -> Ptx:
-    return Ptx((output.code or b"").rstrip(b"\0").decode(errors="replace"))
+def _text_of(output: Output) -> str:
+    return (output.code or b"").rstrip(b"\0").decode(errors="replace")

@@ -31,21 +31,21 @@ def job_for(plan: Plan, architecture: int, is_timed: bool) -> Job:
         arena_bytes,
         [Slice(offsets[each], each.content.nbytes, each.is_pinned) for each in plan.buffers],
         [module.cubin(architecture).code for module in modules],
-        {_key(plan, symbol): array.tobytes() for symbol, array in plan.variables.items()},
+        {_key(plan, each, architecture): array.tobytes() for each, array in plan.variables.items()},
         [step(launch) for launch in plan.launches],
         any(module.has_variables for module in modules),
         is_timed,
     )
 
 
-def variables_in(answer: Answer, plan: Plan) -> dict[Symbol, Array]:
+def variables_in(answer: Answer, plan: Plan, architecture: int) -> dict[Symbol, Array]:
     found = {}
     for symbol, given in plan.variables.items():
-        content = bytearray(answer.variables[_key(plan, symbol)])
+        content = bytearray(answer.variables[_key(plan, symbol, architecture)])
         found[symbol] = np.frombuffer(content, given.dtype).reshape(given.shape)
     return found
 
 
-def _key(plan: Plan, symbol: Symbol) -> tuple[int, str]:
+def _key(plan: Plan, symbol: Symbol, architecture: int) -> tuple[int, str]:
     module, name = symbol
-    return plan.modules.index(module), name
+    return plan.modules.index(module), module.cubin(architecture).symbol(name)

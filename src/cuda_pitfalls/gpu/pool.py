@@ -80,7 +80,9 @@ class Gpu:
             outcome = lost(answer.lasting_error, _MEMORY_LOST)
         else:
             left = dict(zip(plan.buffers, arrays, strict=True))
-            outcome = Outcome(self.card.name, left, jobs.variables_in(answer, plan))
+            outcome = Outcome(
+                self.card.name, left, jobs.variables_in(answer, plan, self.card.architecture)
+            )
         outcome.refusals, outcome.milliseconds = answer.refusals, answer.milliseconds
         printed = worker.output()
         outcome.output = printed[:MAX_OUTPUT_CHARACTERS]

@@ -25,8 +25,6 @@ def are_split(plan: Plan) -> bool:
 def _has_merged_accesses(kernel: Entry) -> bool:
     if not any(map(_ALIGNED_TYPE.search, kernel.module.source.texts)):
         return False
-    if kernel.symbol not in kernel.module.optimised_ptx.functions:
-        return False
     written = _alignments(translate(kernel, False))
     return any(
         needed > written.get(key, 1) for key, needed in _alignments(translate(kernel, True)).items()

@@ -47,8 +47,6 @@ def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -
     """With an `architecture`, optimised code counts the stack that its recursion needs there."""
     module = kernel.module
     symbols = Symbols(module, module.optimised_ptx if optimised else module.ptx)
-    if kernel.symbol not in symbols.ptx.functions:
-        raise CannotSimulateError("The kernel has another name in the optimised code.")
     routines = inlining.lower_reachable(kernel.symbol, symbols)
     recursive = inlining.recursive_functions(routines)
     cuda_frames = frame_sizes(kernel, architecture) if architecture and recursive else {}
