@@ -26,6 +26,7 @@ lint: $(VENV)/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Two builds of CuPy in one environment break each other, so one that is there stays.
 cupy: $(VENV)/.has-course

@@ -8,8 +8,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.timing import table
-from cuda_pitfalls import lesson
-from cuda_pitfalls.course import catalog
+from cuda_pitfalls import catalog, lesson
 from tests.browser.jupyter import Notebook, chromium, server, write_notebook
 
 # The same run and three maps, as most notebooks would draw them.

@@ -5,8 +5,8 @@ import sys
 from functools import partial
 
 from benchmarks.timing import median_ms, seconds, table
-from cuda_pitfalls import lesson
-from cuda_pitfalls.course import catalog, story
+from cuda_pitfalls import catalog, lesson
+from cuda_pitfalls.explain import story
 from tests.helpers import python
 
 VERSIONS = ("broken", "fixed")

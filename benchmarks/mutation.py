@@ -4,8 +4,8 @@ import sys
 from collections import Counter
 
 from benchmarks.timing import table
-from cuda_pitfalls import progress
-from cuda_pitfalls.course import catalog
+from cuda_pitfalls import catalog
+from cuda_pitfalls.support import progress
 from tests import mutation
 
 FATES = ("does not compile", "refused", "right", "missed")

@@ -7,7 +7,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from benchmarks.timing import table
-from cuda_pitfalls.course import catalog
+from cuda_pitfalls import catalog
 from tests.notebooks import read
 
 PEAK = 'print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)'

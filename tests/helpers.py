@@ -7,7 +7,7 @@ import tomllib
 import numpy as np
 
 from cuda_pitfalls import Kernel
-from cuda_pitfalls.course import files
+from cuda_pitfalls.support import files
 
 
 def ints(count=64, fill=0):

@@ -4,11 +4,12 @@ import itertools
 import random
 import re
 
-from cuda_pitfalls import CompileError, UsageError, effort
+from cuda_pitfalls import CompileError, UsageError
 from cuda_pitfalls.compiler.source import blank, without_comments
-from cuda_pitfalls.course import search
-from cuda_pitfalls.course.search import Trial
-from cuda_pitfalls.course.verdict import Examiner, judge
+from cuda_pitfalls.course.check import search
+from cuda_pitfalls.course.check.search import Trial
+from cuda_pitfalls.course.check.verdict import Examiner, judge
+from cuda_pitfalls.support import effort
 
 # fmt: off
 SWAPS = {

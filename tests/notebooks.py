@@ -5,8 +5,8 @@ import os
 import nbformat
 from nbclient import NotebookClient
 
-from cuda_pitfalls import lesson
-from cuda_pitfalls.course import catalog, files
+from cuda_pitfalls import catalog, lesson
+from cuda_pitfalls.support import files
 
 
 def read(name):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cuda_pitfalls import cache
+from cuda_pitfalls.support import cache
 from tests.helpers import python
 
 LAUNCH = """

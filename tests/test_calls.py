@@ -8,20 +8,13 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
-from cuda_pitfalls import (
-    ArgumentError,
-    CompileError,
-    Host,
-    Kernel,
-    NoGpuError,
-    UsageError,
-    engines,
-    subprocesses,
-)
+from cuda_pitfalls import ArgumentError, CompileError, Host, Kernel, NoGpuError, UsageError
+from cuda_pitfalls.device import engines
 from cuda_pitfalls.gpu import driver, pool
 from cuda_pitfalls.gpu.messages import Hello
-from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.support import subprocesses
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.outcome import Options
 from tests.helpers import found, ints, launch, python
 
 SCALE = """
@@ -201,7 +194,7 @@ def test_a_card_that_the_compiler_has_dropped_leaves_the_simulator(scale, gpu_se
 
 
 def test_a_helper_process_finds_packages_in_the_same_order(monkeypatch):
-    packages = str(Path(subprocesses.__file__).parents[1])
+    packages = str(Path(subprocesses.__file__).parents[2])
     monkeypatch.setattr(sys, "path", ["/standard/library", packages])
     assert subprocesses.environment()["PYTHONPATH"].split(os.pathsep) == sys.path
 

@@ -4,11 +4,11 @@ import re
 
 import pytest
 
-from cuda_pitfalls import CompileError, Host, Kernel, engines, lesson
+from cuda_pitfalls import CompileError, Host, Kernel, catalog, lesson
 from cuda_pitfalls.compiler.module import Module, load_module
-from cuda_pitfalls.course import catalog
-from cuda_pitfalls.hardware import T4, Card
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.work.card import T4, Card
+from cuda_pitfalls.work.outcome import Options
 from tests.helpers import found, ints, launch
 
 A100 = Card("A100", 108, 2048, 32, 164 * 1024, 1024, 80)

@@ -10,8 +10,8 @@ import pytest
 from cuda_pitfalls import Kernel, NoGpuError, UsageError, doctor, lesson
 from cuda_pitfalls.cli import maintaining
 from cuda_pitfalls.cli.main import main
-from cuda_pitfalls.course import files
 from cuda_pitfalls.gpu import pool
+from cuda_pitfalls.support import files
 from tests.helpers import ints, python, repository_address
 
 

@@ -2,10 +2,9 @@
 
 import pytest
 
-from cuda_pitfalls import lesson
-from cuda_pitfalls.course import catalog
-from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.results import Options
+from cuda_pitfalls import catalog, lesson
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.outcome import Options
 
 ROUND_UP, FIT = "(n + threads - 1) // threads", "min(blocks, cuda.resident_blocks(threads))"
 SCALARS = "np.float32(factor), np.int32(values.size)"

@@ -10,11 +10,11 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 from cuda_pitfalls import CompileError, Kernel, UsageError, explore, export, lesson
-from cuda_pitfalls.course import files
-from cuda_pitfalls.course.search import Trial
-from cuda_pitfalls.course.verdict import Verdict
-from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.course.check.search import Trial
+from cuda_pitfalls.course.check.verdict import Verdict
 from cuda_pitfalls.lab import interrupts, showing, workbench
+from cuda_pitfalls.support import files
+from cuda_pitfalls.work.card import Card
 
 OPEN = 'lab = lesson("start_here", "simulator")'
 FIXED = lesson("start_here").source("fixed")

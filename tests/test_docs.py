@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from cuda_pitfalls.course import files
+from cuda_pitfalls.support import files
 
 PAGES = [*files.ROOT.glob("*.md"), *(files.ROOT / "docs").glob("*.md")]
 

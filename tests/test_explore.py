@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import UsageError, explore
-from cuda_pitfalls.course.launch_diagrams import coverage_map
+from cuda_pitfalls.explain.launch_diagrams import coverage_map
 from tests.test_export import build_and_run
 
 C_TYPES = {"i4": "int", "i8": "long long", "f2": "__half", "f4": "float", "f8": "double"}

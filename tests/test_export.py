@@ -4,8 +4,9 @@ import subprocess
 import numpy as np
 import pytest
 
-from cuda_pitfalls import Kernel, UsageError, export, lesson
-from cuda_pitfalls.course import catalog, recordings, toolchain
+from cuda_pitfalls import Kernel, UsageError, catalog, export, lesson
+from cuda_pitfalls.course import recordings
+from cuda_pitfalls.export import toolchain
 from tests.test_sources import PROGRAM
 
 

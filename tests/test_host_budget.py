@@ -8,12 +8,12 @@ import pytest
 
 from cuda_pitfalls import UsageError, explore, lesson
 from cuda_pitfalls.cli.main import main
-from cuda_pitfalls.course import host_budget
+from cuda_pitfalls.course import step_budget
 
 
 @pytest.fixture
 def small_budget(monkeypatch):
-    monkeypatch.setattr(host_budget, "STEPS", 20_000)
+    monkeypatch.setattr(step_budget, "STEPS", 20_000)
 
 
 def starting_with(lines):

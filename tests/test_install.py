@@ -8,7 +8,7 @@ import sys
 import nbformat
 import pytest
 
-from cuda_pitfalls.course import files
+from cuda_pitfalls.support import files
 from tests.notebooks import solved, texts
 
 pytestmark = pytest.mark.install

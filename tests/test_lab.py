@@ -11,26 +11,19 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cuda_pitfalls import NoGpuError, explore, lesson
-from cuda_pitfalls.course import (
-    catalog,
-    causes,
-    harm,
-    recordings,
-    story,
-    sweep,
-    timeline,
-    toolchain,
-)
+from cuda_pitfalls import NoGpuError, catalog, explore, lesson
+from cuda_pitfalls.course import recordings, sweep
 from cuda_pitfalls.course.sweep import Tally
+from cuda_pitfalls.explain import causes, harm, story, timeline
+from cuda_pitfalls.export import toolchain
 from cuda_pitfalls.gpu import pool
-from cuda_pitfalls.hardware import Card
 from cuda_pitfalls.lab import aids, explaining, showing
-from cuda_pitfalls.results import Options
-from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.naming import HEAP_MEMORY
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.sweep_map import SweepMap
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.outcome import Options
 from tests.helpers import launch
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -4,8 +4,10 @@ import random
 
 import pytest
 
-from cuda_pitfalls import CompileError, UsageError, lesson
-from cuda_pitfalls.course import catalog, files, pages, recordings, sweep
+from cuda_pitfalls import CompileError, UsageError, catalog, lesson
+from cuda_pitfalls.cli import pages
+from cuda_pitfalls.course import recordings, sweep
+from cuda_pitfalls.support import files
 
 every_lesson = pytest.mark.parametrize("name", catalog.names())
 

@@ -6,8 +6,9 @@ import random
 import numpy as np
 import pytest
 
-from cuda_pitfalls import CannotSimulateError, progress
+from cuda_pitfalls import CannotSimulateError
 from cuda_pitfalls.simulator.launching import BUDGET
+from cuda_pitfalls.support import progress
 from tests.helpers import found, ints, launch
 
 

@@ -2,7 +2,8 @@ import gc
 
 import psutil
 
-from cuda_pitfalls import cache, lesson
+from cuda_pitfalls import lesson
+from cuda_pitfalls.support import cache
 
 
 def test_memory_files_and_cache_stay_flat(tmp_path, monkeypatch):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from cuda_pitfalls.course import catalog
+from cuda_pitfalls import catalog
 from tests import mutation
 
 

@@ -3,9 +3,9 @@ import re
 import nbformat
 import pytest
 
-from cuda_pitfalls import lesson
+from cuda_pitfalls import catalog, lesson
 from cuda_pitfalls.cli import maintaining
-from cuda_pitfalls.course import catalog, files
+from cuda_pitfalls.support import files
 from tests.helpers import repository_address
 from tests.notebooks import execute, read, solved, texts
 

@@ -12,7 +12,7 @@ from cuda import pathfinder
 from cuda_pitfalls import NoGpuError
 from cuda_pitfalls.compiler import nvrtc
 from cuda_pitfalls.gpu import driver, pool, worker
-from cuda_pitfalls.hardware import T4
+from cuda_pitfalls.work.card import T4
 
 MIB = 2**20
 WHEELS_12 = """cuda_nvrtc/lib/libnvrtc.so.12 cuda_runtime/include/cuda_fp16.h

@@ -5,13 +5,14 @@ import random
 import numpy as np
 import pytest
 
-from cuda_pitfalls import effort, explore
-from cuda_pitfalls.course import search
+from cuda_pitfalls import explore
+from cuda_pitfalls.course.check import search
+from cuda_pitfalls.course.check.search import Failure, Search
+from cuda_pitfalls.course.check.space import Space, numbers_in
 from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.knobs import choice, size, slider
-from cuda_pitfalls.course.search import Failure, Search
-from cuda_pitfalls.course.space import Space, numbers_in
-from cuda_pitfalls.hardware import T4, Card
+from cuda_pitfalls.support import effort
+from cuda_pitfalls.work.card import T4, Card
 
 CARDS = Card(), T4
 KNOBS = slider("a", 1, 3000, 5), slider("b", 0, 700, 0), choice("c", 96, 32, 64, 128)

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import CannotSimulateError, CompileError, Host, Kernel, UsageError
-from cuda_pitfalls.hardware import T4
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.work.card import T4
+from cuda_pitfalls.work.outcome import Options
 from tests.helpers import found, ints, launch
 
 PLAIN = "// déjà vu\n__global__ void k(int* a) {\n    a[threadIdx.x] = 3;\n}\n"

@@ -9,9 +9,9 @@ import pytest
 
 from cuda_pitfalls import CompileError, Kernel
 from cuda_pitfalls.compiler import array_markers
-from cuda_pitfalls.hardware import T4
-from cuda_pitfalls.host import Host
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.hosts.host import Host
+from cuda_pitfalls.work.card import T4
+from cuda_pitfalls.work.outcome import Options
 from tests.helpers import found, ints, launch
 
 GROUPS = "#include <cooperative_groups.h>"

@@ -1,8 +1,13 @@
 """CUDA Pitfalls: run a kernel on a GPU or a simulator, and learn what is wrong with it."""
 
 from cuda_pitfalls.cli.diagnosis import doctor
-from cuda_pitfalls.course.export import export
-from cuda_pitfalls.errors import (
+from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.export.program import export
+from cuda_pitfalls.hosts.host import Host
+from cuda_pitfalls.hosts.kernel import Kernel
+from cuda_pitfalls.lab.lesson_lab import lesson
+from cuda_pitfalls.lab.own_kernel import explore
+from cuda_pitfalls.support.errors import (
     ArgumentError,
     CannotSimulateError,
     CompileError,
@@ -11,11 +16,7 @@ from cuda_pitfalls.errors import (
     SetupError,
     UsageError,
 )
-from cuda_pitfalls.host import Host
-from cuda_pitfalls.kernel import Kernel
-from cuda_pitfalls.lab.lesson_lab import lesson
-from cuda_pitfalls.lab.own_kernel import explore
-from cuda_pitfalls.results import Finding, Run
+from cuda_pitfalls.work.findings import Finding
 
 __all__ = [
     "ArgumentError",

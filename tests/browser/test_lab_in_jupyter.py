@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from cuda_pitfalls import lesson
-from cuda_pitfalls.course import catalog, files
+from cuda_pitfalls import catalog, lesson
+from cuda_pitfalls.support import files
 from tests.browser.jupyter import Notebook, chromium, maps, server, set_slider, write_notebook
 
 pytestmark = pytest.mark.browser

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from cuda_pitfalls import catalog
 from cuda_pitfalls.compiler.source import Source, read_text
-from cuda_pitfalls.course import catalog
+from cuda_pitfalls.course.check.verdict import judge
 from cuda_pitfalls.course.exercise import Exercise, Version
-from cuda_pitfalls.course.verdict import judge
-from cuda_pitfalls.errors import CompileError, HostCodeError, UsageError
+from cuda_pitfalls.support.errors import CompileError, HostCodeError, UsageError
 
 
 def check(path: Path, lesson_name: str, is_second: bool) -> int:

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuda_pitfalls import cache, classroom
 from cuda_pitfalls.compiler import nvrtc
-from cuda_pitfalls.errors import NoGpuError, SetupError, UsageError
 from cuda_pitfalls.gpu import pool
-from cuda_pitfalls.kernel import Kernel
+from cuda_pitfalls.hosts.kernel import Kernel
+from cuda_pitfalls.support import cache, classroom
+from cuda_pitfalls.support.errors import NoGpuError, SetupError, UsageError
 
 _SQUARES = "__global__ void squares(int* out) { out[threadIdx.x] = threadIdx.x * threadIdx.x; }"
 

@@ -5,9 +5,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from cuda_pitfalls import catalog
 from cuda_pitfalls.cli import checking, diagnosis, maintaining, starting
-from cuda_pitfalls.course import catalog, recordings
-from cuda_pitfalls.errors import PitfallsError
+from cuda_pitfalls.course import recordings
+from cuda_pitfalls.support.errors import PitfallsError
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 

@@ -5,8 +5,11 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuda_pitfalls.course import catalog, files, pages, recordings
-from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls import catalog
+from cuda_pitfalls.cli import pages
+from cuda_pitfalls.course import recordings
+from cuda_pitfalls.support import files
+from cuda_pitfalls.support.errors import UsageError
 
 # --no-deps: Colab ships all else, and upgrading what it has imported would force a restart.
 _FIRST_CELL = """\

@@ -8,12 +8,12 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cuda_pitfalls import cache, progress, subprocesses
-from cuda_pitfalls.course import catalog, files
-from cuda_pitfalls.errors import SetupError, UsageError
-from cuda_pitfalls.hardware import T4, Card
-from cuda_pitfalls.phrases import counted
-from cuda_pitfalls.results import Options
+from cuda_pitfalls import catalog
+from cuda_pitfalls.support import cache, files, progress, subprocesses
+from cuda_pitfalls.support.errors import SetupError, UsageError
+from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.work.card import T4, Card
+from cuda_pitfalls.work.outcome import Options
 
 # Which edition of each notebook a folder was given. Running a notebook changes its file, so the
 # file itself cannot tell.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from cuda_pitfalls.compiler.dwarf import LOCATION, NAME, Entry, Location, read_entries
+from cuda_pitfalls.compiler.dwarf import LOCATION, NAME, Description, Location, read_entries
 
 _ARRAY, _ENUMERATION, _PARAMETER, _SUBPROGRAM, _BASE, _VARIABLE = 0x01, 0x04, 0x05, 0x2E, 0x24, 0x34
 _POINTERS = (0x0F, 0x10, 0x42)
@@ -50,8 +50,8 @@ class DebugInfo:
         self._entries = read_entries(debug_sections)
         self._types: dict[int, CType] = {}
         self._depth = 0
-        self._functions: dict[str, Entry] = {}
-        self._at_symbol: dict[str, dict[int, Entry]] = defaultdict(dict)
+        self._functions: dict[str, Description] = {}
+        self._at_symbol: dict[str, dict[int, Description]] = defaultdict(dict)
         for entry in self._entries.values():
             if entry.tag == _SUBPROGRAM and entry.children:
                 origin = self._origin(entry)
@@ -62,7 +62,7 @@ class DebugInfo:
                     self._at_symbol[place.symbol][place.offset] = entry
 
     def parameters(self, function: str) -> list[Declared]:
-        children = self._functions.get(function, Entry(0)).children
+        children = self._functions.get(function, Description(0)).children
         return [self._declared(entry) for entry in children if entry.tag == _PARAMETER]
 
     def variables_at(self, symbol: str) -> dict[int, Declared]:
@@ -72,7 +72,7 @@ class DebugInfo:
     def types_named(self, name: str, function: str) -> Iterator[CType]:
         """Of every variable of that name; those in `function` first."""
         for entry in (
-            *_descendants(self._functions.get(function, Entry(0))),
+            *_descendants(self._functions.get(function, Description(0))),
             *self._entries.values(),
         ):
             if entry.texts.get(NAME) == name:
@@ -81,7 +81,7 @@ class DebugInfo:
     def inlined_calls(self, function: str) -> dict[str, list[tuple[int, int]]]:
         """By the first label of inlined code: the (file, line) of its calls, innermost first."""
         calls: dict[str, list[tuple[int, int]]] = defaultdict(list)
-        for entry in _descendants(self._functions.get(function, Entry(0))):
+        for entry in _descendants(self._functions.get(function, Description(0))):
             if _CALL_LINE in entry.numbers and _START in entry.texts:
                 calls[entry.texts[_START]].insert(
                     0, (entry.numbers[_CALL_FILE], entry.numbers[_CALL_LINE])
@@ -90,7 +90,7 @@ class DebugInfo:
 
     def scopes(self, function: str) -> Iterator[tuple[Location, str, str]]:
         """Each variable in the function's frame, with the labels between which it is in scope."""
-        whole = self._functions.get(function, Entry(0))
+        whole = self._functions.get(function, Description(0))
         pending = [(whole, False)]
         while pending:
             scope, is_inlined = pending.pop()
@@ -106,22 +106,22 @@ class DebugInfo:
     def register_names(self, function: str) -> dict[str, str]:
         return {
             place.register: self._origin(entry).texts.get(NAME, "")
-            for entry in _descendants(self._functions.get(function, Entry(0)))
+            for entry in _descendants(self._functions.get(function, Description(0)))
             if entry.tag in (_VARIABLE, _PARAMETER)
             for place in entry.locations.get(LOCATION, ())
         }
 
-    def _origin(self, entry: Entry) -> Entry:
+    def _origin(self, entry: Description) -> Description:
         offset = entry.numbers.get(_ORIGIN) or entry.numbers.get(_SPECIFICATION)
         return self._origin(self._entries[offset]) if offset in self._entries else entry
 
-    def _declared(self, entry: Entry) -> Declared:
+    def _declared(self, entry: Description) -> Declared:
         origin = self._origin(entry)
         return Declared(
             origin.texts.get(NAME, ""), self._type_of(origin), origin.numbers.get(_LINE, 0)
         )
 
-    def _type_of(self, entry: Entry) -> CType:
+    def _type_of(self, entry: Description) -> CType:
         offset = entry.numbers.get(_TYPE, 0)
         if offset not in self._types and offset in self._entries and self._depth < _DEEPEST_TYPE:
             self._types[offset] = UNKNOWN  # a struct may point to its own type
@@ -130,7 +130,7 @@ class DebugInfo:
             self._depth -= 1
         return self._types.get(offset, UNKNOWN)
 
-    def _read_type(self, entry: Entry) -> CType:
+    def _read_type(self, entry: Description) -> CType:
         name, size = entry.texts.get(NAME, ""), entry.numbers.get(_SIZE, 0)
         if entry.tag == _BASE:
             return CType(name, _NUMPY_KINDS.get(entry.numbers[_ENCODING], ""), size)
@@ -151,7 +151,7 @@ class DebugInfo:
             return replace(inner, shape=(*extents, *inner.shape))
         return replace(inner, name=name) if name and inner.name == "struct" else inner
 
-    def _data_bytes(self, record: Entry, size: int) -> bytes:
+    def _data_bytes(self, record: Description, size: int) -> bytes:
         if size > _LARGEST_MAPPED_RECORD:
             return b""
         covered = 0
@@ -165,7 +165,7 @@ class DebugInfo:
         return (covered & ((1 << 8 * size) - 1)).to_bytes(size, "little")
 
 
-def _descendants(entry: Entry) -> Iterator[Entry]:
+def _descendants(entry: Description) -> Iterator[Description]:
     pending = entry.children[::-1]
     while pending:
         yield (child := pending.pop())

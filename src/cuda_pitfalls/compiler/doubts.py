@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from cuda_pitfalls.compiler.ptx import Ptx, Variable, declaration, source_name
 from cuda_pitfalls.compiler.source import Source, without_comments
-from cuda_pitfalls.rounding import round_up
+from cuda_pitfalls.support.rounding import round_up
 
 MAX_CONSTANT_BYTES, MAX_SHARED_BYTES = 64 * 1024, 48 * 1024
 

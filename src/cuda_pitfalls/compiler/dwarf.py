@@ -23,12 +23,12 @@ class Location:
 
 
 @dataclass
-class Entry:
+class Description:
     tag: int
     numbers: dict[int, int] = field(default_factory=dict)
     texts: dict[int, str] = field(default_factory=dict)
     locations: dict[int, list[Location]] = field(default_factory=dict)
-    children: list["Entry"] = field(default_factory=list)
+    children: list["Description"] = field(default_factory=list)
 
 
 class _Section:
@@ -95,22 +95,22 @@ def _abbreviations(section: _Section) -> dict[int, tuple[int, bool, list[tuple[i
     return found
 
 
-def read_entries(debug_sections: str) -> dict[int, Entry]:
+def read_entries(debug_sections: str) -> dict[int, Description]:
     """Every entry, under the offset by which others refer to it."""
     texts = dict(_SECTION.findall(debug_sections))
     info, lists, shapes = (
         _Section(texts.get(f"debug_{name}", "")) for name in ("info", "loc", "abbrev")
     )
     abbreviations = _abbreviations(shapes)
-    entries: dict[int, Entry] = {}
-    parents = [Entry(0)]
+    entries: dict[int, Description] = {}
+    parents = [Description(0)]
     info.position = 11  # past the header
     while (offset := info.position) < len(info.content):
         if not (code := info.varying()):
             parents = parents[:-1] or parents
             continue
         tag, has_children, forms = abbreviations[code]
-        entry = entries[offset] = Entry(tag)
+        entry = entries[offset] = Description(tag)
         for attribute, form in forms:
             _read_attribute(entry, attribute, form, info, lists)
         parents[-1].children.append(entry)
@@ -120,7 +120,7 @@ def read_entries(debug_sections: str) -> dict[int, Entry]:
 
 
 def _read_attribute(
-    entry: Entry, attribute: int, form: int, info: _Section, lists: _Section
+    entry: Description, attribute: int, form: int, info: _Section, lists: _Section
 ) -> None:
     if form == _STRING_FORM:
         entry.texts[attribute] = info.string()

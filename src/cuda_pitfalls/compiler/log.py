@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from cuda_pitfalls.compiler import host_code, pasted
+from cuda_pitfalls.compiler import pasted, stripping
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.compiler.source import Source
-from cuda_pitfalls.errors import CompileError
+from cuda_pitfalls.support.errors import CompileError
 
 # The compiler sees this name whatever the file is called, so that no name can confuse its output.
 MAIN_FILE = "learner_source.cu"
@@ -49,7 +49,7 @@ def compile_error(log: str, source: Source) -> CompileError:
         lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES:,} more lines"]
     if "device-side kernel launch" in log or "separate compilation" in log:
         lines.append("A kernel that launches another (dynamic parallelism) is not supported.")
-    elif host_code.has_host_code(source.texts):
+    elif stripping.has_host_code(source.texts):
         lines.append(
             "Only device code is compiled here. If the lines above are host code or host "
             "#includes, take them out: keep the kernels, and what the kernels use."

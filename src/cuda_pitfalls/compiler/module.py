@@ -6,8 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_pitfalls import cache
-from cuda_pitfalls.compiler import doubts, elf, host_code, nvrtc, pasted, shared_types, unnamed
+from cuda_pitfalls.compiler import doubts, elf, nvrtc, pasted, shared_types, stripping, unnamed
 from cuda_pitfalls.compiler.array_markers import with_array_markers
 from cuda_pitfalls.compiler.cubin import register_counts
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
@@ -15,7 +14,8 @@ from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error, messages_in
 from cuda_pitfalls.compiler.process import COMPILER, Output, Request
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.source import Source
-from cuda_pitfalls.errors import CompileError, UsageError
+from cuda_pitfalls.support import cache
+from cuda_pitfalls.support.errors import CompileError, UsageError
 
 # The newest whose PTX the simulator knows. As everywhere, 90 is compute capability 9.0.
 DEFAULT_ARCHITECTURE = 90
@@ -218,7 +218,7 @@ class Module:
             return COMPILER.compile(request, source.file_name)
 
         def build() -> bytes:
-            texts = host_code.without_host_code(source.texts)
+            texts = stripping.without_host_code(source.texts)
             marked = list(map(_with_markers, texts)) if "-G" in options else texts
             output = compile_texts(marked)
             if output.code is None and marked != texts:

@@ -6,7 +6,7 @@ import functools
 import sys
 from pathlib import Path
 
-from cuda_pitfalls.errors import SetupError
+from cuda_pitfalls.support.errors import SetupError
 
 STAND_IN_HEADERS = Path(__file__).parent / "include"
 

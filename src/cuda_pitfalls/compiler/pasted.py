@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from cuda_pitfalls.compiler.source import Source, blank, without_comments
-from cuda_pitfalls.phrases import counted
+from cuda_pitfalls.support.phrases import counted
 
 _MOST_NAMED = 5
 _LOOK_ALIKES = {

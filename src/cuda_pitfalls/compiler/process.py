@@ -15,9 +15,9 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_pitfalls import progress
 from cuda_pitfalls.compiler import nvrtc
-from cuda_pitfalls.errors import CompileError, SetupError
+from cuda_pitfalls.support import progress
+from cuda_pitfalls.support.errors import CompileError, SetupError
 
 MAX_SECONDS = 20  # of the processor's time, which the machine's load does not stretch
 MAX_BYTES = 2**30

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_pitfalls.errors import CompileError, UsageError
+from cuda_pitfalls.support.errors import CompileError, UsageError
 
 MAX_BYTES = 4 * 2**20
 _INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.MULTILINE)

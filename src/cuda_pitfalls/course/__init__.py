@@ -1,1 +1,1 @@
-"""What every lesson is made of: running it, judging a fix, and explaining a cell."""
+"""What every lesson is made of: knobs, inputs, versions, and running them."""

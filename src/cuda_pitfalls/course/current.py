@@ -3,7 +3,7 @@
 import contextlib
 
 from cuda_pitfalls.course.exercise import Exercise, Version
-from cuda_pitfalls.errors import PitfallsError, UsageError
+from cuda_pitfalls.support.errors import PitfallsError, UsageError
 
 YOURS = "yours"
 _LABELS = {"broken": "the starter", "fixed": "the solution", YOURS: "your version"}

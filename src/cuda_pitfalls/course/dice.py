@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuda_pitfalls.plan import Array
+from cuda_pitfalls.work.plan import Array
 
 KINDS = 7  # of hard input
 _SCALES = (2.0**-2, 2.0**-20, 2.0**10)  # powers of two, which keep float arithmetic exact

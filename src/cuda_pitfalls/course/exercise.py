@@ -8,21 +8,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cuda_pitfalls import engines
 from cuda_pitfalls.compiler.module import load_module
 from cuda_pitfalls.compiler.source import Source, read_text
-from cuda_pitfalls.course import host_code, knobs
+from cuda_pitfalls.course import knobs, launch_function
 from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.knobs import Knob, Setting
-from cuda_pitfalls.course.result import AnyOrder, Part, Reference, Result
-from cuda_pitfalls.course.tolerance import UNKNOWN_ROUNDING, Rounding
-from cuda_pitfalls.errors import HostCodeError, UsageError
-from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.host import DeviceArray, Host
-from cuda_pitfalls.kernel import Kernel
-from cuda_pitfalls.phrases import counted, sentences
-from cuda_pitfalls.plan import Array, Buffer
-from cuda_pitfalls.results import Kind, Options
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.hosts.host import DeviceArray, Host
+from cuda_pitfalls.hosts.kernel import Kernel
+from cuda_pitfalls.results.result import AnyOrder, Part, Reference, Result
+from cuda_pitfalls.results.tolerance import UNKNOWN_ROUNDING, Rounding
+from cuda_pitfalls.support.errors import HostCodeError, UsageError
+from cuda_pitfalls.support.phrases import counted, sentences
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.findings import Kind
+from cuda_pitfalls.work.outcome import Options
+from cuda_pitfalls.work.plan import Array, Buffer
 
 
 class Problem(NamedTuple):
@@ -170,7 +171,7 @@ class Exercise:
         return result
 
     def _problem_at(self, setting: Setting, dice: Dice) -> Problem:
-        return self.problem(dice, **host_code.asked_for(self.problem, setting))
+        return self.problem(dice, **launch_function.asked_for(self.problem, setting))
 
     def _prepare(
         self, version: Version, setting: Setting, problem: Problem, options: Options
@@ -178,7 +179,7 @@ class Exercise:
         """Run the host code, which only records what to do. Each output has its reference."""
         host, reference = Host(options), problem.reference
         arguments = self._arguments(version, {"cuda": host, **setting, **problem.inputs})
-        returned = host_code.call(_function(version.host), arguments)
+        returned = launch_function.call(_function(version.host), arguments)
         outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
         references = reference if isinstance(reference, tuple) else (reference,)
         are_whole = all(
@@ -205,4 +206,4 @@ class Exercise:
 
 
 def _function(host: str | Callable[..., Any]) -> Callable[..., Any]:
-    return host_code.load(host) if isinstance(host, str) else host
+    return launch_function.load(host) if isinstance(host, str) else host

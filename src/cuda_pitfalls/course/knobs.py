@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.support.errors import UsageError
 
 Setting: TypeAlias = dict[str, Any]
 

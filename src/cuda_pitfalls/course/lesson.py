@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from cuda_pitfalls.course.exercise import Exercise
 from cuda_pitfalls.course.knobs import Setting
-from cuda_pitfalls.results import Kind
+from cuda_pitfalls.explain.diagram import Diagram
+from cuda_pitfalls.work.findings import Kind
 
 
 class Option(NamedTuple):
@@ -18,26 +19,6 @@ class Option(NamedTuple):
 class Question(NamedTuple):
     text: str
     options: Sequence[Option]
-
-
-PICKED, AT_FAULT, FAINT = "*", "!", "~"
-
-
-def marked(mark: str, applies: object, text: str) -> str:
-    return mark + text if applies else text
-
-
-class Diagram(NamedTuple):
-    """Rows of boxes, and arrows between them.
-
-    A row is its label and its boxes, separated by "|". A box that begins with "*" is picked out,
-    one with "!" is at fault, one with "~" is faint, and an empty one is a gap. An arrow runs from
-    one (row, box) to another.
-    """
-
-    caption: str
-    rows: Sequence[tuple[str, str]]
-    arrows: Sequence[tuple[int, int, int, int]] = ()
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from cuda_pitfalls import engines
 from cuda_pitfalls.compiler.source import Source
-from cuda_pitfalls.course import host_code, sensitivity
+from cuda_pitfalls.course import launch_function
 from cuda_pitfalls.course.exercise import Exercise, Problem, Version
 from cuda_pitfalls.course.knobs import Knob, Setting
-from cuda_pitfalls.course.result import Result
-from cuda_pitfalls.errors import UsageError
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.results import sensitivity
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.support.errors import UsageError
+from cuda_pitfalls.work.outcome import Options
 
 _RESERVED = ("on", "seed", "version", "path", "overwrite", "rng", "cuda")
 
@@ -129,4 +130,4 @@ def _call(function: Callable[..., Any], known: dict[str, Any]) -> Any:
         if name not in known and each.default is each.empty and each.kind != each.VAR_KEYWORD:
             asker = getattr(function, "__name__", "A function")
             raise UsageError(f"`{asker}` asks for `{name}`, and can only have: {', '.join(known)}.")
-    return function(**host_code.asked_for(function, known))
+    return function(**launch_function.asked_for(function, known))

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from cuda_pitfalls.plan import Array
+from cuda_pitfalls.work.plan import Array
 
 
 @functools.lru_cache(maxsize=4)

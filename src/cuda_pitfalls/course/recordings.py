@@ -4,16 +4,17 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_pitfalls import cache
 from cuda_pitfalls.compiler.module import load_module
-from cuda_pitfalls.course import files, sweep, toolchain
+from cuda_pitfalls.course import sweep
 from cuda_pitfalls.course.exercise import Version
 from cuda_pitfalls.course.lesson import Lesson
-from cuda_pitfalls.course.result import RIGHT
 from cuda_pitfalls.course.sweep import Tally
-from cuda_pitfalls.course.toolchain import Exchange
+from cuda_pitfalls.export import toolchain
+from cuda_pitfalls.export.toolchain import Exchange
 from cuda_pitfalls.gpu.pool import find_gpu
-from cuda_pitfalls.results import SIMULATOR, Options
+from cuda_pitfalls.results.result import RIGHT
+from cuda_pitfalls.support import cache, files
+from cuda_pitfalls.work.outcome import SIMULATOR, Options
 
 RUNS, RUNS_WITH_HEAP = 50, 3  # each run that uses the heap needs a new process
 FOLDER = files.DATA / "recordings"

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from cuda_pitfalls.course import knobs, traffic
+from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
-from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG
-from cuda_pitfalls.results import SIMULATOR, Options
+from cuda_pitfalls.results import traffic
+from cuda_pitfalls.results.result import LUCKY, RIGHT, WRONG
+from cuda_pitfalls.work.outcome import SIMULATOR, Options
 
 
 class Tally(NamedTuple):

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
 from typing import Any
 
-from cuda_pitfalls.errors import NoGpuError
-from cuda_pitfalls.gpu.messages import Step
-from cuda_pitfalls.plan import PAGE_BYTES
-from cuda_pitfalls.rounding import round_up
+from cuda_pitfalls.gpu.messages import Call
+from cuda_pitfalls.support.errors import NoGpuError
+from cuda_pitfalls.support.rounding import round_up
+from cuda_pitfalls.work.plan import PAGE_BYTES
 
 _ON_DEVICE, _PINNED, _READ_WRITE = 1, 1, 3
 _MANAGES_VIRTUAL_MEMORY = 102
@@ -43,14 +43,14 @@ def call(function: str, *arguments: Any) -> None:
         )
 
 
-def launch(function: int, step: Step, table: Sequence[int]) -> None:
+def launch(function: int, asked: Call, table: Sequence[int]) -> None:
     # A size that does not fit is passed as the largest that does, which is refused in its turn.
     sizes = (
         c_uint(size if 0 <= size < 2**32 else 2**32 - 1)
-        for size in (*step.grid, *step.block, step.shared_bytes)
+        for size in (*asked.grid, *asked.block, asked.shared_bytes)
     )
     common = c_void_p(function), *sizes, None, (c_void_p * len(table))(*table)
-    if step.cooperative:
+    if asked.cooperative:
         call("cuLaunchCooperativeKernel", *common)
     else:
         call("cuLaunchKernel", *common, None)

@@ -2,22 +2,24 @@
 
 import numpy as np
 
-from cuda_pitfalls.gpu.messages import Answer, Job, Place, Slice, Step
-from cuda_pitfalls.plan import Argument, Array, Launch, Plan, ReadThrough, Symbol
+from cuda_pitfalls.gpu.messages import Answer, ArrayAddress, Call, Job, Slice
+from cuda_pitfalls.work.plan import Argument, Array, Launch, Plan, ReadThrough, Symbol
 
 
 def job_for(plan: Plan, architecture: int, is_timed: bool) -> Job:
     modules, numbers = plan.modules, plan.numbers
     offsets, arena_bytes = plan.layout
 
-    def portable(argument: Argument) -> bytes | Place:
+    def portable(argument: Argument) -> bytes | ArrayAddress:
         if isinstance(argument, bytes):
             return argument
-        return Place(numbers[argument.buffer], argument.offset, isinstance(argument, ReadThrough))
+        return ArrayAddress(
+            numbers[argument.buffer], argument.offset, isinstance(argument, ReadThrough)
+        )
 
-    def step(launch: Launch) -> Step:
+    def call_for(launch: Launch) -> Call:
         module = launch.kernel.module
-        return Step(
+        return Call(
             modules.index(module),
             module.cubin(architecture).symbol(launch.kernel.symbol),
             launch.grid,
@@ -32,7 +34,7 @@ def job_for(plan: Plan, architecture: int, is_timed: bool) -> Job:
         [Slice(offsets[each], each.content.nbytes, each.is_pinned) for each in plan.buffers],
         [module.cubin(architecture).code for module in modules],
         {_key(plan, each, architecture): array.tobytes() for each, array in plan.variables.items()},
-        [step(launch) for launch in plan.launches],
+        [call_for(launch) for launch in plan.launches],
         any(module.has_variables for module in modules),
         is_timed,
     )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.work.card import Card
 
 
 class Hello(NamedTuple):
@@ -19,20 +19,20 @@ class Slice(NamedTuple):
     is_pinned: bool
 
 
-class Place(NamedTuple):
+class ArrayAddress(NamedTuple):
     array: int
     offset: int
     is_table_entry: bool  # the table holds this pointer itself, and not its address
 
 
-class Step(NamedTuple):
+class Call(NamedTuple):
     module: int
     symbol: str
     grid: tuple[int, int, int]
     block: tuple[int, int, int]
     shared_bytes: int
     cooperative: bool
-    args: list[bytes | Place]
+    args: list[bytes | ArrayAddress]
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Job:
     arrays: list[Slice]
     cubins: list[bytes]
     variables: dict[tuple[int, str], bytes]
-    steps: list[Step]
+    calls: list[Call]
     has_state: bool  # whether the modules have variables, and so must be loaded afresh
     is_timed: bool
 

@@ -7,12 +7,12 @@ import signal
 import threading
 
 from cuda_pitfalls.compiler import nvrtc
-from cuda_pitfalls.errors import NoGpuError
 from cuda_pitfalls.gpu import driver, jobs
 from cuda_pitfalls.gpu.messages import Job
 from cuda_pitfalls.gpu.process import Worker
-from cuda_pitfalls.plan import Plan
-from cuda_pitfalls.results import MAX_OUTPUT_CHARACTERS, NEVER_ENDED, Options, Outcome
+from cuda_pitfalls.support.errors import NoGpuError
+from cuda_pitfalls.work.outcome import MAX_OUTPUT_CHARACTERS, NEVER_ENDED, Options, Outcome
+from cuda_pitfalls.work.plan import Plan
 
 NO_CUPY = "CuPy is not installed"
 TIME_LIMIT_SECONDS = 10.0

@@ -7,11 +7,11 @@ import time
 
 import numpy as np
 
-from cuda_pitfalls import progress, subprocesses
-from cuda_pitfalls.errors import NoGpuError
 from cuda_pitfalls.gpu.messages import Answer, Hello, Job
-from cuda_pitfalls.plan import Array, raw_bytes
-from cuda_pitfalls.results import MAX_OUTPUT_CHARACTERS
+from cuda_pitfalls.support import progress, subprocesses
+from cuda_pitfalls.support.errors import NoGpuError
+from cuda_pitfalls.work.outcome import MAX_OUTPUT_CHARACTERS
+from cuda_pitfalls.work.plan import Array, raw_bytes
 
 _START_SECONDS = 120
 

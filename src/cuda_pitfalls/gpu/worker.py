@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from cuda_pitfalls.gpu import driver
-from cuda_pitfalls.gpu.messages import Answer, Hello, Job, Place, Step
-from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.plan import Array
+from cuda_pitfalls.gpu.messages import Answer, ArrayAddress, Call, Hello, Job
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.plan import Array
 
 _MOST_MODULES = 32
 _TIMED_RUNS = 21
@@ -77,10 +77,10 @@ class Session:
                 copies.append((modules[module].get_global_var(name), content))
         for place, content in copies:
             runtime.memcpy(place, content.ctypes.data, content.nbytes, runtime.memcpyDefault)
-        functions = (modules[step.module].get_function(step.symbol) for step in job.steps)
+        functions = (modules[asked.module].get_function(asked.symbol) for asked in job.calls)
         launches = [
-            functools.partial(_launch, function.ptr, step, places)
-            for function, step in zip(functions, job.steps, strict=True)
+            functools.partial(_launch, function.ptr, asked, places)
+            for function, asked in zip(functions, job.calls, strict=True)
         ]
         answer = _launch_all(launches)
         if answer.lasting_error:
@@ -134,10 +134,10 @@ def _launch_all(launches: Sequence[Callable[[], None]]) -> Answer:
     return Answer(refusals)
 
 
-def _launch(function: int, step: Step, places: list[int]) -> None:
+def _launch(function: int, asked: Call, places: list[int]) -> None:
     values, table = [], []
-    for argument in step.args:
-        if isinstance(argument, Place):
+    for argument in asked.args:
+        if isinstance(argument, ArrayAddress):
             pointer = (places[argument.array] + argument.offset) % 2**64
             if argument.is_table_entry:
                 table.append(pointer)
@@ -145,7 +145,7 @@ def _launch(function: int, step: Step, places: list[int]) -> None:
             argument = pointer.to_bytes(8, "little")
         values.append(ctypes.create_string_buffer(argument))
         table.append(ctypes.addressof(values[-1]))
-    driver.launch(function, step, table)
+    driver.launch(function, asked, table)
 
 
 def _exit_with_parent(connection: Connection) -> None:

@@ -6,14 +6,14 @@ from typing import Any
 import ipywidgets as widgets
 
 from cuda_pitfalls.course import current, sweep
+from cuda_pitfalls.course.check.verdict import Verdict
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.lesson import Question
 from cuda_pitfalls.course.recordings import Recording
-from cuda_pitfalls.course.verdict import Verdict
 from cuda_pitfalls.lab.showing import Live, button, row
-from cuda_pitfalls.progress import line
-from cuda_pitfalls.results import Options, in_a_sentence
+from cuda_pitfalls.support.progress import line
 from cuda_pitfalls.views import markup, report, sweep_map
+from cuda_pitfalls.work.outcome import Options, in_a_sentence
 
 
 def ask(question: Question) -> Live:

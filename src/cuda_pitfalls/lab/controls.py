@@ -5,7 +5,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from cuda_pitfalls.course.knobs import Knob
-from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.support.errors import UsageError
 
 
 def make(knob: Knob) -> Any:

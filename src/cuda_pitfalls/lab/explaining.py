@@ -4,14 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuda_pitfalls.course import causes, harm, launch_diagrams, story, timeline
 from cuda_pitfalls.course.exercise import Exercise
-from cuda_pitfalls.course.result import Result
-from cuda_pitfalls.results import SIMULATOR, Finding, Run
+from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.explain import causes, harm, launch_diagrams, story, timeline
+from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.simulator.simulation import simulate
 from cuda_pitfalls.views import diagram, markup, report
-from cuda_pitfalls.views import timeline as timeline_view
-from cuda_pitfalls.views import traffic as traffic_view
+from cuda_pitfalls.views import timeline_chart as timeline_view
+from cuda_pitfalls.views import traffic_chart as traffic_view
+from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.outcome import SIMULATOR
 
 
 def cause(exercise: Exercise, result: Result, cell: int | None = None) -> str:

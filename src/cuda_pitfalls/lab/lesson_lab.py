@@ -3,13 +3,15 @@
 import functools
 from collections.abc import Callable
 
-from cuda_pitfalls import engines
-from cuda_pitfalls.course import catalog, current, knobs, recordings, toolchain
+from cuda_pitfalls import catalog
+from cuda_pitfalls.course import current, knobs, recordings
 from cuda_pitfalls.course.lesson import Lesson
-from cuda_pitfalls.course.result import RIGHT
-from cuda_pitfalls.errors import UsageError
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.export import toolchain
 from cuda_pitfalls.lab.interrupts import stoppable
 from cuda_pitfalls.lab.workbench import Workbench
+from cuda_pitfalls.results.result import RIGHT
+from cuda_pitfalls.support.errors import UsageError
 
 _HINT_NAMES = ("Hint 1: the symptom", "Hint 2: the line", "Hint 3: the fix")
 

@@ -2,8 +2,8 @@
 
 from typing import Protocol, runtime_checkable
 
-from cuda_pitfalls.errors import UsageError
 from cuda_pitfalls.lab import interrupts
+from cuda_pitfalls.support.errors import UsageError
 
 
 @runtime_checkable

@@ -10,20 +10,22 @@ from typing import Any
 import ipywidgets as widgets
 import numpy as np
 
-from cuda_pitfalls import progress
-from cuda_pitfalls.course import catalog, knobs, story, sweep
+from cuda_pitfalls import catalog
+from cuda_pitfalls.course import knobs, sweep
 from cuda_pitfalls.course.current import Current, label
 from cuda_pitfalls.course.exercise import Version
 from cuda_pitfalls.course.knobs import Knob, Setting
-from cuda_pitfalls.course.result import Result
-from cuda_pitfalls.errors import PitfallsError
-from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.explain import story
 from cuda_pitfalls.lab import controls, explaining
 from cuda_pitfalls.lab.showing import Live, button, row
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.support import progress
+from cuda_pitfalls.support.errors import PitfallsError
 from cuda_pitfalls.views import markup, report
-from cuda_pitfalls.views import traffic as traffic_view
+from cuda_pitfalls.views import traffic_chart as traffic_view
 from cuda_pitfalls.views.maps import Maps
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.outcome import Options
 
 REPEATS = 50
 

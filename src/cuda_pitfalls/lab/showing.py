@@ -12,9 +12,9 @@ import ipywidgets as widgets
 import traitlets
 from IPython.display import display
 
-from cuda_pitfalls import progress
-from cuda_pitfalls.errors import in_words
 from cuda_pitfalls.lab import interrupts
+from cuda_pitfalls.support import progress
+from cuda_pitfalls.support.errors import in_words
 from cuda_pitfalls.views import markup
 
 # Per cell: the execution that last showed widgets there, and those widgets.

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 
 from cuda_pitfalls.lab import interrupts
 
-Lab = TypeVar("Lab")
+Heir = TypeVar("Heir")
 
 _pending: list[tuple[Any, dict[str, Any], Callable[[Any], None]]] = []
 
 
-def watch(new: Lab, is_alike: Callable[[Any], bool], take_over: Callable[[Lab], None]) -> None:
+def watch(new: Heir, is_alike: Callable[[Any], bool], take_over: Callable[[Heir], None]) -> None:
     """`new` has no name yet, so the question waits for `settle`, or for the cell's end."""
     if not (shell := interrupts.shell()):
         return

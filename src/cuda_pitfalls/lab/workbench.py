@@ -6,21 +6,23 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cuda_pitfalls import arguments, classroom, engines, progress
 from cuda_pitfalls.compiler.source import read_text
 from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course.check.verdict import Verdict, judge
 from cuda_pitfalls.course.current import YOURS, Current, label
 from cuda_pitfalls.course.exercise import Exercise, Version
-from cuda_pitfalls.course.export import write_program
-from cuda_pitfalls.course.host_code import LaunchFunctionError
-from cuda_pitfalls.course.result import Result
-from cuda_pitfalls.course.verdict import Verdict, judge
-from cuda_pitfalls.errors import CompileError, UsageError
-from cuda_pitfalls.hardware import Card
+from cuda_pitfalls.course.launch_function import LaunchFunctionError
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.export.program import write_program
+from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.lab import magic, succession
 from cuda_pitfalls.lab.interrupts import stoppable
-from cuda_pitfalls.phrases import sentences
-from cuda_pitfalls.results import Options
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.support import classroom, progress
+from cuda_pitfalls.support.errors import CompileError, UsageError
+from cuda_pitfalls.support.phrases import sentences
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.outcome import Options
 
 if TYPE_CHECKING:
     from cuda_pitfalls.lab.panel import Panel

@@ -1,23 +1,23 @@
 """The shared and local regions of a program. Each resident block has its own copy of them."""
 
-from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator import regions
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Machine, Region
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine, Region
 from cuda_pitfalls.simulator.storage import Storage
-from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.reach import Use
 from cuda_pitfalls.simulator.translate.symbols import (
     RESERVED_SHARED_BYTES,
     SCRATCH,
     address_of,
 )
+from cuda_pitfalls.support.rounding import round_up
 
 _LOCAL_SLACK = 1024  # roughly an H100's
 
 
 class BlockMemory:
-    def __init__(self, program: Program, dynamic_bytes: int, grain: int) -> None:
+    def __init__(self, program: Translation, dynamic_bytes: int, grain: int) -> None:
         self._storage, symbols = Storage(), program.symbols
         self.used_bytes = symbols.used_shared_bytes(dynamic_bytes)
         self.shared_bytes = round_up(self.used_bytes, grain)

@@ -8,16 +8,16 @@ import numpy as np
 
 from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.compiler.ptx import Variable
-from cuda_pitfalls.plan import Array, Buffer, Launch, Plan, Pointer, Symbol, raw_bytes
 from cuda_pitfalls.simulator import regions
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Allocation, Heap, History, Machine, Region
 from cuda_pitfalls.simulator.native.pointers import I64
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Allocation, Heap, History, Machine, Region
 from cuda_pitfalls.simulator.storage import Storage, address_in, zeroed
 from cuda_pitfalls.simulator.translate import reach
-from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.reach import Use
 from cuda_pitfalls.simulator.translate.symbols import address_of
+from cuda_pitfalls.work.plan import Array, Buffer, Launch, Plan, Pointer, Symbol, raw_bytes
 
 HEAP_BYTES = 8 * 2**20  # CUDA's default
 PACKED_FROM = 8 * 2**20  # bytes; packing the history of an array of bytes costs time
@@ -39,7 +39,7 @@ def pointer_value(plan: Plan, pointer: Pointer) -> int:
 
 
 class DeviceMemory:
-    def __init__(self, plan: Plan, programs: Sequence[Program]) -> None:
+    def __init__(self, plan: Plan, programs: Sequence[Translation]) -> None:
         self._plan, self._storage = plan, Storage()
         self.orders = any(program.orders for program in programs)
         self.lists_witnesses = False
@@ -92,7 +92,7 @@ class DeviceMemory:
             regions.install(m, codes.HEAP, self._heap_region, 1)
             m.heap, m.heap_plane = self.heap, _HEAP_BACKING
 
-    def _survey(self, programs: Sequence[Program]) -> dict[object, Use]:
+    def _survey(self, programs: Sequence[Translation]) -> dict[object, Use]:
         """How all launches use each buffer, each (module, variable index) and the heap."""
         pairs = {
             (program, root, owner)
@@ -151,7 +151,9 @@ class DeviceMemory:
             self._track(region, use, is_dense=not region.is_packed)
         return arrays
 
-    def _place_variable(self, program: Program, index: int, variable: Variable, use: Use) -> None:
+    def _place_variable(
+        self, program: Translation, index: int, variable: Variable, use: Use
+    ) -> None:
         module = program.kernel.module
         symbol = module, variable.name
         if symbol in self._variable_bytes:
@@ -185,7 +187,7 @@ class DeviceMemory:
         return heap
 
 
-def _owners(launch: Launch, program: Program) -> Iterable[tuple[reach.Root, object]]:
+def _owners(launch: Launch, program: Translation) -> Iterable[tuple[reach.Root, object]]:
     for parameter, argument in launch.passed:
         if isinstance(argument, Pointer):
             yield (reach.ARGUMENTS, parameter.offset), argument.buffer

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cuda_pitfalls.plan import Plan
-from cuda_pitfalls.results import Finding, Kind
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Heap
 from cuda_pitfalls.simulator.naming import Names
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Heap
 from cuda_pitfalls.simulator.storage import as_table
 from cuda_pitfalls.simulator.translate.ops import Place, line_text
-from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.program import Translation
+from cuda_pitfalls.work.findings import Finding, Kind
+from cuda_pitfalls.work.plan import Plan
 
 MAX_FINDINGS = 20
 _CAUSES_FIRST = (
@@ -74,7 +74,7 @@ class Findings:
         return [each for each in found if each in kept]
 
 
-def leaks(heap: Heap, plan: Plan, programs: Sequence[Program]) -> Iterator[Finding]:
+def leaks(heap: Heap, plan: Plan, programs: Sequence[Translation]) -> Iterator[Finding]:
     table = as_table(heap.allocations, min(heap.issued, codes.MAX_ALLOCATIONS))
     live = table[table["freed_at"] == 0]
     for launch, pc in np.unique(live[["launch", "pc"]]).tolist():

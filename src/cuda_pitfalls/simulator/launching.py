@@ -6,17 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cuda_pitfalls.checks import conflicts
-from cuda_pitfalls.errors import CannotSimulateError
-from cuda_pitfalls.hardware import Card
-from cuda_pitfalls.plan import Array, Buffer, Launch, Plan, Pointer, ReadThrough
-from cuda_pitfalls.results import NO_WRITER, UNKNOWN_WRITER, Options
-from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator import regions
 from cuda_pitfalls.simulator.block_memory import BlockMemory
+from cuda_pitfalls.simulator.checks import conflicts
 from cuda_pitfalls.simulator.device_memory import WORKSPACE, DeviceMemory, pointer_value
-from cuda_pitfalls.simulator.machine import codes, sizes
-from cuda_pitfalls.simulator.machine.state import (
+from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64, U8
+from cuda_pitfalls.simulator.state import codes, sizes
+from cuda_pitfalls.simulator.state.records import (
     Access,
     Flag,
     Machine,
@@ -28,11 +24,15 @@ from cuda_pitfalls.simulator.machine.state import (
     Trace,
     Witnesses,
 )
-from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64, U8
 from cuda_pitfalls.simulator.storage import Storage, address_in, zeroed
 from cuda_pitfalls.simulator.translate import calls, special
-from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.symbols import address_of
+from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.support.rounding import round_up
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.outcome import NO_WRITER, UNKNOWN_WRITER, Options
+from cuda_pitfalls.work.plan import Array, Buffer, Launch, Plan, Pointer, ReadThrough
 
 BUDGET = 1_000_000_000  # instructions, weighted by their cost, with no thread finishing
 MAX_PRINTS = 4096
@@ -46,7 +46,7 @@ _block_memory = functools.lru_cache(maxsize=64)(BlockMemory)
 
 class Launcher:
     def __init__(
-        self, plan: Plan, programs: Sequence[Program], card: Card, options: Options
+        self, plan: Plan, programs: Sequence[Translation], card: Card, options: Options
     ) -> None:
         self._plan, self._card = plan, card
         self._storage, self._per_launch = Storage(), Storage()
@@ -67,7 +67,7 @@ class Launcher:
         m.thread_shift = max((len(each.code.ops) for each in programs), default=1).bit_length()
         m.tick = 1 << m.thread_shift + threads.bit_length()
 
-    def prepare(self, number: int, program: Program) -> None:
+    def prepare(self, number: int, program: Translation) -> None:
         m, launch = self.machine, self._plan.launches[number]
         self._per_launch = storage = Storage()
         code = program.code
@@ -103,7 +103,7 @@ class Launcher:
         unstamped = NO_WRITER if self.memory.stamps_every_write(buffer) else UNKNOWN_WRITER
         return np.where(stamps > 0, launches << 32 | blocks, unstamped)
 
-    def _set_arguments(self, launch: Launch, program: Program) -> None:
+    def _set_arguments(self, launch: Launch, program: Translation) -> None:
         m, code, storage = self.machine, program.code, self._per_launch
         workspace = address_of(codes.GLOBAL, WORKSPACE) if launch.cooperative else 0
         shared = launch.shared_mem, self._block_memory.used_bytes
@@ -126,7 +126,7 @@ class Launcher:
         parameters.size, parameters.read_only = max(len(table) - special.PARAMETERS_START, 0), True
         regions.install(m, codes.PARAMETER, parameters, 1)
 
-    def _reserve_blocks(self, launch: Launch, program: Program) -> None:
+    def _reserve_blocks(self, launch: Launch, program: Translation) -> None:
         m, storage = self.machine, self._per_launch
         m.capacity = capacity = min(
             launch.block_count,
@@ -150,7 +150,7 @@ class Launcher:
         m.resident = I64(storage.take(16 * capacity))
         m.wave = I64(m.resident.address + 8 * capacity)
 
-    def _reserve_checks(self, launch: Launch, program: Program) -> None:
+    def _reserve_checks(self, launch: Launch, program: Translation) -> None:
         m, storage = self.machine, self._per_launch
         lists_witnesses = self.memory.lists_witnesses or self._block_memory.lists_witnesses
         if lists_witnesses and not m.witness_limit:

@@ -8,8 +8,8 @@ import functools
 import re
 
 from cuda_pitfalls.compiler.module import Entry
-from cuda_pitfalls.plan import Plan
-from cuda_pitfalls.simulator.translate.program import Program, translate
+from cuda_pitfalls.simulator.translate.program import Translation, translate
+from cuda_pitfalls.work.plan import Plan
 
 # The optimiser merges accesses only where a type promises more alignment than its members do.
 _ALIGNED_TYPE = re.compile(
@@ -31,7 +31,7 @@ def _has_merged_accesses(kernel: Entry) -> bool:
     )
 
 
-def _alignments(program: Program) -> dict[object, int]:
+def _alignments(program: Translation) -> dict[object, int]:
     """The strictest that each line needs of each thing that it reads or writes."""
     strictest: dict[object, int] = {}
     for op, roots in program.reach.accesses:

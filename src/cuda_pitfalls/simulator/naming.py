@@ -4,17 +4,17 @@ import math
 from dataclasses import dataclass
 
 from cuda_pitfalls.compiler.debug_info import CType
-from cuda_pitfalls.plan import Buffer, Launch, Plan, Pointer, Shape
-from cuda_pitfalls.results import Thread
 from cuda_pitfalls.simulator.device_memory import WORKSPACE
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.ops import Op
-from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.symbols import (
     RESERVED_SHARED_BYTES,
     address_of,
     region_of,
 )
+from cuda_pitfalls.work.findings import Thread
+from cuda_pitfalls.work.plan import Buffer, Launch, Plan, Pointer, Shape
 
 HEAP_MEMORY = "memory from the device heap"
 
@@ -61,7 +61,7 @@ def _coordinates(number: int, shape: Shape) -> tuple[int, ...]:
 class Names:
     """For one launch of a plan."""
 
-    def __init__(self, plan: Plan, number: int, program: Program) -> None:
+    def __init__(self, plan: Plan, number: int, program: Translation) -> None:
         self.plan, self.number, self.program = plan, number, program
         self.launch: Launch = plan.launches[number]
 

@@ -5,10 +5,10 @@ import re
 import struct
 from collections.abc import Iterator
 
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Machine
-from cuda_pitfalls.simulator.native import core
+from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.native.pointers import I64
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine
 
 _CONVERSION = re.compile(
     r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diouxXcspeEfFgGaA%])"

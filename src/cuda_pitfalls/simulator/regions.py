@@ -1,13 +1,13 @@
 """A region tells the machine where an array or variable lies, and where its race history does."""
 
-from cuda_pitfalls.checks.conflicts import worth_tracking
 from cuda_pitfalls.compiler.debug_info import CType
-from cuda_pitfalls.rounding import divide_up, round_up
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import History, Machine, Region
+from cuda_pitfalls.simulator.checks.conflicts import worth_tracking
 from cuda_pitfalls.simulator.native.pointers import U8
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import History, Machine, Region
 from cuda_pitfalls.simulator.storage import Storage
 from cuda_pitfalls.simulator.translate.reach import Use
+from cuda_pitfalls.support.rounding import divide_up, round_up
 
 _ATOMIC_READS = 1 << codes.ATOMIC_READ | 1 << codes.BLOCK_ATOMIC_READ
 

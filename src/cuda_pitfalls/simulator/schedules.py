@@ -3,13 +3,13 @@
 import functools
 from collections.abc import Iterator, Sequence
 
-from cuda_pitfalls.plan import Plan
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.translate.program import Program
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.reach import ANYWHERE
+from cuda_pitfalls.work.plan import Plan
 
 
-def worth_trying(plan: Plan, programs: Sequence[Program]) -> Iterator[tuple[int, str]]:
+def worth_trying(plan: Plan, programs: Sequence[Translation]) -> Iterator[tuple[int, str]]:
     """Each with the words for when it would come about."""
     if any(map(_takes_turns, programs, (launch.cooperative for launch in plan.launches))):
         yield codes.ROTATED, "when the threads come to an atomic in another order than in this run"
@@ -22,7 +22,7 @@ def worth_trying(plan: Plan, programs: Sequence[Program]) -> Iterator[tuple[int,
 
 
 @functools.lru_cache(maxsize=64)
-def _takes_turns(program: Program, is_cooperative: bool) -> bool:
+def _takes_turns(program: Translation, is_cooperative: bool) -> bool:
     """A lock's first holder has no need of its first fence, nor its last holder of its last."""
     return any(op.order & (codes.ACQUIRES | codes.RELEASES) for op in program.code.ops) and any(
         op.kind == codes.ATOMIC and op.order & codes.OBSERVES
@@ -32,7 +32,7 @@ def _takes_turns(program: Program, is_cooperative: bool) -> bool:
 
 
 @functools.lru_cache(maxsize=64)
-def _may_trust_the_active_mask(program: Program) -> bool:
+def _may_trust_the_active_mask(program: Translation) -> bool:
     """Cooperative groups ask for it as well, and their group of active lanes can be synced."""
     is_named = any("activemask" in text for text in program.kernel.module.source.texts)
     return (is_named or program.syncs_warps) and any(

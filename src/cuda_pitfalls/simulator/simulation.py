@@ -3,28 +3,28 @@
 import re
 from dataclasses import replace
 
-from cuda_pitfalls import effort, progress
-from cuda_pitfalls.errors import CannotSimulateError
-from cuda_pitfalls.hardware import Card, Refusal
-from cuda_pitfalls.plan import Launch, Plan, Pointer, ReadThrough
-from cuda_pitfalls.results import (
+from cuda_pitfalls.simulator import launching, merged_accesses, schedules
+from cuda_pitfalls.simulator.findings import Findings, at_place, leaks
+from cuda_pitfalls.simulator.machine import core
+from cuda_pitfalls.simulator.naming import Names
+from cuda_pitfalls.simulator.printing import Printing, lanes_in
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.translate.ops import Op, line_text
+from cuda_pitfalls.simulator.translate.program import Translation, translate
+from cuda_pitfalls.simulator.wording import Wording
+from cuda_pitfalls.support import effort, progress
+from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.work.card import Card, Refusal
+from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.outcome import (
     HOST_CRASH,
     MAX_OUTPUT_CHARACTERS,
     NEVER_ENDED,
     SIMULATOR,
-    Finding,
     Options,
     Outcome,
 )
-from cuda_pitfalls.simulator import launching, merged_accesses, schedules
-from cuda_pitfalls.simulator.findings import Findings, at_place, leaks
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.naming import Names
-from cuda_pitfalls.simulator.native import core
-from cuda_pitfalls.simulator.printing import Printing, lanes_in
-from cuda_pitfalls.simulator.translate.ops import Op, line_text
-from cuda_pitfalls.simulator.translate.program import Program, translate
-from cuda_pitfalls.simulator.wording import Wording
+from cuda_pitfalls.work.plan import Launch, Plan, Pointer, ReadThrough
 
 MAX_THREADS = 2**26
 MAX_ARRAY_BYTES = 2**30
@@ -239,7 +239,7 @@ def _check_limits(plan: Plan, card: Card) -> None:
             )
 
 
-def _check_variables(programs: list[Program]) -> None:
+def _check_variables(programs: list[Translation]) -> None:
     sizes = {
         (program.kernel.module, variable.name): variable.size
         for program in programs

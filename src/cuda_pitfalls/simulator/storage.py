@@ -8,8 +8,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_pitfalls.errors import CannotSimulateError
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, Struct
+from cuda_pitfalls.support.errors import CannotSimulateError
 
 Record = TypeVar("Record", bound=Struct)
 

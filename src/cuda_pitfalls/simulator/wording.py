@@ -2,20 +2,17 @@
 
 from collections.abc import Callable
 
-from cuda_pitfalls.checks.conflicts import BLOCK_SCOPED
-from cuda_pitfalls.phrases import counted
-from cuda_pitfalls.results import Finding, Kind, Thread
+from cuda_pitfalls.simulator.checks.conflicts import BLOCK_SCOPED
 from cuda_pitfalls.simulator.device_memory import HEAP_BYTES
 from cuda_pitfalls.simulator.findings import at_place
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Machine, Report
 from cuda_pitfalls.simulator.naming import HEAP_MEMORY, Cell, Names
 from cuda_pitfalls.simulator.printing import read_string
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine, Report
 from cuda_pitfalls.simulator.translate import calls, special
 from cuda_pitfalls.simulator.translate.ops import Fixed, Op, Place, line_text
-
-SKIPPED_BARRIER = "Some threads left the kernel without reaching the barrier"
-NULL_FROM_HEAP = "returned a null pointer"
+from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.work.findings import Finding, HeapFull, Kind, SkippedBarrier, Thread
 
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
 _PAIRS = (
@@ -294,7 +291,10 @@ class Wording:
         return self._finding("barrier-divergence", message, other=other)
 
     def skipped_barrier(self) -> str:
-        return f"{SKIPPED_BARRIER} at {self.line}. They count as arrived, as on current GPUs."
+        return SkippedBarrier(
+            f"Some threads left the kernel without reaching the barrier at {self.line}. They count"
+            " as arrived, as on current GPUs."
+        )
 
     def mask_omits_caller(self) -> Finding:
         message = (
@@ -372,8 +372,8 @@ class Wording:
         )
 
     def heap_full(self) -> str:
-        return (
-            f"An allocation at {self.line} {NULL_FROM_HEAP}: the device heap has"
+        return HeapFull(
+            f"An allocation at {self.line} returned a null pointer: the device heap has"
             f" {HEAP_BYTES >> 20} MiB in all."
         )
 

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from cuda_pitfalls.plan import Array
-from cuda_pitfalls.rounding import divide_up
+from cuda_pitfalls.support.rounding import divide_up
+from cuda_pitfalls.work.plan import Array
 
 _LARGEST_CELL, _TALLEST_WIDE_CELL, _SMALLEST_NUMBERED_CELL = 48, 30, 14  # pixels
 _NUMBERED_CELLS, _NUMBERED_ROW = 128, 8  # so few are laid out to leave room for their numbers

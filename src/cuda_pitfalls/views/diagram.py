@@ -1,6 +1,6 @@
 """Draws a `Diagram`."""
 
-from cuda_pitfalls.course.lesson import AT_FAULT, FAINT, PICKED, Diagram
+from cuda_pitfalls.explain.diagram import AT_FAULT, FAINT, PICKED, Diagram
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import GREY, INK, PALE, SKY, VERMILION, WIDTH, Sheet
 

@@ -12,11 +12,11 @@ from matplotlib.path import Path
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D, IdentityTransform
 
-from cuda_pitfalls.course.result import Result
-from cuda_pitfalls.plan import Array
+from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.cell_layout import CellLayout
 from cuda_pitfalls.views.picture import INK, PALE, PINK, VERMILION, WIDTH, blank_figure, finish
+from cuda_pitfalls.work.plan import Array
 
 _PANEL, _MARGIN, _MOST_HEIGHT = WIDTH // 3, 8, 320
 _FEW, _SNAP, _TEXT_SIZE = 24, 9, 10.5

@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from cuda_pitfalls.course.check.verdict import Verdict
 from cuda_pitfalls.course.current import label
-from cuda_pitfalls.course.harm import UNTRACED, Harm
-from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG, Result
-from cuda_pitfalls.course.story import Deed, Story, name_of
 from cuda_pitfalls.course.sweep import Tally
-from cuda_pitfalls.course.verdict import Verdict
-from cuda_pitfalls.results import SIMULATOR, Finding, ending, in_a_sentence
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.tracing import Events
+from cuda_pitfalls.device.replay import Events
+from cuda_pitfalls.explain.harm import UNTRACED, Harm
+from cuda_pitfalls.explain.story import Deed, Story, name_of
+from cuda_pitfalls.results.result import LUCKY, RIGHT, WRONG, Result
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.views import markup
+from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.outcome import SIMULATOR, ending, in_a_sentence
 
 _CLASSES = {RIGHT: "right", LUCKY: "lucky", WRONG: "wrong"}
 _VERBS = {

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from cuda_pitfalls.course import knobs, traffic
-from cuda_pitfalls.course.result import LUCKY, RIGHT, WRONG
+from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.sweep import Tally
-from cuda_pitfalls.results import NEVER_ENDED, SIMULATOR
+from cuda_pitfalls.results import traffic
+from cuda_pitfalls.results.result import LUCKY, RIGHT, WRONG
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import BLUE, INK, VERMILION, WIDTH, YELLOW, Sheet
+from cuda_pitfalls.work.outcome import NEVER_ENDED, SIMULATOR
 
 _LEFT, _TOP, _ROW = 120, 26, 30
 _LOOKS = {

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from cuda_pitfalls.compiler.ptx import type_bits
 from cuda_pitfalls.simulator.instructions.lanes import Lanes, pack
 from cuda_pitfalls.simulator.instructions.table import Instruction, instruction
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 
 LOGIC: dict[str, tuple[Callable[[Lanes, Lanes], Lanes], int]] = {
     "and": (operator.and_, codes.ANDS_BITS),

@@ -11,7 +11,7 @@ from cuda_pitfalls.simulator.instructions.formats import (
 )
 from cuda_pitfalls.simulator.instructions.lanes import Lanes, integer_range
 from cuda_pitfalls.simulator.instructions.table import Instruction, instruction
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 
 _INTEGER = r"([su](?:8|16|32|64))"
 _SCALAR = r"(f32|f64|b?f16)"

@@ -8,12 +8,12 @@ import functools
 from collections.abc import Iterable
 from pathlib import Path
 
-from cuda_pitfalls import cache
 from cuda_pitfalls.compiler.ptx import type_bits
 from cuda_pitfalls.simulator.instructions import Instruction, lookup
 from cuda_pitfalls.simulator.instructions.lanes import Body, Lanes
-from cuda_pitfalls.simulator.machine.codes import WARP_SIZE
 from cuda_pitfalls.simulator.native import linking
+from cuda_pitfalls.simulator.state.codes import WARP_SIZE
+from cuda_pitfalls.support import cache
 
 _PARAMETERS = "i64 %a0, i64 %a1, i64 %a2, i64 %a3"
 _ROUNDING_MODES = {"rz": 0, "rn": 1, "rp": 2, "rm": 3}

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from cuda_pitfalls.compiler.ptx import type_bits
 
-Operand: TypeAlias = "Lanes | int | float"
+Numeric: TypeAlias = "Lanes | int | float"
 
 
 class Body:
@@ -42,16 +42,16 @@ def _scalar(type_name: str) -> str:
 
 def _operator(
     unsigned: str, signed: str = "", floating: str = ""
-) -> Callable[["Lanes", Operand], "Lanes"]:
-    def apply(left: "Lanes", right: Operand) -> "Lanes":
+) -> Callable[["Lanes", Numeric], "Lanes"]:
+    def apply(left: "Lanes", right: Numeric) -> "Lanes":
         name = {"s": signed, "f": floating}.get(left.kind) or unsigned
         return left.derive(f"{name} {left}, {left.like(right).name}")
 
     return apply
 
 
-def _comparison(name: str) -> Callable[["Lanes", Operand], "Lanes"]:
-    def apply(left: "Lanes", right: Operand) -> "Lanes":
+def _comparison(name: str) -> Callable[["Lanes", Numeric], "Lanes"]:
+    def apply(left: "Lanes", right: Numeric) -> "Lanes":
         sign = "" if name in ("eq", "ne") else "s" if left.kind == "s" else "u"
         return left.compare(f"o{name}" if left.kind == "f" else sign + name, right)
 
@@ -70,7 +70,7 @@ class Lanes:
     def derive(self, text: str, type_name: str = "") -> "Lanes":
         return Lanes(self.body, self.body.emit(text), type_name or self.type)
 
-    def like(self, value: Operand) -> "Lanes":
+    def like(self, value: Numeric) -> "Lanes":
         return value if isinstance(value, Lanes) else self.body.constant(value, self.type)
 
     __add__ = _operator("add", floating="fadd")
@@ -98,26 +98,26 @@ class Lanes:
     def __abs__(self) -> "Lanes":
         return self.call("fabs") if self.kind == "f" else (self < 0).select(-self, self)
 
-    def compare(self, condition: str, other: Operand) -> "Lanes":
+    def compare(self, condition: str, other: Numeric) -> "Lanes":
         name = "fcmp" if self.kind == "f" else "icmp"
         return self.derive(f"{name} {condition} {self}, {self.like(other).name}", "pred")
 
     def is_nan(self) -> "Lanes":
         return self.compare("uno", self)
 
-    def select(self, chosen: Operand, otherwise: Operand) -> "Lanes":
+    def select(self, chosen: Numeric, otherwise: Numeric) -> "Lanes":
         """One of the two must be `Lanes`."""
         model = chosen if isinstance(chosen, Lanes) else otherwise
         assert isinstance(model, Lanes)
         return model.derive(f"select {self}, {model.like(chosen)}, {model.like(otherwise)}")
 
-    def minimum(self, other: Operand) -> "Lanes":
+    def minimum(self, other: Numeric) -> "Lanes":
         return (self < other).select(self, other)
 
-    def maximum(self, other: Operand) -> "Lanes":
+    def maximum(self, other: Numeric) -> "Lanes":
         return (self > other).select(self, other)
 
-    def call(self, intrinsic: str, *others: Operand, flag: bool | None = None) -> "Lanes":
+    def call(self, intrinsic: str, *others: Numeric, flag: bool | None = None) -> "Lanes":
         vector = self.body.vector(self.type)
         suffix = f"v{self.body.lane_count}{'f' if self.kind == 'f' else 'i'}{self.bits}"
         arguments = [str(self.like(each)) for each in (self, *others)]

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from cuda_pitfalls.simulator.instructions.lanes import Lanes
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 
 Compute = Callable[..., Lanes | tuple[Lanes, ...]]
 

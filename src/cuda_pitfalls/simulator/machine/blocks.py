@@ -1,15 +1,15 @@
 """A block's life: its memory, its start, and its barriers."""
 
-from cuda_pitfalls.checks import barriers, lifetimes, ordering, unset
+from cuda_pitfalls.simulator.checks import barriers, lifetimes, ordering, unset
 from cuda_pitfalls.simulator.machine import collectives
-from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.machine.groups import resume
-from cuda_pitfalls.simulator.machine.registers import frame_pointers, read, write
-from cuda_pitfalls.simulator.machine.sizes import BLOCK_BYTES, block_head_bytes, register_file_bytes
-from cuda_pitfalls.simulator.machine.state import Block, Knowledge, Machine, Warp
 from cuda_pitfalls.simulator.native.jit import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import copy, fill, first_lane
+from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE
+from cuda_pitfalls.simulator.state.records import Block, Knowledge, Machine, Warp
+from cuda_pitfalls.simulator.state.registers import frame_pointers, read, write
+from cuda_pitfalls.simulator.state.sizes import BLOCK_BYTES, block_head_bytes, register_file_bytes
 
 _KNOWLEDGE_BYTES = Knowledge.stride
 _block_head_bytes, _register_file_bytes = native(block_head_bytes), native(register_file_bytes)

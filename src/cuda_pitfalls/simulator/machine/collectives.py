@@ -3,12 +3,8 @@
 A row's last input is that mask. Lanes may meet from different rows of the same variant.
 """
 
-from cuda_pitfalls.checks import barriers, ordering, unset
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.codes import WARP_SIZE
+from cuda_pitfalls.simulator.checks import barriers, ordering, unset
 from cuda_pitfalls.simulator.machine.groups import resume
-from cuda_pitfalls.simulator.machine.registers import read, write
-from cuda_pitfalls.simulator.machine.state import Machine, Row
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import (
@@ -18,6 +14,10 @@ from cuda_pitfalls.simulator.native.primitives import (
     lanes_equal,
     set_lanes,
 )
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.codes import WARP_SIZE
+from cuda_pitfalls.simulator.state.records import Machine, Row
+from cuda_pitfalls.simulator.state.registers import read, write
 
 
 @inline

@@ -1,13 +1,13 @@
 """`malloc` and `free` inside a kernel."""
 
-from cuda_pitfalls.checks import history, unset
-from cuda_pitfalls.checks.reports import report
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.registers import read, write
-from cuda_pitfalls.simulator.machine.state import Machine, Region
+from cuda_pitfalls.simulator.checks import history, unset
+from cuda_pitfalls.simulator.checks.reports import report
 from cuda_pitfalls.simulator.native.jit import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import first_lane
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine, Region
+from cuda_pitfalls.simulator.state.registers import read, write
 
 _SMALLEST_SHIFT = 4
 

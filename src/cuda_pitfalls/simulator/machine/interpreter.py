@@ -1,12 +1,10 @@
 """Runs the rows of one warp for one turn."""
 
-from cuda_pitfalls.checks import ordering, stack, trace, unset
-from cuda_pitfalls.checks.reports import report
-from cuda_pitfalls.simulator.machine import codes, collectives, heap, waiting
+from cuda_pitfalls.simulator.checks import ordering, stack, trace, unset
+from cuda_pitfalls.simulator.checks.reports import report
+from cuda_pitfalls.simulator.machine import collectives, heap, waiting
 from cuda_pitfalls.simulator.machine.groups import make_ready, park
 from cuda_pitfalls.simulator.machine.memory import access_memory, confine
-from cuda_pitfalls.simulator.machine.registers import read, set_lanes_of, slot_of, width_of
-from cuda_pitfalls.simulator.machine.state import Machine
 from cuda_pitfalls.simulator.native.jit import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import (
@@ -16,6 +14,9 @@ from cuda_pitfalls.simulator.native.primitives import (
     scramble,
     set_lanes,
 )
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine
+from cuda_pitfalls.simulator.state.registers import read, set_lanes_of, slot_of, width_of
 
 _WORK_PER_TURN = 20_000
 _CYCLES_PER_READING = 10_000

@@ -1,11 +1,15 @@
 """Loads, stores and atomics: finds each lane's memory, moves the data, and tells the checks."""
 
-from cuda_pitfalls.checks import bounds, lifetimes, ordering, races, read_only, trace, unset
-from cuda_pitfalls.checks.reports import report
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
-from cuda_pitfalls.simulator.machine.registers import read, slot_of, write
-from cuda_pitfalls.simulator.machine.state import Machine, Region, Row
+from cuda_pitfalls.simulator.checks import (
+    bounds,
+    lifetimes,
+    ordering,
+    races,
+    read_only,
+    trace,
+    unset,
+)
+from cuda_pitfalls.simulator.checks.reports import report
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64
 from cuda_pitfalls.simulator.native.primitives import (
@@ -21,6 +25,10 @@ from cuda_pitfalls.simulator.native.primitives import (
     poke,
     scramble,
 )
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE
+from cuda_pitfalls.simulator.state.records import Machine, Region, Row
+from cuda_pitfalls.simulator.state.registers import read, slot_of, write
 
 _UNKNOWN = -1
 _ALL_BUT_LAST = ALL_LANES >> 1

@@ -4,14 +4,15 @@ A sweep visits each resident block, and a visit gives each of its warps one turn
 Odd seeds are rougher: more turns are cut short, and a warp that was cut short may miss a few.
 """
 
-from cuda_pitfalls.checks.reports import report
-from cuda_pitfalls.simulator.machine import blocks, codes
+from cuda_pitfalls.simulator.checks.reports import report
+from cuda_pitfalls.simulator.machine import blocks
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.machine.interpreter import take_turn
 from cuda_pitfalls.simulator.machine.memory import locate
-from cuda_pitfalls.simulator.machine.state import Block, Machine, Warp
 from cuda_pitfalls.simulator.native.jit import inline, native, rare
 from cuda_pitfalls.simulator.native.primitives import first_lane, scramble
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Block, Machine, Warp
 
 _FIRST_BLOCKS = 4
 _WORK_PER_CALL = 10_000_000  # short enough for an interrupt to be heard at once

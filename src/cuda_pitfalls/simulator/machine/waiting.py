@@ -1,12 +1,12 @@
 """Loops that wait for another thread. Their lanes give way, and are idle if nothing has changed."""
 
-from cuda_pitfalls.simulator.machine import codes
 from cuda_pitfalls.simulator.machine.groups import park
-from cuda_pitfalls.simulator.machine.registers import slot_of
-from cuda_pitfalls.simulator.machine.state import Machine
 from cuda_pitfalls.simulator.native.jit import native
 from cuda_pitfalls.simulator.native.pointers import I64, U32
 from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, scramble, set_lanes
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine
+from cuda_pitfalls.simulator.state.registers import slot_of
 
 _PATIENCE = 256  # rounds of a loop that may be waiting though its own state changes
 

@@ -13,9 +13,9 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
-from cuda_pitfalls.simulator.native.pointers import Cells, Pointer, PointerClass, Struct
+from cuda_pitfalls.simulator.native.pointers import Cells, Cursor, CursorClass, Struct
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
 WORD = ir.IntType(64)
 inlined_symbols: set[str] = set()
@@ -23,7 +23,7 @@ outlined_symbols: set[str] = set()
 
 
 class _PointerType(types.Type):
-    def __init__(self, pointer_class: type[Pointer]) -> None:
+    def __init__(self, pointer_class: type[Cursor]) -> None:
         self.pointer_class = pointer_class
         super().__init__(pointer_class.__name__)
 
@@ -39,7 +39,7 @@ def _signature(function: Callable[..., Any]) -> Any:
     return _numba_type(written.return_annotation)(*arguments)
 
 
-def _compile(function: Function, symbols: set[str]) -> Function:
+def _compile(function: Decorated, symbols: set[str]) -> Decorated:
     compiled = numba.njit(
         _signature(function),
         error_model="numpy",
@@ -49,35 +49,35 @@ def _compile(function: Function, symbols: set[str]) -> Function:
         _nrt=False,
     )(function)
     symbols.update(each.fndesc.mangled_name for each in compiled.overloads.values())
-    return cast(Function, compiled)
+    return cast(Decorated, compiled)
 
 
-def native(function: Function) -> Function:
+def native(function: Decorated) -> Decorated:
     """Compile a function of integers and pointers."""
     return _compile(function, set())
 
 
-def inline(function: Function) -> Function:
+def inline(function: Decorated) -> Decorated:
     """Like `native`, and copied into each caller, so that constant arguments specialise it."""
     return _compile(function, inlined_symbols)
 
 
-def rare(function: Function) -> Function:
+def rare(function: Decorated) -> Decorated:
     """Like `native`, and kept out of the loops that call it."""
     return _compile(function, outlined_symbols)
 
 
-def primitive(emit: Callable[..., Any]) -> Callable[[Function], Function]:
+def primitive(emit: Callable[..., Any]) -> Callable[[Decorated], Decorated]:
     """Give a bare signature the body that `emit(builder, *arguments)` builds."""
 
-    def define(function: Function) -> Function:
+    def define(function: Decorated) -> Decorated:
         def typer(context: Any, *arguments: Any) -> Any:
             return _signature(function), lambda _, builder, __, values: emit(builder, *values)
 
         context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
         parameters = [context, *inspect.signature(function).parameters.values()]
         typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        return cast(Function, intrinsic(typer))
+        return cast(Decorated, intrinsic(typer))
 
     return define
 
@@ -139,7 +139,7 @@ def _index(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 
 @functools.cache
-def _cast_to(pointer_class: type[Pointer]) -> Any:
+def _cast_to(pointer_class: type[Cursor]) -> Any:
     def typer(_: Any, address: Any) -> Any:
         return _PointerType(pointer_class)(types.int64), lambda *given: given[3][0]
 
@@ -154,10 +154,10 @@ def _register() -> None:
     for function, value in ((operator.getitem, ()), (operator.setitem, (types.Integer,))):
         templates.infer_global(function)(type("Indexing", (_Indexing,), {}))
         imputils.lower_builtin(function, _PointerType, types.Integer, *value)(_index)
-    typeof_impl.register(PointerClass)(lambda pointer_class, _: _cast_type(pointer_class))
+    typeof_impl.register(CursorClass)(lambda pointer_class, _: _cast_type(pointer_class))
 
 
-def _cast_type(pointer_class: type[Pointer]) -> Any:
+def _cast_type(pointer_class: type[Cursor]) -> Any:
     cpu_target.typing_context.refresh()
     cast_function = _cast_to(pointer_class)
     cpu_target.typing_context.refresh()

@@ -8,7 +8,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from cuda_pitfalls import cache
+from cuda_pitfalls.support import cache
 
 _lock = threading.RLock()
 _addresses: dict[str, int] = {}

@@ -7,11 +7,11 @@ from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
 CACHE_LINE = 64
 
 
-class PointerClass(type):
+class CursorClass(type):
     """Lets Numba recognise `Warp(address)` as a cast."""
 
 
-class Pointer(metaclass=PointerClass):
+class Cursor(metaclass=CursorClass):
     __slots__ = ("address",)
     stride: ClassVar[int]
 
@@ -19,7 +19,7 @@ class Pointer(metaclass=PointerClass):
         self.address = address
 
 
-class Cells(Pointer):
+class Cells(Cursor):
     """An array of integers."""
 
     __slots__ = ()
@@ -62,12 +62,12 @@ class Field:
         at = struct.address + self.offset
         return self.type(at if self.in_place else ctypes.c_int64.from_address(at).value)
 
-    def __set__(self, struct: "Struct", value: "int | Pointer") -> None:
-        number = value.address if isinstance(value, Pointer) else value
+    def __set__(self, struct: "Struct", value: "int | Cursor") -> None:
+        number = value.address if isinstance(value, Cursor) else value
         ctypes.c_int64.from_address(struct.address + self.offset).value = number
 
 
-class Struct(Pointer):
+class Struct(Cursor):
     """A record whose annotations are its fields. Indexing gives its neighbours in an array."""
 
     __slots__ = ()

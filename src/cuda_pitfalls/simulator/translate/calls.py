@@ -8,8 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from cuda_pitfalls.rounding import round_up
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import (
     CALL,
@@ -28,6 +27,7 @@ from cuda_pitfalls.simulator.translate.ops import (
 )
 from cuda_pitfalls.simulator.translate.special import FRAME_POINTER
 from cuda_pitfalls.simulator.translate.symbols import WHOLE, address_of
+from cuda_pitfalls.support.rounding import round_up
 
 STACK_BYTES = 32 * 1024
 _STACK = Fixed(FRAME, 64, address_of(codes.LOCAL, WHOLE))

@@ -5,7 +5,7 @@ from typing import Any
 
 from cuda_pitfalls.compiler import ptx
 from cuda_pitfalls.compiler.module import parameter_offsets
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import special
 from cuda_pitfalls.simulator.translate.frames import Frame
 from cuda_pitfalls.simulator.translate.ops import (

@@ -2,9 +2,9 @@
 
 from cuda_pitfalls.compiler.debug_info import UNKNOWN
 from cuda_pitfalls.compiler.ptx import Variable
-from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator.translate.ops import Fixed
 from cuda_pitfalls.simulator.translate.symbols import Area, Symbols, region_of
+from cuda_pitfalls.support.rounding import round_up
 
 
 class Frame:

@@ -8,8 +8,7 @@ import functools
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cuda_pitfalls.errors import CannotSimulateError
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.lower import lower
 from cuda_pitfalls.simulator.translate.ops import (
     CALL,
@@ -28,6 +27,7 @@ from cuda_pitfalls.simulator.translate.ops import (
     number,
 )
 from cuda_pitfalls.simulator.translate.symbols import Symbols
+from cuda_pitfalls.support.errors import CannotSimulateError
 
 MAX_OPS = 1_000_000
 

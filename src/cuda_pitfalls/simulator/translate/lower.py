@@ -3,10 +3,8 @@
 import re
 
 from cuda_pitfalls.compiler import array_markers, ptx
-from cuda_pitfalls.errors import CompileError
-from cuda_pitfalls.rounding import round_up
 from cuda_pitfalls.simulator.instructions import lookup
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import lower_memory, lower_warp, scopes, undefined
 from cuda_pitfalls.simulator.translate.emitter import (
     STACK_POINTERS,
@@ -31,6 +29,8 @@ from cuda_pitfalls.simulator.translate.ops import (
 )
 from cuda_pitfalls.simulator.translate.parameters import Parameters
 from cuda_pitfalls.simulator.translate.symbols import WHOLE, Symbols, address_of
+from cuda_pitfalls.support.errors import CompileError
+from cuda_pitfalls.support.rounding import round_up
 
 _NO_EFFECT = {"nanosleep", "prefetch", "prefetchu", "pmevent"}
 _BUILT_IN = {

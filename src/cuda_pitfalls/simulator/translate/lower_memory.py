@@ -4,7 +4,7 @@ import re
 
 from cuda_pitfalls.compiler.ptx import literal, type_bits
 from cuda_pitfalls.simulator.instructions import lookup
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.emitter import Emitter, UnsupportedError, listed
 from cuda_pitfalls.simulator.translate.ops import ADDRESS, Fixed, Operand, bits_of, number
 from cuda_pitfalls.simulator.translate.parameters import Parameters

@@ -1,7 +1,7 @@
 """Barriers, and the instructions that a warp's lanes take together."""
 
 from cuda_pitfalls.compiler.ptx import literal, type_bits
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.emitter import Emitter, UnsupportedError, listed
 from cuda_pitfalls.simulator.translate.ops import Operand, number
 

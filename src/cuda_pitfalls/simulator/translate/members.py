@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import TypeAlias
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import MEMBER, Fixed, Numbering, Op, Operand, move
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
 
-from cuda_pitfalls.errors import CannotSimulateError
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.support.errors import CannotSimulateError
 
 # Kinds of op that never become rows.
 LABEL, CALL, RETURN, MEMBER = -1, -2, -3, -4

@@ -6,7 +6,7 @@ computed from steady operands can be computed again wherever the register is rea
 
 from collections import defaultdict
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import (
     ADDRESS,

@@ -3,8 +3,7 @@
 import re
 
 from cuda_pitfalls.compiler.ptx import Variable
-from cuda_pitfalls.rounding import divide_up
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import special
 from cuda_pitfalls.simulator.translate.emitter import Emitter, Scope, UnsupportedError
 from cuda_pitfalls.simulator.translate.ops import (
@@ -16,6 +15,7 @@ from cuda_pitfalls.simulator.translate.ops import (
     move,
     number,
 )
+from cuda_pitfalls.support.rounding import divide_up
 
 
 class Parameters:

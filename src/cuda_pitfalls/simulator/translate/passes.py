@@ -4,7 +4,7 @@ Threads that wait at one barrier with different paths have not reached the same 
 do not recurse need no number, since each has its own copy of its function.
 """
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import CALL, Numbering, Op, Operand, number
 

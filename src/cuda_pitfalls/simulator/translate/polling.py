@@ -1,6 +1,6 @@
 """Finds where a thread looks for what another has done: loops that may wait, and polled loads."""
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import (
     CALL,
@@ -17,7 +17,7 @@ from cuda_pitfalls.simulator.translate.ops import (
 from cuda_pitfalls.simulator.translate.reach import Roots
 
 _HASH_FACTOR = 0x5851F42D4C957F2D
-Writers = dict[Register, list[Op]]
+Definitions = dict[Register, list[Op]]
 
 
 def mark_polling(graph: flow.Graph, numbering: Numbering) -> None:
@@ -41,7 +41,7 @@ def _conditions(ops: list[Op]) -> list[Register]:
     return [register for op in ops if op.kind == codes.BRANCH for register in op.registers_read()]
 
 
-def _mark_reads(ops: list[Op], writers: Writers) -> None:
+def _mark_reads(ops: list[Op], writers: Definitions) -> None:
     deciding = flow.sources_of(_conditions(ops), writers, _is_computed)
     used = {register for op in ops for register in op.registers_read()}
     for op in ops:
@@ -64,7 +64,7 @@ def _mark_reads(ops: list[Op], writers: Writers) -> None:
             op.order |= codes.OBSERVES
 
 
-def _same(one: Operand, other: Operand, writers: Writers) -> bool:
+def _same(one: Operand, other: Operand, writers: Definitions) -> bool:
     if one == other or not (isinstance(one, int) and isinstance(other, int)):
         return one == other
     if len(writers[one]) > 1 or len(writers[other]) > 1:
@@ -79,7 +79,7 @@ def _is_strong(op: Op) -> bool:
     return op.kind == CALL or (op.reads_memory and op.access > codes.WRITE)
 
 
-def _exit_tests(graph: flow.Graph, loop: flow.Loop) -> list[tuple[set[Register], Writers]]:
+def _exit_tests(graph: flow.Graph, loop: flow.Loop) -> list[tuple[set[Register], Definitions]]:
     """For each way out, what within the loop decides it."""
     inside, writers = set(loop.blocks), flow.writers_of(flow.all_ops(graph, loop.blocks))
     exits = (
@@ -93,7 +93,7 @@ def _exit_tests(graph: flow.Graph, loop: flow.Loop) -> list[tuple[set[Register],
 def is_counted(graph: flow.Graph, loop: flow.Loop) -> bool:
     """Whether it steps towards an exit each round, whatever memory holds."""
 
-    def steps(registers: set[Register], writers: Writers) -> bool:
+    def steps(registers: set[Register], writers: Definitions) -> bool:
         ops = [op for register in registers for op in writers[register]]
         is_plain = len(ops) == len(registers) and all(op.kind == codes.COMPUTE for op in ops)
         return is_plain and any(

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from cuda_pitfalls.compiler.module import Entry
 from cuda_pitfalls.compiler.stack_frames import frame_sizes
-from cuda_pitfalls.errors import CannotSimulateError
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import (
     calls,
     flow,
@@ -23,12 +22,13 @@ from cuda_pitfalls.simulator.translate import (
 from cuda_pitfalls.simulator.translate.ops import Numbering, Op, Operand, Routine, label, number
 from cuda_pitfalls.simulator.translate.optimise import optimise, shorten_jumps
 from cuda_pitfalls.simulator.translate.symbols import Symbols, region_of
+from cuda_pitfalls.support.errors import CannotSimulateError
 
 MAX_FRAME_BYTES = 512 * 1024  # CUDA's own limit
 
 
 @dataclass(frozen=True, eq=False)
-class Program:
+class Translation:
     kernel: Entry
     symbols: Symbols
     code: rows.Code
@@ -43,7 +43,7 @@ class Program:
 
 
 @functools.lru_cache(maxsize=64)
-def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -> Program:
+def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -> Translation:
     """With an `architecture`, optimised code counts the stack that its recursion needs there."""
     module = kernel.module
     symbols = Symbols(module, module.optimised_ptx if optimised else module.ptx)
@@ -87,7 +87,7 @@ def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -
     stack_bytes = flats[kernel.symbol].frame_bytes + (calls.STACK_BYTES if recursive else 0)
     polls = any(op.kind == codes.POLL for op in code.ops)
     syncs_warps = any(map(_syncs_warp, code.ops))
-    return Program(
+    return Translation(
         kernel,
         symbols,
         code,

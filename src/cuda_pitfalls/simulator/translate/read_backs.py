@@ -3,7 +3,7 @@
 The program has no such read, and whatever could race with it races with the store as well.
 """
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import ADDRESS, LITERAL, Fixed, Op, Operand
 

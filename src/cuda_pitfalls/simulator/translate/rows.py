@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cuda_pitfalls.simulator.instructions import handlers, lookup
-from cuda_pitfalls.simulator.machine import codes
-from cuda_pitfalls.simulator.machine.state import Row
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Row
 from cuda_pitfalls.simulator.storage import address_in
 from cuda_pitfalls.simulator.translate import flow, slots, special
 from cuda_pitfalls.simulator.translate.ops import (

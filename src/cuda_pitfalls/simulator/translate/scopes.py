@@ -1,6 +1,6 @@
 """Which of a function's local variables are in scope at each of its ops."""
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.emitter import Emitter
 from cuda_pitfalls.simulator.translate.ops import FRAME, Fixed, Living, Op, Operand
 from cuda_pitfalls.simulator.translate.symbols import Area, region_of

@@ -3,7 +3,7 @@
 import heapq
 from collections import defaultdict
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.ops import Register, bits_of
 

@@ -5,9 +5,9 @@ import functools
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_pitfalls.rounding import round_up
-from cuda_pitfalls.simulator.machine.codes import ALL_LANES, WARP_SIZE
+from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.translate.ops import ARGUMENT, PINNED, Fixed, number
+from cuda_pitfalls.support.rounding import round_up
 
 # `blocks.start` fills in the first four; the rest never change for a warp of a given block shape.
 _PINNED = (

@@ -8,10 +8,10 @@ from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType
 from cuda_pitfalls.compiler.log import MAIN_FILE
 from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.compiler.ptx import Ptx, Variable, literal
-from cuda_pitfalls.errors import CannotSimulateError
-from cuda_pitfalls.rounding import round_up
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.ops import ADDRESS, FRAME, LITERAL, Fixed, Place
+from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.support.rounding import round_up
 
 RESERVED_SHARED_BYTES = 1024  # the driver's, below a block's own
 SCRATCH = "the shared memory of cooperative groups"  # not the learner's, and so not checked

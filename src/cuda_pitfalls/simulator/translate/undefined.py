@@ -2,7 +2,7 @@
 
 import re
 
-from cuda_pitfalls.simulator.machine import codes
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
 from cuda_pitfalls.simulator.translate.emitter import Emitter
 from cuda_pitfalls.simulator.translate.ops import LABEL, Op, Place, Register

@@ -1,0 +1,162 @@
+"""What some lessons ask of a fix, beyond right values and no finding. Each says what is amiss."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from cuda_pitfalls.course.exercise import Attempt, Rule
+from cuda_pitfalls.course.knobs import Setting
+from cuda_pitfalls.device import replay
+from cuda_pitfalls.results import traffic
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.simulator.device_memory import pointer_value
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.findings import SkippedBarrier
+from cuda_pitfalls.work.plan import Array, Pointer
+
+Objection: TypeAlias = Callable[[Attempt], str | None]
+
+_BUT = "the cells are right, but"
+# A smaller guess is overrun by a setting that the search can afford.
+_LARGEST_GUESS, _LARGEST_GUESS_OF_THREADS = 8192, 2**19
+_LEAST_SHARE_OF_CARD = 0.25
+_WIDE_BYTES = 16
+_MOST_BETWEEN_SPARES = 64  # cells
+
+
+def every_thread_reaches_each_barrier(attempt: Attempt) -> str | None:
+    notes = attempt.result.notes
+    if note := next((each for each in notes if isinstance(each, SkippedBarrier)), None):
+        return (
+            f"not every thread reached every barrier. {note} Keep them alive, and guard their work."
+        )
+    return None
+
+
+def launched_cooperatively(attempt: Attempt) -> str | None:
+    if all(each.cooperative or each.block_count == 1 for each in attempt.result.run.plan.launches):
+        return None
+    return (
+        "it ended only because all blocks happened to run at once. Only a cooperative launch"
+        " promises that."
+    )
+
+
+def launched_raw(attempt: Attempt) -> str | None:
+    if all(each.is_raw for each in attempt.result.run.plan.launches):
+        return None
+    return f"{_BUT} only `launch` converts its arguments, and CuPy does not. Keep `launch_raw`."
+
+
+def uses_the_card(blocks: int, threads: int) -> Rule:
+    """For knobs of these names. A grid small enough for every card is no answer."""
+
+    def objection(attempt: Attempt) -> str | None:
+        run = attempt.result.run
+        card = run.options.card or Card()
+        room = min(blocks, card.resident_blocks(threads))
+        largest = max(run.plan.launches, key=lambda each: each.block_count * each.threads_per_block)
+        if largest.block_count * largest.threads_per_block >= _LEAST_SHARE_OF_CARD * room * threads:
+            return None
+        return (
+            f"{_BUT} it launches {counted(largest.block_count, 'block')} of"
+            f" {counted(largest.threads_per_block, 'thread')} where {room:,} blocks would fit, so"
+            " most of the card stands idle. Ask the card how many it holds."
+        )
+
+    return Rule(objection, [{"blocks": blocks, "threads": threads}])
+
+
+def no_size_is_guessed(smallest: Setting) -> Rule:
+    def objection(attempt: Attempt) -> str | None:
+        plan = attempt.result.run.plan
+        sizes = [
+            (each.content.size, "elements in an array", _LARGEST_GUESS) for each in plan.buffers
+        ]
+        for each in plan.launches:
+            threads = each.block_count * each.threads_per_block
+            sizes.append((each.block_count, "blocks", _LARGEST_GUESS))
+            sizes.append((threads, "threads", _LARGEST_GUESS_OF_THREADS))
+        for size, what, most in sizes:
+            if size > most:
+                return (
+                    f"{_BUT} it asks for {size:,} {what} even here. Some input is larger than any"
+                    " guess: work the size out."
+                )
+        return None
+
+    return Rule(objection, [smallest])
+
+
+def shares_the_work(most: int, what: str, at: Setting) -> Rule:
+    """No thread reads more than `most` elements of the kernel's first array."""
+
+    def objection(attempt: Attempt) -> str | None:
+        reads, size = _accesses_to_first_array(attempt.result)
+        cells = (reads["where"] & codes.ALL_LANES) // size
+        taken = int(np.bincount(np.unique(reads["thread"] << 32 | cells) >> 32).max(initial=0))
+        if taken <= most:
+            return None
+        return f"{_BUT} one thread goes through {taken:,} of the values. Keep it to {what}."
+
+    return Rule(objection, [at])
+
+
+def keeps_wide_loads(attempt: Attempt) -> str | None:
+    reads = [each for each in attempt.result.traffic if each.verb == "reads" and not each.is_shared]
+    wide = sum(each.least for each in reads if each.width == _WIDE_BYTES)
+    if 2 * wide >= sum(each.least for each in reads):
+        return None
+    return f"{_BUT} it reads single floats even where a `float4` would do. Keep the wide loads."
+
+
+def keeps_spare_shared_cells(attempt: Attempt) -> str | None:
+    events = replay.everything(attempt.result.run).of_kind(codes.WRITE_EVENT)
+    written = np.unique(events["where"][events["where"] >> codes.SPACE_SHIFT == codes.SHARED])
+    steps = np.diff(written)[np.diff(written >> codes.REGION_SHIFT) == 0]
+    gaps = int((steps > steps.min(initial=2**62)).sum())
+    if gaps and gaps >= len(steps) // _MOST_BETWEEN_SPARES:
+        return None
+    return f"{_BUT} the values in shared memory have {counted(gaps, 'gap')}. Keep the padding."
+
+
+def has_no_bank_conflict(attempt: Attempt) -> str | None:
+    lines = attempt.result.traffic
+    conflicted = (each for each in lines if each.is_shared and each.cost > each.least)
+    return next((f"{_BUT} {each}." for each in conflicted), None)
+
+
+def moves_little(sectors: float, passes: float) -> Objection:
+    """At most so many times the sectors, and the passes, that the arrays themselves would fill."""
+
+    def objection(attempt: Attempt) -> str | None:
+        result = attempt.result
+        for is_shared, slack, unit, verb in (
+            (False, sectors, traffic.SECTOR_BYTES, "moves {:,} sectors"),
+            (True, passes, traffic.BANKS * traffic.BANK_BYTES, "takes {:,} passes"),
+        ):
+            lines = [each for each in result.traffic if each.is_shared == is_shared]
+            filled = sum(each.content.nbytes // unit + 2 for each in result.run.plan.buffers)
+            if (cost := sum(each.cost for each in lines)) > slack * filled:
+                worst = max(lines, key=lambda each: each.cost)
+                cause = (
+                    str(worst)
+                    if worst.cost > worst.least
+                    else f"line {worst.line} goes to `{worst.variable}` more often than it needs to"
+                )
+                return f"{_BUT} it {verb.format(cost)} for arrays of about {filled:,}: {cause}."
+        return None
+
+    return objection
+
+
+def _accesses_to_first_array(result: Result) -> tuple[Array, int]:
+    """And the size of its elements."""
+    plan = result.run.plan
+    _, buffer = plan.launches[0].buffers[0]
+    events = replay.everything(result.run).of_kind(codes.READ_EVENT, codes.ATOMIC_EVENT)
+    offsets = events["where"] - pointer_value(plan, Pointer(buffer))
+    return events[(offsets >= 0) & (offsets < buffer.content.nbytes)], buffer.content.itemsize

@@ -1,0 +1,158 @@
+"""Whether a text is a true fix. The simulator alone judges, so a GPU never changes the answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cuda_pitfalls.compiler.module import load_module
+from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course.check import search
+from cuda_pitfalls.course.check.search import Failure, Search, Trial
+from cuda_pitfalls.course.check.space import Space
+from cuda_pitfalls.course.exercise import Attempt, Exercise, Version
+from cuda_pitfalls.course.knobs import Setting
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.support.errors import CannotSimulateError, CompileError, HostCodeError
+from cuda_pitfalls.support.phrases import counted, sentences
+from cuda_pitfalls.work.card import T4, Card
+from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.outcome import Options, ending
+
+_MOST_NOTES = 3
+_SMALL_CARDS = (T4, Card("L4", 58, 1536, 24, 100 * 1024, 1024, 89))
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    passed: bool
+    reason: str
+    failed: Trial | None = None  # the smallest that was found
+    result: Result | None = None  # of that run
+    tried: Sequence[Trial] = ()
+    left_out: Sequence[Setting] = ()  # extremes that would have taken too long
+
+    @property
+    def knobs(self) -> Setting | None:
+        return self.failed.knobs if self.failed else None
+
+    @property
+    def headline(self) -> str:
+        return f"{'Passed' if self.passed else 'Not yet'}. {self.reason}"
+
+    @property
+    def finding(self) -> Finding | None:
+        """The first at the failing setting."""
+        return next(iter(self.result.findings), None) if self.result else None
+
+    def __repr__(self) -> str:
+        return f"{self.headline}\n- {self.finding}" if self.finding else self.headline
+
+
+class Examiner:
+    """Judges single runs of a version, and remembers what only all of them together can tell."""
+
+    def __init__(self, exercise: Exercise, version: Version) -> None:
+        self._exercise, self._version = exercise, version
+        self.notes: dict[str, None] = {}
+        self.has_kernel_worked = not exercise.is_about_host_code
+        self.cards = Card(), self._small_card()  # a fix must not depend on the card
+
+    def _small_card(self) -> Card:
+        module = load_module(self._version.cuda)
+        for card in _SMALL_CARDS:
+            try:
+                module.for_architecture(card.architecture)
+            except CompileError:
+                self.notes[f"It does not compile for the {card.name}, so that was not tried."] = (
+                    None
+                )
+            else:
+                return card
+        return Card()
+
+    def attempt(self, trial: Trial) -> Failure | None:
+        setting, seed, card = trial
+        try:
+            options = Options("simulator", seed, card=card)
+            result = self._exercise.run_at(self._version, setting, options)
+            if complaint := _complaint(result):
+                return Failure(trial, complaint, result)
+            if objection := self._objection(result):
+                return Failure(trial, objection, result, is_objection=True)
+        except HostCodeError as error:
+            return Failure(trial, f"this happened. {error}", None)
+        except CannotSimulateError as error:
+            return Failure(trial, f"it cannot be checked. {error}", None)
+        self.notes |= dict.fromkeys(result.notes)
+        self.has_kernel_worked = self.has_kernel_worked or any(
+            part.buffer.content.tobytes() != result.run.outcome.arrays[part.buffer].tobytes()
+            for part in result.parts
+        )
+        return None
+
+    def _objection(self, result: Result) -> str | None:
+        attempt = Attempt(self._exercise, self._version, result)
+        applying = (rule for rule in self._exercise.rules if rule.applies_to(result.knobs))
+        return next(filter(None, (rule.objection(attempt) for rule in applying)), None)
+
+
+def _complaint(result: Result) -> str | None:
+    if result.error:
+        return sentences(f"the launch {ending(result.error)}.", result.advice)
+    if result.wrong_count:
+        return sentences(f"{result.tally()}.", result.advice)
+    if any(each.kind != "leak" for each in result.findings):
+        return "the cells are right only by luck."
+    if result.findings:
+        return "the cells are right, but memory leaks."
+    return None
+
+
+def judge(
+    exercise: Exercise, version: Version, on_screen: tuple[Setting, int] | None = None
+) -> Verdict:
+    """`on_screen` is the lab's setting and its seed."""
+    examiner = Examiner(exercise, version)
+    space = Space(exercise.knobs, examiner.cards, version.code)
+    looking = Search(
+        space, examiner.cards, examiner.attempt, search.BUDGET * max(exercise.patience, 1)
+    )
+    ruled = ((at, 0) for rule in exercise.rules for at in rule.at)
+    failure = looking.run([({}, 0), *ruled, *filter(None, [on_screen])])
+    tried, left_out = tuple(looking.tried), tuple(looking.left_out)
+    if failure:
+        reason = _refusal(failure, space)
+        return Verdict(False, reason, failure.trial, failure.result, tried, left_out)
+    if not examiner.has_kernel_worked:
+        reason = (
+            "The cells are right, but no kernel changed any of them. The GPU is to do the work."
+        )
+        return Verdict(False, reason, tried=tried, left_out=left_out)
+    settings = len({space.point(each.knobs) for each in tried})
+    reason = sentences(
+        "Every cell was right and the checks found nothing, in"
+        f" {len(tried):,} simulated runs at {counted(settings, 'setting')}.",
+        _left_out(left_out),
+        # A note may say that some check was incomplete.
+        *(f"Note: {note}" for note in list(examiner.notes)[:_MOST_NOTES]),
+    )
+    return Verdict(True, reason, tried=tried, left_out=left_out)
+
+
+def _refusal(failure: Failure, space: Space) -> str:
+    setting, _, card = failure.trial
+    at = f"With {knobs.spelled(setting)}" if setting else ""
+    past = "past a slider's top" if space.is_past_a_slider(space.point(setting)) else ""
+    inputs = (
+        "with inputs that fill their type's range"
+        if failure.result and failure.result.has_hard_inputs
+        else ""
+    )
+    opening = ", ".join(filter(None, (at, past, inputs, f"on a simulated {card.name}")))
+    return f"{opening[0].upper()}{opening[1:]}, {failure.complaint}"
+
+
+def _left_out(settings: Sequence[Setting]) -> str:
+    if not settings:
+        return ""
+    others = f", nor {counted(len(settings) - 1, 'other')}" if len(settings) > 1 else ""
+    return f"It did not try {knobs.spelled(settings[0])}{others}, which would take too long."

@@ -1,0 +1,1 @@
+"""The one device that all host code talks to, its log, and replays of that."""

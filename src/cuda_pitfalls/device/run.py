@@ -1,0 +1,33 @@
+"""What a run gives back."""
+
+from typing import Any
+
+from cuda_pitfalls.compiler.ptx import source_name
+from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.work.outcome import Options, Outcome, in_a_sentence
+from cuda_pitfalls.work.plan import Plan
+
+
+class Run:
+    def __init__(self, plan: Plan, options: Options, outcome: Outcome, args: list[Any]) -> None:
+        self.plan, self.options, self.outcome = plan, options, outcome
+        self.args = args  # of the last launch, as it left them
+        self.error, self.findings, self.notes = outcome.error, outcome.findings, outcome.notes
+        self.output = outcome.output
+        self.device = outcome.device
+        self.was_checked = outcome.was_checked
+        self.variables = {
+            source_name(name).rpartition("::")[2]: array
+            for (_, name), array in outcome.variables.items()
+        }
+
+    def summary(self, outcome: str) -> str:
+        checks = counted(len(self.findings), "finding") if self.was_checked else "not checked"
+        return f"On {in_a_sentence(self.device)}: {outcome}; {checks}."
+
+    def remarks(self) -> list[str]:
+        return [*(f"- {each}" for each in self.findings), *(f"Note: {each}" for each in self.notes)]
+
+    def __repr__(self) -> str:
+        lines = self.summary(self.error or "no error"), *self.remarks(), self.output
+        return "\n".join(lines).rstrip()

@@ -1,0 +1,1 @@
+"""Stories, timelines and diagrams of why a run went wrong."""

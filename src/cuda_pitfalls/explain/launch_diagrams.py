@@ -1,0 +1,131 @@
+"""Diagrams of a launch: its arguments, its limits, and what its blocks covered or waited for."""
+
+import itertools
+
+import numpy as np
+
+from cuda_pitfalls.compiler.module import Parameter
+from cuda_pitfalls.device import replay
+from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.explain.diagram import AT_FAULT, PICKED, Diagram, marked
+from cuda_pitfalls.hosts import arguments
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.simulator.naming import Names
+from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.work.card import (
+    MAX_GRID,
+    MAX_SHARED_BYTES,
+    MAX_THREADS,
+    SHARED_BYTES,
+    THREADS,
+    Card,
+    Limit,
+)
+from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.outcome import NO_WRITER, UNKNOWN_WRITER
+from cuda_pitfalls.work.plan import Argument, Launch, Pointer, ReadThrough
+
+_MOST_ARGUMENTS, _MOST_BOXES = 6, 7
+
+
+def coverage_map(result: Result) -> Diagram | None:
+    """Which block wrote which cells, if some wrong cell was written by none."""
+    if not result.wrong_count:
+        return None
+    writers = result.writers(np.arange(result.wrong.size))
+    missed = np.flatnonzero(result.wrong.reshape(-1) & (writers == NO_WRITER))
+    if UNKNOWN_WRITER in writers or not len(missed):
+        return None
+    edges = [0, *(np.flatnonzero(np.diff(writers)) + 1).tolist(), len(writers)]
+    last = int(np.searchsorted(edges, missed[0], side="right"))
+    edges = edges[max(last - _MOST_BOXES, 0) :][: _MOST_BOXES + 1]
+    blocks = ["~..."] if edges[0] > 0 else []
+    cells, arrows = list(blocks), []
+    for first, end in itertools.pairwise(edges):
+        if is_written := writers[first] != NO_WRITER:
+            arrows.append((0, len(blocks), 1, len(blocks)))
+        blocks.append(f"*block {writers[first] % 2**32}" if is_written else "!no block")
+        span = f"{first} to {end - 1}" if end - first > 1 else str(first)
+        cells.append(marked(AT_FAULT, not is_written, span))
+    rest = "|~..." if edges[-1] < len(writers) else ""
+    rows = [("written by", "|".join(blocks) + rest), ("cells", "|".join(cells) + rest)]
+    return Diagram("Which block wrote which cells.", rows, arrows)
+
+
+def _argument_boxes(run: Run, launch: Launch, parameter: Parameter, argument: Argument) -> str:
+    name, mark = parameter.name, AT_FAULT if parameter.name in dict(launch.mismatches) else PICKED
+    if isinstance(argument, Pointer):
+        array = f"{run.plan.name_of(argument.buffer, launch)}\nof {argument.buffer.content.dtype}"
+        return f"&{name}|the address of\n{name}[0]|{mark}the array {array}"
+    if not isinstance(argument, ReadThrough):
+        seen = arguments.as_seen(parameter, argument)
+        return f"&{name}|{argument[:8].hex(' ')}|{mark}{parameter.type.name} {seen}"
+    if not argument.buffer.is_pinned:
+        return f"!{name}|!device memory: the host\ncannot read it|!segmentation fault"
+    raw = argument.read(parameter.size)
+    seen = f"address 0x{raw[::-1].hex().upper()}\nno array is there"
+    if parameter.type.kind != "P":
+        seen = f"{parameter.type.name} {arguments.as_seen(parameter, raw)}"
+    return f"!{name}|!the array's first bytes\n{raw[:8].hex(' ')}|!{seen}"
+
+
+def argument_table(run: Run, launch: Launch) -> Diagram:
+    rows = [
+        (f"{each.type.name} {each.name}", _argument_boxes(run, launch, each, argument))
+        for each, argument in launch.passed
+    ]
+    at_fault = [row for row in rows if f"|{AT_FAULT}" in row[1]]
+    kept = [*at_fault, *(row for row in rows if row not in at_fault)][:_MOST_ARGUMENTS]
+    return Diagram(
+        "The driver follows each entry of the table, and copies the bytes there into the kernel's"
+        " parameter.",
+        [
+            ("", "~table entry|~bytes found there|~what the kernel gets"),
+            *(row for row in rows if row in kept),
+        ],
+        [(row, box, row, box + 1) for row in range(1, len(kept) + 1) for box in (0, 1)],
+    )
+
+
+def limits_table(run: Run, number: int) -> Diagram | None:
+    """None if a GPU refused the launch for a reason that the simulator does not know."""
+    launch, card = run.plan.launches[number], run.options.card or Card()
+    static = replay.names_in(run, number).program.symbols.declared_shared_bytes
+    if not ((refusal := card.refusal(launch, static)) and (passed := refusal.limit)):
+        return None
+    usual = (
+        Limit(THREADS, launch.threads_per_block, MAX_THREADS),
+        Limit("blocks in x", launch.grid[0], MAX_GRID[0]),
+        Limit("blocks in y", launch.grid[1], MAX_GRID[1]),
+        Limit(SHARED_BYTES, static + launch.shared_mem, MAX_SHARED_BYTES),
+    )
+    rows = {
+        each.name: marked(
+            AT_FAULT, each is passed or each.asked > each.most, f"{each.asked:,}|~{each.most:,}"
+        )
+        for each in (*usual, passed)
+    }
+    return Diagram(
+        "One size out of range, and the whole launch is refused.",
+        [("", "~asked for|~the most allowed"), *rows.items()],
+    )
+
+
+def residency_map(run: Run, names: Names, finding: Finding) -> Diagram | None:
+    """For a deadlock in a grid that the card cannot hold at once."""
+    launch, card = names.launch, run.options.card or Card()
+    shared_bytes = names.program.symbols.used_shared_bytes(launch.shared_mem)
+    room = card.room_for(launch, shared_bytes)
+    if not 0 < room < launch.block_count:
+        return None
+    return Diagram(
+        "Each group waits for the other. A block keeps its place on the card until it ends.",
+        [
+            ("on the card", f"*{counted(room, 'block')}|!waiting at line {finding.line}"),
+            (
+                "not started",
+                f"~{counted(launch.block_count - room, 'block')}|~waiting for a free place",
+            ),
+        ],
+        [(0, 1, 1, 0), (1, 1, 0, 0)],
+    )

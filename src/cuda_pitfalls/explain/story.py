@@ -1,0 +1,94 @@
+"""Who wrote a cell, from which line, and after reading what. The simulator is run again to see."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from cuda_pitfalls.device import replay
+from cuda_pitfalls.device.replay import Events, Step
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.work.plan import Array, Pointer
+
+MOST_STEPS = 10
+_ACCESSES = (codes.READ_EVENT, codes.WRITE_EVENT, codes.ATOMIC_EVENT)
+
+
+class Deed(NamedTuple):
+    step: Step
+    faults: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Story:
+    name: str
+    value: str
+    expected: str
+    is_wrong: bool
+    write: Step | None  # the last one
+    write_count: int
+    deeds: list[Deed]  # what the writer did on the way there, ending with the write
+    deeds_left_out: int
+
+
+def name_of(result: Result, cell: int) -> str:
+    part, index = result.locate(cell)
+    return f"{result.run.plan.name_of(part.buffer)}[{index}]"
+
+
+def tell(result: Result, cell: int) -> Story:
+    part, index = result.locate(cell)
+    name, size = name_of(result, cell), part.output.itemsize
+    values = str(part.output.flat[index]), str(part.expected.flat[index])
+    facts = name, *values, bool(result.wrong.flat[cell])
+    touching = replay.touching(result.run, Pointer(part.buffer, index * size), size)
+    writes = touching.of_kind(codes.WRITE_EVENT, codes.ATOMIC_EVENT)
+    if not len(writes):
+        return Story(*facts, None, 0, [], 0)
+    write = touching.step(writes[-1])
+    events = replay.by_thread(result.run, write.thread)
+    leading = _leading_to(events, writes[-1])
+    marks = {
+        kind: _by_site(events.of_kind(kind))
+        for kind in (codes.STRAY_EVENT, codes.RACE_EVENT, codes.UNSET_EVENT)
+    }
+    is_marked = np.array([any(_site(row) in sites for sites in marks.values()) for row in leading])
+    # The faulty ones first, then the latest; the write itself always.
+    wanted = np.lexsort((-np.arange(len(leading)), ~is_marked))
+    kept = sorted({*wanted[: MOST_STEPS - 1].tolist(), len(leading) - 1}) if len(leading) else []
+    deeds = [Deed(events.step(leading[n]), _faults(events, leading[n], marks)) for n in kept]
+    return Story(*facts, write, len(writes), deeds, len(leading) - len(deeds))
+
+
+def _leading_to(events: Events, write: Array) -> Array:
+    """The thread's accesses since the last time that it made this write to another cell."""
+    accesses = events.of_kind(*_ACCESSES)
+    same_row = np.flatnonzero(accesses["pc"] == write["pc"])
+    this_cell = same_row[accesses["where"][same_row] == write["where"]]
+    if not len(this_cell):
+        return accesses[:0]
+    start = max(same_row[same_row < this_cell[0]], default=-1) + 1
+    return accesses[start : this_cell[-1] + 1]
+
+
+def _site(row: Array) -> tuple[int, int]:
+    return int(row["pc"]), int(row["where"])
+
+
+def _by_site(rows: Array) -> dict[tuple[int, int], Array]:
+    return {_site(row): row for row in rows}
+
+
+def _faults(
+    events: Events, row: Array, marks: dict[int, dict[tuple[int, int], Array]]
+) -> tuple[str, ...]:
+    found = []
+    if _site(row) in marks[codes.STRAY_EVENT]:
+        found.append("out of bounds")
+    if (race := marks[codes.RACE_EVENT].get(_site(row))) is not None:
+        other = replay.names_in(events.run, int(row["launch"])).thread(int(race["value"]))
+        found.append(f"raced with {other}")
+    if _site(row) in marks[codes.UNSET_EVENT]:
+        found.append("not yet set")
+    return tuple(found)

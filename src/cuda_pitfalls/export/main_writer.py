@@ -1,0 +1,162 @@
+"""The `main` of an exported program, and the data that it reads."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from cuda_pitfalls.compiler.module import Parameter
+from cuda_pitfalls.compiler.ptx import source_name
+from cuda_pitfalls.hosts.host import UNSET_BYTE
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.work.plan import (
+    Argument,
+    Array,
+    Buffer,
+    Launch,
+    Plan,
+    Pointer,
+    ReadThrough,
+    Shape,
+    raw_bytes,
+)
+
+_C_TYPES = {
+    **{f"i{size}": f"int{8 * size}_t" for size in (1, 2)},
+    **{f"u{size}": f"uint{8 * size}_t" for size in (1, 2, 8)},
+    "i4": "int",
+    "u4": "unsigned",
+    "i8": "long long",
+    "f4": "float",
+    "f8": "double",
+    "b1": "bool",
+}
+
+
+def _c_type(array: Array) -> tuple[str, int]:
+    name = _C_TYPES.get(array.dtype.str[1:])
+    return (name, array.size) if name and name != "bool" else ("uint8_t", array.nbytes)
+
+
+def _dimensions(shape: Shape) -> str:
+    sizes = shape if shape[2] != 1 else shape[:2] if shape[1] != 1 else shape[:1]
+    return str(sizes[0]) if len(sizes) == 1 else f"dim3({', '.join(map(str, sizes))})"
+
+
+class MainWriter:
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.data: list[bytes] = []
+        self.names: dict[Buffer, str] = {}
+        for buffer in plan.buffers:
+            name = "d_" + re.sub(r"\W", "_", plan.name_of(buffer))
+            is_taken = name in self.names.values()
+            self.names[buffer] = f"{name}_{len(self.names) + 1}" if is_taken else name
+
+    def main(self, result: Result | None) -> str:
+        lines = [line for buffer in self.plan.buffers for line in self._allocate(buffer)]
+        for (_, symbol), array in self.plan.variables.items():
+            lines.append(
+                f"CHECK(cudaMemcpyToSymbol({source_name(symbol)}, {self._next(array)},"
+                f" {array.nbytes}));"
+            )
+        lines += ["", *(line for launch in self.plan.launches for line in self._launch(launch))]
+        lines += ["CHECK(cudaDeviceSynchronize());", ""]
+        if result and not all(part.output.dtype.str[1:] in _C_TYPES for part in result.parts):
+            lines.append('printf("The result is not compared: C has no plain type for it.\\n");')
+            result = None
+        if result:
+            lines += self._compare(result)
+        lines += (
+            f"CHECK({'cudaFreeHost' if each.is_pinned else 'cudaFree'}({name}));"
+            for each, name in self.names.items()
+        )
+        lines.append("CHECK(cudaDeviceReset());")
+        lines.append("return wrong != 0;" if result else "return 0;")
+        return "\nint main() {\n" + "".join(f"    {line}".rstrip() + "\n" for line in lines) + "}\n"
+
+    def _next(self, array: Array) -> str:
+        self.data.append(array.tobytes())
+        return "read_next<{}>({}).data()".format(*_c_type(array))
+
+    def _allocate(self, buffer: Buffer) -> Iterator[str]:
+        name, (element, count) = self.names[buffer], _c_type(buffer.content)
+        size, raw = f"{count} * sizeof({element})", raw_bytes(buffer.content)
+        yield f"{element}* {name};"
+        yield f"CHECK({'cudaMallocHost' if buffer.is_pinned else 'cudaMalloc'}(&{name}, {size}));"
+        if not raw.any():
+            yield f"CHECK(cudaMemset({name}, 0, {size}));"
+        elif (raw != UNSET_BYTE).any():
+            yield (
+                f"CHECK(cudaMemcpy({name}, {self._next(buffer.content)}, {size},"
+                " cudaMemcpyDefault));"
+            )
+
+    def _value(self, parameter: Parameter, argument: Argument) -> str:
+        wanted = parameter.type
+        if not isinstance(argument, bytes):
+            return self._pointer(wanted.name, argument)
+        if wanted.kind == "P":
+            return "nullptr"
+        if (code := f"{wanted.kind}{wanted.size}") in _C_TYPES:
+            value: Any = np.frombuffer(argument, code)[0]
+            if wanted.kind != "f":
+                cast = (
+                    ""
+                    if wanted.name in ("int", "unsigned int", "long long")
+                    else f"({wanted.name})"
+                )
+                return f"{cast}{int(value)}{'ull' if code == 'u8' else ''}"
+            if np.isfinite(value):
+                return f"{value!s}{'f' if code == 'f4' else ''}"
+        return f"*({wanted.name}*){self._next(np.frombuffer(argument, np.uint8))}"
+
+    def _pointer(self, type_name: str, argument: Pointer | ReadThrough) -> str:
+        buffer, offset = argument
+        text, (element, _) = self.names[buffer], _c_type(buffer.content)
+        if offset:
+            text += f" + {offset if element == 'uint8_t' else offset // buffer.content.itemsize}"
+        is_same = type_name.replace("unsigned int", "unsigned") == f"{element}*"
+        return text if is_same or isinstance(argument, ReadThrough) else f"({type_name})({text})"
+
+    def _launch(self, launch: Launch) -> Iterator[str]:
+        kernel, shape = launch.kernel, f"{_dimensions(launch.grid)}, {_dimensions(launch.block)}"
+        name, values = kernel.module.instance or kernel.name, list[str]()
+        yield from (f"// {mismatch}" for _, mismatch in launch.mismatches)
+        setup = []
+        for parameter, argument in launch.passed:
+            value = self._value(parameter, argument)
+            needs_address = launch.cooperative and not isinstance(argument, ReadThrough)
+            # The data file must be read in order, and C++ may evaluate arguments in any.
+            if "read_next" in value or (needs_address and not value.isidentifier()):
+                setup.append(f"{parameter.type.name} value_{len(values) + 1} = {value};")
+                value = f"value_{len(values) + 1}"
+            values.append(f"(void*)&{value}" if needs_address else value)
+        if launch.cooperative:
+            setup.append(f"void* table[] = {{{', '.join(values) or 'nullptr'}}};")
+            calls = [
+                f"CHECK(cudaLaunchCooperativeKernel((void*){name}, {shape}, table,"
+                f" {launch.shared_mem}));"
+            ]
+        else:
+            shared = f", {launch.shared_mem}" if launch.shared_mem else ""
+            calls = [
+                f"{name}<<<{shape}{shared}>>>({', '.join(values)});",
+                "CHECK(cudaGetLastError());",
+            ]
+        yield from ["{", *(f"    {line}" for line in (*setup, *calls)), "}"] if setup else calls
+
+    def _compare(self, result: Result) -> Iterator[str]:
+        yield "size_t wrong = 0;"
+        for buffer, output, expected, tolerance, unordered in result.parts:
+            (element, _), name = _c_type(output), self.names[buffer]
+            if expected.dtype.str[1:] not in _C_TYPES:
+                expected = expected.astype(np.float64)
+            self.data.append(expected.tobytes())
+            kind, count = _c_type(expected)
+            if not tolerance.is_exact:
+                self.data.append(tolerance.allowed.astype(np.float64).tobytes())
+            limits = f"{str(tolerance.is_exact).lower()}, {unordered}"
+            yield f"wrong += count_wrong<{element}, {kind}>({name}, {count}, {limits});"
+        yield f'printf("%zu of {result.wrong.size} cells are wrong\\n", wrong);'

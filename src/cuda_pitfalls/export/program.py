@@ -1,0 +1,104 @@
+"""Any run, as a CUDA C++ program that nvcc builds, with its arrays in a file beside it."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+
+from cuda_pitfalls.compiler import stripping
+from cuda_pitfalls.compiler.source import Source, read_text
+from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.export.main_writer import MainWriter
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.support import files
+from cuda_pitfalls.support.errors import UsageError
+
+# NVRTC has these built in, and nvcc needs their headers.
+_HEADERS = {
+    "cstdio": "printf",
+    "cassert": "assert",
+    "cstdint": r"u?int\d+_t",
+    "cfloat": "(FLT|DBL)_(MAX|MIN|EPSILON)",
+}
+_OWN_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
+_ANY_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include.*", re.MULTILINE)
+_MARK = "// ---- Exported by CUDA Pitfalls"
+
+
+def export(what: Result | Run, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+    """Writes `path` and, beside it, the data file."""
+    if not isinstance(what, Result | Run):
+        raise UsageError(f"What is exported must be a run or a result, not {type(what).__name__}.")
+    return write_program(what, Path(path), overwrite)
+
+
+def write_program(
+    what: Result | Run, path: Path, overwrite: bool, title: str = "", kept: Sequence[Source] = ()
+) -> Path:
+    """`title` says what the run is of. Neither its source nor those in `kept` are written over."""
+    run, result = (what.run, what) if isinstance(what, Result) else (what, None)
+    if len(run.plan.modules) != 1:
+        raise UsageError("Only a run whose kernels come from one source can be exported.")
+    if not re.fullmatch(r"[\w .+-]+\.cu", path.name):
+        raise UsageError(
+            "The file's name must end in .cu, and hold only letters, digits, spaces and . + - _,"
+            f" not {path.name!r}."
+        )
+    data_path, writer = path.with_suffix(".data"), MainWriter(run.plan)
+    support = resources.files(__package__).joinpath("support.cuh").read_text("utf-8")
+    support = support.replace("FILE_NAME", path.name).replace("DATA_NAME", data_path.name)
+    source = run.plan.modules[0].source
+    mark = f"{_MARK}{': ' if title else ''}{' '.join(title.split())}."
+    # The kernels come first, so that NVIDIA's tools give the learner's own lines.
+    text = "\n".join([_device_code(source), mark, support]) + writer.main(result)
+    contents = {path: text.encode(), data_path: b"".join(writer.data)}
+    _write(contents, overwrite, [source, *kept])
+    return path
+
+
+def _is_source(file: Path, sources: Sequence[Source]) -> bool:
+    """By what it holds, so that no link hides it; and by name, for one that was edited since."""
+    if not file.is_file():
+        return False
+    text, target = read_text(file), file.resolve()
+    texts = {_ANY_INCLUDE.sub("", each) for source in sources for each in source.texts}
+    names = {Path(name).name for each in sources for name in (each.file_name, *each.header_names)}
+    return (
+        target.is_relative_to(files.KERNELS.resolve())
+        or _ANY_INCLUDE.sub("", text) in texts
+        or (target.name in names and _MARK not in text)
+    )
+
+
+def _write(contents: Mapping[Path, bytes], overwrite: bool, sources: Sequence[Source]) -> None:
+    try:
+        for file in contents:
+            if _is_source(file, sources):
+                raise UsageError(
+                    f"{file} is a source, and is never written over. Choose another name."
+                )
+        for file, content in contents.items():
+            if not overwrite and file.exists() and file.read_bytes() != content:
+                raise UsageError(f"{file} exists. Choose another name, or pass overwrite=True.")
+        for file, content in contents.items():
+            file.write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"Cannot write {file}: {error.strerror}.") from None
+
+
+def _device_code(source: Source) -> str:
+    """With each of its own headers pasted in where it is first included."""
+    main, *texts = stripping.without_host_code(source.texts)
+    pending = dict(zip(source.header_names, texts, strict=True))
+
+    def pasted(include: re.Match[str]) -> str:
+        if include[1] not in source.header_names:
+            return include[0]
+        return _OWN_INCLUDE.sub(pasted, pending.pop(include[1], ""))
+
+    text = _OWN_INCLUDE.sub(pasted, main).rstrip()
+    needed = [
+        f"#include <{name}>" for name, use in _HEADERS.items() if re.search(rf"\b{use}\b", text)
+    ]
+    return "\n".join([*needed, "#line 1", text, ""] if needed else [text, ""])

@@ -1,0 +1,1 @@
+"""Host code in Python. It only translates its calls into the device's."""

@@ -1,1 +1,0 @@
-"""One file per lesson: its knobs, inputs, reference, question and hints."""

@@ -1,0 +1,1 @@
+"""A run beside what it should have computed, and what it cost."""

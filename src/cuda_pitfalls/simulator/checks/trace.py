@@ -1,0 +1,56 @@
+"""Keeps the events of chosen threads or addresses, for the views that explain a run."""
+
+from cuda_pitfalls.simulator.native.jit import inline, rare
+from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_within, peek
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine
+
+
+@inline
+def _watches_thread(m: Machine, thread: int) -> bool:
+    trace = m.trace
+    return (trace.launch < 0 or trace.launch == m.launch) and (
+        0 <= thread - trace.first_thread < trace.thread_count
+        or 0 <= thread - trace.other_first_thread < trace.thread_count
+    )
+
+
+@inline
+def watched_lane(m: Machine) -> int:
+    """As a mask, if one thread alone is watched and it is in the running warp."""
+    lane = m.trace.first_thread - m.warp.first_thread
+    return 1 << lane if m.trace.thread_count == 1 and 0 <= lane < codes.WARP_SIZE else 0
+
+
+@rare
+def note(m: Machine, kind: int, pc: int, thread: int, address: int, value: int) -> None:
+    trace = m.trace
+    if 0 <= address - trace.first_address < trace.address_count or _watches_thread(m, thread):
+        event = trace.events[trace.count % trace.capacity]
+        event.kind, event.launch, event.pc, event.thread = kind, m.launch, pc, thread
+        event.where, event.value, event.request = address, value, trace.requests
+        trace.count += 1
+
+
+@rare
+def note_access(m: Machine) -> None:
+    """After the access, so that a write shows the value that it left."""
+    access, trace, first = m.access, m.trace, m.warp.first_thread
+    if access.space == codes.LOCAL:
+        return
+    lanes = access.lanes & lanes_within(
+        access.addresses, trace.first_address, trace.address_count, 0
+    )
+    if trace.thread_count == 1:
+        lanes |= access.lanes & watched_lane(m)
+    elif _watches_thread(m, first) and not (lanes and trace.per_warp):
+        lanes = access.lanes
+    elif trace.per_warp and not _watches_thread(m, first):
+        lanes = 0
+    kind = codes.READ_EVENT + m.rows[access.pc].kind - codes.LOAD
+    while lanes:
+        lane = first_lane(lanes)
+        lanes = 0 if trace.per_warp else lanes & (lanes - 1)
+        value = peek(access.base + access.offsets[lane], access.width)
+        note(m, kind, access.pc, first + lane, access.addresses[lane], value)
+    trace.requests += 1

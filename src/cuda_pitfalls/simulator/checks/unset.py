@@ -1,0 +1,262 @@
+"""Follows unset bits through registers and memory, and reports where one has an effect.
+
+That is where it decides a branch, forms an address, or leaves the kernel. Copying it, or computing
+a result that is thrown away, is no fault. Each register has a shadow of its unset bits and the
+origin of the last of them; a warp with no unset register pays nothing.
+"""
+
+from cuda_pitfalls.simulator.checks.reports import report
+from cuda_pitfalls.simulator.checks.trace import note, watched_lane
+from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.pointers import U8, U32
+from cuda_pitfalls.simulator.native.primitives import (
+    call,
+    fill,
+    first_lane,
+    lanes_equal,
+    ones,
+    peek,
+    poke,
+    scramble,
+)
+from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state.records import Machine, Row
+from cuda_pitfalls.simulator.state.registers import (
+    get_lane,
+    read,
+    set_lane,
+    set_lanes_of,
+    slot_of,
+    width_of,
+    write,
+)
+
+
+@inline
+def _shadow(m: Machine, row: Row, operand: int) -> int:
+    offset = row.operands[operand]
+    return m.constants + m.zero if offset < 0 else m.warp.registers + m.register_bytes + offset
+
+
+@inline
+def _origin_cell(m: Machine, offset: int) -> U8:
+    return U8(m.warp.registers + 2 * m.register_bytes + (offset >> codes.SLOT_SHIFT))
+
+
+@native
+def origin_of(m: Machine, row: Row, operand: int) -> int:
+    offset = row.operands[operand]
+    return 0 if offset < 0 else _origin_cell(m, offset)[0]
+
+
+@native
+def unset_bits(m: Machine, row: Row, operand: int, lane: int) -> int:
+    return get_lane(_shadow(m, row, operand), width_of(row, operand), lane)
+
+
+@native
+def _unset_lanes(m: Machine, row: Row, operand: int) -> int:
+    lanes, shadow, width = 0, _shadow(m, row, operand), width_of(row, operand)
+    if width == 4:
+        for lane in range(codes.WARP_SIZE):
+            lanes |= (U32(shadow)[lane] != 0) << lane
+        return lanes
+    for lane in range(codes.WARP_SIZE):
+        lanes |= (get_lane(shadow, width, lane) != 0) << lane
+    return lanes
+
+
+@native
+def _label(m: Machine, row: Row, operand: int, origin: int) -> None:
+    cell = _origin_cell(m, row.operands[operand])
+    m.warp.unset_slots += (origin != 0) - (cell[0] != 0)
+    cell[0] = origin
+
+
+@native
+def mark(m: Machine, row: Row, operand: int, lane: int, bits: int, origin: int) -> None:
+    set_lane(_shadow(m, row, operand), width_of(row, operand), lane, bits)
+    if bits:
+        _label(m, row, operand, origin)
+
+
+@native
+def _mark_lanes(m: Machine, row: Row, operand: int, lanes: int, bits: int) -> None:
+    shadow, width = _shadow(m, row, operand), width_of(row, operand)
+    set_lanes_of(shadow, width, lanes, bits)
+
+
+@native
+def _relabel(m: Machine, row: Row, operand: int, origin: int) -> None:
+    origin = origin or origin_of(m, row, operand)
+    _label(m, row, operand, origin if origin and _unset_lanes(m, row, operand) else 0)
+
+
+@rare
+def new_origin(m: Machine, pc: int, lane: int, address: int, cause: int) -> int:
+    """One per row. Past the limit, rows share the last."""
+    if m.origin_at[pc] == 0:
+        if m.origin_count == codes.MAX_ORIGINS - 1:
+            return m.origin_count
+        m.origin_at[pc] = m.origin_count = m.origin_count + 1
+        origin = m.origins[m.origin_count]
+        origin.pc, origin.thread = pc, m.warp.first_thread + lane
+        origin.where, origin.cause = address, cause
+    return m.origin_at[pc]
+
+
+@native
+def _first_use(m: Machine, origin: int, pc: int, lane: int) -> int:
+    """A variable that was never set is blamed on the line that first uses it."""
+    made_at = m.origins[origin].pc
+    if m.rows[made_at].kind == codes.UNDEFINE:
+        return new_origin(m, pc, lane, 0, made_at + 1)
+    return origin
+
+
+@rare
+def _report_use(m: Machine, origin: int, pc: int, lane: int) -> None:
+    source = m.origins[_first_use(m, origin, pc, lane)]
+    found = report(m, codes.UNSET, source.pc, pc, source.thread, source.where)
+    found.other_thread, found.detail = m.warp.first_thread + lane, source.cause
+
+
+@native
+def _combine(m: Machine, row: Row, lanes: int, origin: int) -> None:
+    """A bit of an `and` or an `or` is set if either side settles it."""
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        m.toil += 2
+        left, right = unset_bits(m, row, 1, lane), unset_bits(m, row, 2, lane)
+        bits = left | right
+        if bits and row.variant != codes.XORS_BITS:
+            flip = -1 if row.variant == codes.ORS_BITS else 0
+            bits &= (read(m, row, 1, lane) ^ flip | left) & (read(m, row, 2, lane) ^ flip | right)
+        mark(m, row, 0, lane, bits, origin)
+
+
+@native
+def _propagate(m: Machine, row: Row, pc: int, lanes: int) -> None:
+    origin, spoiled, touched = 0, 0, 0
+    for operand in range(row.outputs, row.count):
+        unset = _unset_lanes(m, row, operand) & lanes if origin_of(m, row, operand) else 0
+        if unset:
+            origin, touched = origin_of(m, row, operand), touched | unset
+            spoiled |= 0 if row.carried >> operand & 1 else unset
+    if origin and row.variant != codes.COPIES:
+        origin = _first_use(m, origin, pc, first_lane(touched))
+    if origin and codes.ANDS_BITS <= row.variant <= codes.XORS_BITS:
+        _combine(m, row, lanes, origin)
+    elif origin and row.carried:
+        # The instruction moves unset bits just as it moves the bits themselves.
+        shadows = m.scratch
+        for operand in range(row.count):
+            shadows[operand] = row.operands[operand]
+            if operand < row.outputs or row.carried >> operand & 1:
+                offset = shadows[operand]
+                shadows[operand] = m.zero if offset < 0 else offset + m.register_bytes
+        call(row.handler, m.warp.registers, m.constants, shadows.address, lanes)
+    for operand in range(row.outputs):
+        if origin or origin_of(m, row, operand):
+            if not (origin and row.carried):
+                _mark_lanes(m, row, operand, lanes, 0)
+            _mark_lanes(m, row, operand, spoiled, -1)
+            _relabel(m, row, operand, origin)
+
+
+@rare
+def before(m: Machine, pc: int, lanes: int) -> None:
+    """Called ahead of each row while the warp has an unset register."""
+    row = m.rows[pc]
+    m.toil += 10
+    if row.kind == codes.COMPUTE:
+        _propagate(m, row, pc, lanes)
+        return
+    for operand in range(row.outputs, row.count):
+        origin = 0 if row.carried >> operand & 1 else origin_of(m, row, operand)
+        unset = _unset_lanes(m, row, operand) & lanes if origin else 0
+        while unset:
+            _report_use(m, origin, pc, first_lane(unset))
+            unset &= unset - 1
+    # A shuffle marks its own result, which may be the register that it reads.
+    for operand in range(0 if row.kind == codes.COLLECTIVE and row.carried else row.outputs):
+        if origin_of(m, row, operand):
+            _mark_lanes(m, row, operand, lanes, 0)
+            _relabel(m, row, operand, 0)
+
+
+@rare
+def on_undefine(m: Machine, pc: int, lanes: int) -> None:
+    row, origin = m.rows[pc], new_origin(m, pc, first_lane(lanes), 0, 0)
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        write(m, row, 0, lane, scramble(m.seed + (pc << 32) + m.warp.first_thread + lane))
+        mark(m, row, 0, lane, -1, origin)
+
+
+@inline
+def poison(data: int, plane: int, size: int) -> None:
+    fill(data + plane, 0xFF, size)
+    fill(data + 2 * plane, 0, size)
+
+
+@native
+def _data_bits(m: Machine, lane: int) -> int:
+    """The bits of this lane's access that are not a struct's padding."""
+    access, region = m.access, m.access.region
+    bits = ones(access.width)
+    for byte in range(access.width if region.element_size else 0):
+        if not region.data_bytes[(access.offsets[lane] + byte) % region.element_size]:
+            bits &= ~(0xFF << 8 * byte)
+    return bits
+
+
+@rare
+def on_unset_load(m: Machine, lanes: int) -> None:
+    """Some of these lanes have loaded unset bits. Those bits become garbage, and stay unset."""
+    access, row = m.access, m.rows[m.access.pc]
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        at = access.base + lane * access.lane_stride + access.offsets[lane]
+        m.toil += 8
+        bits = peek(at + access.unset_plane, access.width) & _data_bits(m, lane)
+        if bits == 0:
+            continue
+        address = access.addresses[lane]
+        origin = U8(at + 2 * access.unset_plane)[first_lane(bits) // 8]
+        if origin == 0:
+            origin = new_origin(m, access.pc, lane, address, 0)
+            garbage = scramble(m.seed + address + (m.block.index << 20)) & bits
+            poke(at, access.width, peek(at, access.width) & ~bits | garbage)
+        if m.trace.thread_count == 1:
+            note(m, codes.UNSET_EVENT, access.pc, m.warp.first_thread + lane, address, 0)
+        if row.kind == codes.ATOMIC:
+            _report_use(m, origin, access.pc, lane)
+            poke(at + access.unset_plane, access.width, 0)
+        else:
+            alike = 1 << lane
+            if access.lane_stride == 0 and not watched_lane(m):
+                alike |= lanes & lanes_equal(access.offsets, access.offsets[lane])
+            lanes &= ~alike
+            set_lanes_of(slot_of(m, row, 0), width_of(row, 0), alike, peek(at, access.width))
+            _mark_lanes(m, row, 0, alike, bits)
+            _label(m, row, 0, origin)
+
+
+@rare
+def on_unset_store(m: Machine, lanes: int) -> None:
+    access, row = m.access, m.rows[m.access.pc]
+    origin = origin_of(m, row, 1)
+    while lanes and origin:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        bits = unset_bits(m, row, 1, lane) & _data_bits(m, lane)
+        if bits and access.unset_plane:
+            at = access.base + lane * access.lane_stride + access.offsets[lane]
+            poke(at + access.unset_plane, access.width, bits)
+            fill(at + 2 * access.unset_plane, _first_use(m, origin, access.pc, lane), access.width)
+        elif bits:
+            _report_use(m, origin, access.pc, lane)

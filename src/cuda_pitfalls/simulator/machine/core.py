@@ -1,0 +1,57 @@
+"""The scheduler and the checks as one native function.
+
+Numba compiles them in a process of its own and the object code is cached, so a notebook's process
+never imports Numba, and a learner's own Numba settings change nothing here.
+"""
+
+import ctypes
+import functools
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from cuda_pitfalls.simulator.native import linking
+from cuda_pitfalls.support import cache, progress, subprocesses
+from cuda_pitfalls.support.errors import SetupError
+
+SYMBOL = "cuda_pitfalls_advance"
+_BUILDING = "Building the simulator for this computer, once"
+_SIMULATOR = Path(__file__).parents[1]
+_NATIVE_FOLDERS = ("native", "state", "checks", "machine")
+
+
+@functools.cache
+def advance() -> Callable[[int], None]:
+    """`scheduler.advance`, which takes the address of a `Machine`."""
+    files = (path for folder in _NATIVE_FOLDERS for path in (_SIMULATOR / folder).glob("*.py"))
+    address = linking.load({SYMBOL: _build}, cache.digest_of_files(files))[SYMBOL]
+    return ctypes.CFUNCTYPE(None, ctypes.c_int64)(address)
+
+
+def _build() -> bytes:
+    # The whole is optimised once at the end, so Numba need not optimise each part.
+    environment = {**subprocesses.environment(), "NUMBA_OPT": "0"}
+    command = subprocesses.command(f"{__package__}.build")
+    started = time.monotonic()
+    with (
+        progress.line(after=0) as show,
+        subprocess.Popen(
+            command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        ) as builder,
+    ):
+        try:
+            while builder.returncode is None:
+                waited = int(time.monotonic() - started)
+                show(f"{_BUILDING}: {waited} s" if waited else _BUILDING)
+                try:
+                    code, complaint = builder.communicate(timeout=0.5)
+                except subprocess.TimeoutExpired:
+                    continue
+        finally:
+            builder.kill()
+    if builder.returncode:
+        reason = complaint.decode(errors="replace")[-3000:]
+        reason = reason or f"its process ended with status {builder.returncode}. Is memory short?"
+        raise SetupError(f"Numba could not build the simulator:\n{reason}")
+    return code

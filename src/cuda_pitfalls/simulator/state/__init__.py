@@ -1,0 +1,1 @@
+"""What the machine and the checks both read and write."""

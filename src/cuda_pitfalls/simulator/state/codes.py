@@ -1,0 +1,158 @@
+"""The numbers that Python and native code agree on."""
+
+from cuda_pitfalls.work.plan import WARP_SIZE as WARP_SIZE
+
+ALL_LANES = (1 << WARP_SIZE) - 1
+
+# An address carries what it came from: [space: 3 bits][region: 12][position: 48]. Position starts
+# mid-range, so an index that strays either way keeps its region. A heap address has a 20-bit
+# allocation number in place of the region. A local one has its frame, in 16s, in bits 32 to 47.
+SPACE_SHIFT, REGION_SHIFT, MAX_REGIONS, MIDDLE = 60, 48, 1 << 12, 1 << 47
+NOWHERE, GLOBAL, VARIABLE, SHARED, LOCAL, HEAP, PARAMETER, FUNCTION = range(8)
+ALLOCATION_SHIFT, MAX_ALLOCATIONS, HEAP_MIDDLE = 40, 1 << 20, 1 << 39
+FRAME_SHIFT, FRAME_UNIT, FRAME_MASK, LOCAL_MIDDLE = 32, 16, 0xFFFF, 1 << 31
+# Where threads may pass local addresses to each other, each adds its mark above any real offset.
+OWNER_SHIFT, OWNER_MARKS = 20, 2039
+
+# What a row does.
+(
+    COMPUTE,
+    BRANCH,
+    JUMP,
+    LOAD,
+    STORE,
+    ATOMIC,
+    EXIT,
+    BARRIER,
+    COLLECTIVE,
+    FENCE,
+    ENTER_FRAME,
+    UNDEFINE,
+    POLL,
+    STOP_POLLING,
+    CLOCK,
+    MALLOC,
+    FREE,
+    PRINT,
+    ASSERT,
+    TRAP,
+    ACCUSE,
+    CONFINE,
+    GROW_STACK,
+    UNSUPPORTED,
+) = range(24)
+
+# Variants of BARRIER and COLLECTIVE.
+(
+    SYNC,
+    VOTE_ALL,
+    VOTE_ANY,
+    VOTE_COUNT,
+    VOTE_SAME,
+    BALLOT,
+    MATCH_ANY,
+    MATCH_ALL,
+    REDUCE,
+    SHUFFLE_INDEX,
+    SHUFFLE_UP,
+    SHUFFLE_DOWN,
+    SHUFFLE_XOR,
+    ACTIVE_MASK,
+) = range(14)
+
+# Variants of COMPUTE: how unset bits pass from its inputs to its result.
+MIXES_BITS, MOVES_BITS, ANDS_BITS, ORS_BITS, XORS_BITS, COPIES = range(6)
+
+# Variants of ATOMIC, and of POLL: whether the loop reads with atomic or volatile loads.
+UPDATE, COMPARE_AND_SWAP = range(2)
+WEAK, STRONG = range(2)
+
+# Classes of memory access. An OVERWRITTEN write is one whose value a later write replaced.
+(
+    READ,
+    WRITE,
+    OVERWRITTEN,
+    VOLATILE_READ,
+    FLAG_WRITE,
+    ATOMIC_READ,
+    ATOMIC_WRITE,
+    BLOCK_ATOMIC_READ,
+    BLOCK_ATOMIC_WRITE,
+) = range(9)
+ACCESS_CLASSES = 9
+
+# Bits of `Row.order`. A load that READS_BACK takes what its own statement has just stored.
+ACQUIRES, RELEASES, WHOLE_DEVICE, OBSERVES, READ_ONLY_CACHE, READS_BACK = 1, 2, 4, 8, 16, 32
+
+# Schedules. In the second, each block, warp and lane takes the turns of its neighbour. In the
+# third, the lanes that call `__activemask()` together are told that they came in two groups.
+USUAL, ROTATED, SPLIT = range(3)
+
+# Why `advance` returned.
+(
+    RUNNING,
+    PAUSED,
+    PRINTING,
+    FINISHED,
+    ILLEGAL_ADDRESS,
+    MISALIGNED_ADDRESS,
+    INVALID_ADDRESS_SPACE,
+    ASSERTED,
+    TRAPPED,
+    DEADLOCKED,
+    TIMED_OUT,
+    MET_UNSUPPORTED,
+    OUT_OF_ROOM,
+    LOCATING,  # set by Python, to have `access.addresses` located in place of a run
+) = range(14)
+
+# What a report is about.
+(
+    OUT_OF_BOUNDS,
+    USE_AFTER_FREE,
+    BAD_FREE,
+    PAST_MEMBER,
+    DEAD_LOCAL,
+    FOREIGN_LOCAL,
+    WRONG_SPACE,
+    STACK_OVERFLOW,
+    PAST_CUDA_STACK,
+    NEAR_CUDA_STACK,
+    MISALIGNED,
+    RACE,
+    STALE_CACHE,
+    UNSET,
+    PROVEN_BY_COMPILER,
+    DIFFERENT_BARRIERS,
+    DIFFERENT_BARRIER_IDS,
+    DIFFERENT_PASSES,
+    SKIPPED_BARRIER,
+    MASK_OMITS_CALLER,
+    MASK_NAMES_ABSENT,
+    BAD_SHUFFLE_WIDTH,
+    BAD_SHUFFLE_STEP,
+    STUCK,
+    ENDLESS,
+    FAILED_ASSERT,
+    TRAP_REACHED,
+    HEAP_FULL,
+    HISTORY_FULL,
+) = range(29)
+MAX_REPORTS, MAX_ORIGINS = 256, 256
+
+# What an event in the trace is.
+(
+    READ_EVENT,
+    WRITE_EVENT,
+    ATOMIC_EVENT,
+    RACE_EVENT,
+    STRAY_EVENT,
+    UNSET_EVENT,
+    BARRIER_EVENT,
+    EXIT_EVENT,
+) = range(8)
+
+SLOT_SHIFT = 6  # every register starts on a multiple of 64 bytes
+MAX_OPERANDS = 8
+LISTS_REMEMBERED = 1024
+CUDA_STACK_BYTES = 1024  # a thread's, where the compiler cannot tell how many it needs

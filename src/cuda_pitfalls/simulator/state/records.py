@@ -1,0 +1,330 @@
+"""The machine's memory. A `thread` is 32 times its warp's place in the grid, plus its lane."""
+
+from typing import Annotated
+
+from cuda_pitfalls.simulator.native.pointers import I64, U8, U32, Struct
+from cuda_pitfalls.simulator.state.codes import (
+    ACCESS_CLASSES,
+    LISTS_REMEMBERED,
+    MAX_OPERANDS,
+    WARP_SIZE,
+)
+
+PerLane = Annotated[I64, WARP_SIZE]
+
+
+class Row(Struct):
+    """One instruction. An operand is an offset into the registers, or the constants if negative."""
+
+    kind: int
+    cost: int
+    handler: int
+    target: int
+    otherwise: int
+    operands: Annotated[I64, MAX_OPERANDS]  # outputs, then inputs
+    outputs: int
+    count: int
+    lane_bytes: int  # four bits per operand; 0 for a predicate, which is one mask for all lanes
+    variant: int
+    carried: int  # a bit per operand whose bits the handler only moves
+    width: int
+    alignment: int
+    offset: int
+    access: int
+    order: int
+    barred: int  # a bit per space that this kind of access cannot reach
+    living: U32  # per local region: its frame plus 1, or 0 if it is out of scope here
+
+
+class Region(Struct):
+    """An array or variable. Offsets count from its first byte."""
+
+    start: int
+    size: int
+    base: int  # host address; for shared and local memory, an offset from the block's or thread's
+    mapped_from: int  # a stray access between these two hits whatever lies there,
+    mapped_to: int
+    slack_below: int  # one that is this much further hits nothing,
+    slack_above: int  # and any other is an illegal address
+    read_only: int
+    starts_set: int
+    data_bytes: U8  # per byte of an element: 0xFF, or 0 for padding
+    element_size: int
+    cell_shift: int  # races are tracked in cells as small as its narrowest access
+    tracked: int  # a bit per class of access that could race here
+    history: Annotated[I64, ACCESS_CLASSES]  # per class; for shared memory, from the block's
+    plane_bytes: int
+    is_packed: int  # whether a fourth plane holds most of the first, in a quarter of the room
+    keeps_all: int  # whether two witnesses per cell are too few
+    first_uses: I64  # a stamp per cell, if the region is both written and read with `__ldg`
+
+
+class History(Struct):
+    """Heads three planes of stamps, by cell: the latest access, another, and a list of the rest."""
+
+    newest: int
+    newest_other: int
+    additions: int  # changes whenever one of its lists grows
+    unused: Annotated[I64, 5]
+
+
+class Witnesses(Struct):
+    """A link in such a list: lanes of one warp that made the same access."""
+
+    stamp: int
+    lanes: int
+    next: int
+
+
+class Knowledge(Struct):
+    """Per lane, edges to the synchronisation that it knows of."""
+
+    known: PerLane  # happened before it
+    seen_in_block: PerLane  # will have, after a fence
+    seen_in_device: PerLane
+    fenced_in_block: PerLane  # what a flag that it raises passes on
+    fenced_in_device: PerLane
+    published: PerLane
+
+
+class Node(Struct):
+    """A point of synchronisation. An edge to it is its index above a mask of its warp's lanes."""
+
+    moment: int
+    first_thread: int
+    warp_floor: int
+    block_floor: int
+    earlier_in_block: int
+    left: int
+    right: int
+    reached: int  # the search's number above the lanes reached
+
+
+class Flag(Struct):
+    """What a location that threads synchronise through has had released to it."""
+
+    location: int
+    block: int  # plus 1; 0 for the whole device
+    edge: int
+    generation: int
+
+
+class Warp(Struct):
+    registers: int
+    first_thread: int
+    present: int
+    alive: int
+    group_count: int
+    parked: int  # lanes that gave way to others
+    at_barrier: int
+    at_collective: int
+    floor: int  # accesses stamped below this came before its last full sync
+    unset_slots: int
+    stalled: int  # turns that it will miss
+    idle: int  # lanes whose polling found nothing new
+    idle_since: int
+    locals: int
+    knowledge: Knowledge
+    groups: PerLane  # ready lanes: pc above mask, lowest pc last
+    pcs: PerLane  # of the lanes that are in no group
+    local_hashes: PerLane
+    idle_at: PerLane  # the POLL row of the loop that found each lane idle
+    cuda_stack: PerLane  # the bytes that a GPU would be using
+
+
+class Block(Struct):
+    index: int
+    first_thread: int
+    warps: Warp
+    shared: int
+    history: int
+    floor: int  # accesses stamped below this came before its last barrier
+    has_knowledge: int
+    has_news: int
+    has_diverged: int
+    first_warp: int
+    step: int
+
+
+class Access(Struct):
+    """Lanes of the running warp, reading or writing one region."""
+
+    pc: int
+    lanes: int
+    space: int
+    region: Region
+    width: int
+    start: int  # the address of offset 0
+    base: int  # the host address of offset 0, for lane 0
+    lane_stride: int
+    unset_plane: int  # how far from the data its unset bits lie, and their origins again; or 0
+    addresses: PerLane
+    offsets: PerLane
+    changes: PerLane  # old value xor new
+
+
+class Allocation(Struct):
+    offset: int
+    size: int
+    pc: int
+    launch: int
+    thread: int
+    freed_at: int  # pc plus 1
+
+
+class Heap(Struct):
+    allocations: Allocation
+    issued: int
+    in_use: int
+    limit: int
+    top: int
+    free_lists: Annotated[I64, 32]
+    links: int
+
+
+class Report(Struct):
+    """One example of a fault, and how often it happened."""
+
+    kind: int
+    pc: int
+    other_pc: int
+    tag: int
+    rank: int
+    count: int
+    thread: int
+    other_thread: int
+    where: int  # an address
+    detail: int
+
+
+class Origin(Struct):
+    """Where an unset value was picked up."""
+
+    pc: int
+    thread: int
+    where: int  # an address
+    cause: int
+
+
+class Event(Struct):
+    kind: int
+    request: int  # the same for the lanes of one access
+    launch: int
+    pc: int
+    thread: int
+    where: int  # an address
+    value: int
+
+
+class Trace(Struct):
+    """The last `capacity` events of the watched threads or addresses."""
+
+    events: Event
+    capacity: int
+    count: int
+    requests: int
+    per_warp: int  # keep one lane of each access: the one at a watched address, or the first
+    launch: int  # of the watched threads; -1 for every launch
+    first_thread: int
+    thread_count: int
+    other_first_thread: int
+    first_address: int
+    address_count: int
+
+
+class Machine(Struct):
+    # The program.
+    rows: Row
+    entry: int
+    constants: int
+    zero: int
+    register_bytes: int
+    pinned: int  # per warp of a block, the first `pinned_bytes` of its registers
+    pinned_bytes: int
+    orders: int  # whether it has fences, acquire, release or partial warp syncs
+    polls: int
+    syncs_warps: int
+    moves_frames: int  # whether it uses the frame pointer
+    marks_locals: int
+    kernel_frame: int  # the bytes of stack that it would begin with on a GPU
+    # The launch.
+    launch: int
+    grid: Annotated[I64, 3]
+    block_count: int
+    threads_per_block: int
+    warps_per_block: int
+    multiprocessors: int
+    capacity: int
+    shared_bytes: int
+    history_bytes: int
+    stack_bytes: int
+    regions: Annotated[I64, 8]  # per space, an array of Region
+    region_counts: Annotated[I64, 8]
+    heap: Heap
+    heap_plane: int
+    seed: int
+    schedule: int
+    budget: int
+    # The schedule.
+    status: int
+    random: int
+    slots: int
+    slot_bytes: int
+    slot_limit: int
+    slots_used: int
+    resident: I64
+    resident_count: int
+    wave: I64
+    wave_left: int
+    started: int
+    finished: int
+    cursor: int
+    position: int
+    block: Block
+    warp: Warp
+    turn: int
+    work: int
+    work_at_last_exit: int
+    toil: int  # since then: what the checks and the schedule have cost, in the same units
+    work_at_last_admission: int
+    changes: int
+    progressed: int
+    suspected: int
+    quiet_sweeps: int
+    stopped_pc: int
+    stopped_lanes: int
+    prints_left: int
+    prints_dropped: int
+    time: int
+    # The checks. A stamp is [moment][thread][pc], and `moment` is kept shifted into place.
+    moment: int
+    tick: int
+    thread_shift: int
+    floor: int
+    conflicts: U8
+    witnesses: Witnesses
+    witness_count: int
+    witness_limit: int
+    spare_witnesses: int
+    witness_additions: int
+    nodes: Node
+    node_count: int
+    node_limit: int
+    newest_node: I64  # per block
+    flags: Flag
+    flag_count: int
+    flag_mask: int
+    search: int
+    search_root: int
+    search_cursor: int
+    reports: Report
+    report_count: int
+    last_report: Report
+    last_race: Report  # if it holds for any lane of the warp
+    origins: Origin
+    origin_count: int
+    origin_at: U8  # per pc
+    trace: Trace
+    access: Access
+    lists_in_order: Annotated[I64, LISTS_REMEMBERED]
+    scratch: Annotated[I64, 4 * WARP_SIZE]

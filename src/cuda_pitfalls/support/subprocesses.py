@@ -1,0 +1,21 @@
+"""How to run one of this package's modules in a process of its own."""
+
+import os
+import sys
+from pathlib import Path
+
+
+def command(module: str) -> list[str]:
+    # -P keeps a learner's own numpy.py or random.py, in the working folder, from being imported.
+    return [sys.executable, "-P", "-m", module]
+
+
+def environment() -> dict[str, str]:
+    """It finds the same packages as this process, and has none of its Numba settings."""
+    here, ours = Path.cwd(), str(Path(__file__).parents[2])
+    # In the same order: an old backport among the packages must not hide the standard library.
+    folders = [each for each in sys.path if each and Path(each) != here]
+    if ours not in folders:
+        folders.insert(0, ours)
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("NUMBA_")}
+    return {**kept, "PYTHONPATH": os.pathsep.join(folders), "OPENBLAS_NUM_THREADS": "1"}

@@ -1,0 +1,1 @@
+"""What an engine is asked to do, on which card, and what it answers."""

@@ -1,0 +1,79 @@
+"""A fault that a check saw, and the threads that it names."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from cuda_pitfalls.work.plan import WARP_SIZE
+
+Kind: TypeAlias = Literal[
+    "out-of-bounds",
+    "misaligned",
+    "race",
+    "uninitialized",
+    "barrier-divergence",
+    "deadlock",
+    "timeout",
+    "assert",
+    "leak",
+    "invalid-launch",
+]
+
+
+@dataclass(frozen=True)
+class Thread:
+    """`index` and `block` are `threadIdx` and `blockIdx`, less the axes that the launch lacks."""
+
+    index: tuple[int, ...]
+    block: tuple[int, ...]
+    launch: int = 0
+    number: int = field(default=0, repr=False)  # the simulator's name for it
+
+    @property
+    def warp(self) -> int:
+        """Counted through the whole grid."""
+        return self.number // WARP_SIZE
+
+    @property
+    def name(self) -> str:
+        return f"thread {_spelled(self.index)}"
+
+    @property
+    def block_name(self) -> str:
+        return f"block {_spelled(self.block)}"
+
+    def __str__(self) -> str:
+        return f"{self.name} of {self.block_name}"
+
+
+def _spelled(coordinates: tuple[int, ...]) -> str:
+    return str(coordinates[0] if len(coordinates) == 1 else coordinates)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A fault that the simulator saw: one example, and how many times it happened."""
+
+    kind: Kind
+    line: int | None
+    message: str
+    count: int = 1
+    thread: Thread | None = None
+    variable: str | None = None
+    index: int | None = None  # into the variable, flattened
+    other_line: int | None = None  # the other side of a race, or the other barrier
+    other_thread: Thread | None = None
+    file: str = ""  # if `line` is in one of the learner's headers
+    address: int | None = field(default=None, repr=False)  # the simulator's, which `Names` reads
+
+    def __str__(self) -> str:
+        repeats = f" ({self.count:,} times in all)" if self.count > 1 else ""
+        return f"{self.kind}: {self.message}{repeats}"
+
+
+# A note is plain text. Those that code must recognise have a type.
+class SkippedBarrier(str):
+    """Some threads exited while others waited at a barrier."""
+
+
+class HeapFull(str):
+    """An allocation in a kernel gave a null pointer."""

@@ -1,0 +1,76 @@
+"""How an engine is to run a plan, and what it made of it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from cuda_pitfalls.support.phrases import sentences
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.plan import Array, Buffer, Plan, Symbol
+
+# For byte offsets into an array: a number for the block that last wrote each, or one of these two.
+Writers: TypeAlias = Callable[[Buffer, Array], Array]
+NO_WRITER, UNKNOWN_WRITER = -1, -2
+
+SIMULATOR = "simulator"
+HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
+NEVER_ENDED = "cudaErrorLaunchTimeout"  # as a driver's watchdog would call it
+MAX_OUTPUT_CHARACTERS = 200_000
+
+
+def in_a_sentence(device: str) -> str:
+    return "the simulator" if device == SIMULATOR else device
+
+
+def ending(error: str) -> str:
+    """What became of a launch with this error."""
+    return "did not end, and was stopped" if error == NEVER_ENDED else f"ended with {error}"
+
+
+@dataclass
+class Outcome:
+    """What one engine made of a plan."""
+
+    device: str
+    arrays: Mapping[Buffer, Array]
+    variables: Mapping[Symbol, Array]
+    output: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    was_checked: bool = False
+    work: int = 0  # the simulator's instructions, weighted by cost
+    refusals: dict[int, str] = field(default_factory=dict)  # by launch; these errors do not last
+    lasting_error: str | None = None
+    writers: Writers | None = None
+    milliseconds: float | None = None
+    why_not_gpu: str = ""  # for a run that a GPU was there to take
+
+    @classmethod
+    def unchanged(cls, device: str, plan: Plan, error: str) -> "Outcome":
+        arrays = {buffer: buffer.content.copy() for buffer in plan.buffers}
+        variables = {key: value.copy() for key, value in plan.variables.items()}
+        return cls(device, arrays, variables, lasting_error=error)
+
+    def keep_off_gpu(self, reason: str, advice: str = "") -> "Outcome":
+        self.why_not_gpu = f"This ran on the simulator alone, because {reason}."
+        self.notes.append(sentences(self.why_not_gpu, advice))
+        return self
+
+    @property
+    def error(self) -> str | None:
+        return next(iter(self.refusals.values()), self.lasting_error)
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run a plan."""
+
+    on: str = "auto"
+    seed: int = 0
+    patience: float = 1
+    force: bool = False
+    card: Card | None = None  # the simulator's limits, if not those of the GPU in use
+    is_checked: bool = True  # a repeat on a GPU need not be
+    keeps_writers: bool = False
+    is_timed: bool = False
