@@ -10,7 +10,7 @@ dependencies:
   - ipywidgets
   - jupyterlab
   - matplotlib-base
-  - numba
+  - numba>=0.61.2,<0.69 # as in pyproject.toml
   - numpy
   - pillow
   - pygments
