@@ -1,7 +1,7 @@
 """All threads of a block must wait at the same barrier, and a warp's mask must fit its callers."""
 
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal
 from cuda_pitfalls.simulator.state import codes

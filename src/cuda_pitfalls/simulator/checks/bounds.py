@@ -3,7 +3,7 @@
 from cuda_pitfalls.simulator.checks.lifetimes import is_dead
 from cuda_pitfalls.simulator.checks.reports import ranked_report, report
 from cuda_pitfalls.simulator.checks.trace import note
-from cuda_pitfalls.simulator.native.jit import rare
+from cuda_pitfalls.simulator.native.marks import rare
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine, Region
 

@@ -6,7 +6,7 @@ the one furthest from it that nothing has ordered. With other synchronisation, t
 
 from cuda_pitfalls.simulator.checks.ordering import ORDERED, distance, thread_of
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import fill
 from cuda_pitfalls.simulator.state import codes

@@ -1,6 +1,6 @@
 """A local variable is there for its own thread alone, and only while it is in scope."""
 
-from cuda_pitfalls.simulator.native.jit import inline, rare
+from cuda_pitfalls.simulator.native.marks import inline, rare
 from cuda_pitfalls.simulator.native.primitives import first_lane, scramble
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine

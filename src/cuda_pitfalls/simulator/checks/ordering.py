@@ -5,7 +5,7 @@ over. Fences, release and acquire, and syncs of part of a warp build a graph ins
 node stands for its lanes' earlier accesses and has edges to what those lanes knew of.
 """
 
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, scramble, set_lanes
 from cuda_pitfalls.simulator.state import codes

@@ -27,7 +27,7 @@ from cuda_pitfalls.simulator.checks.ordering import (
 )
 from cuda_pitfalls.simulator.checks.reports import ranked_report
 from cuda_pitfalls.simulator.checks.trace import note, watched_lane
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import (
     count_lanes,

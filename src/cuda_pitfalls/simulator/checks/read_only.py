@@ -2,7 +2,7 @@
 
 from cuda_pitfalls.simulator.checks.ordering import pc_of, stamp_of_access, thread_of
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.native.jit import rare
+from cuda_pitfalls.simulator.native.marks import rare
 from cuda_pitfalls.simulator.native.primitives import first_lane
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine

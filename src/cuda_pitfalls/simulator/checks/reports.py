@@ -1,6 +1,6 @@
 """Where the checks put what they find. Repeats of one fault share a report."""
 
-from cuda_pitfalls.simulator.native.jit import rare
+from cuda_pitfalls.simulator.native.marks import rare
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine, Report
 

@@ -1,7 +1,7 @@
 """Recursion must fit the stack that CUDA gives a thread, with the frames that a GPU would use."""
 
 from cuda_pitfalls.simulator.checks.reports import ranked_report, report
-from cuda_pitfalls.simulator.native.jit import rare
+from cuda_pitfalls.simulator.native.marks import rare
 from cuda_pitfalls.simulator.native.primitives import first_lane
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine

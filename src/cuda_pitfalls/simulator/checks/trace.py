@@ -1,6 +1,6 @@
 """Keeps the events of chosen threads or addresses, for the views that explain a run."""
 
-from cuda_pitfalls.simulator.native.jit import inline, rare
+from cuda_pitfalls.simulator.native.marks import inline, rare
 from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_within, peek
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine

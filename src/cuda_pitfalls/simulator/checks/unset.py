@@ -7,7 +7,7 @@ origin of the last of them; a warp with no unset register pays nothing.
 
 from cuda_pitfalls.simulator.checks.reports import report
 from cuda_pitfalls.simulator.checks.trace import note, watched_lane
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import U8, U32
 from cuda_pitfalls.simulator.native.primitives import (
     call,

@@ -3,7 +3,7 @@
 from cuda_pitfalls.simulator.checks import barriers, lifetimes, ordering, unset
 from cuda_pitfalls.simulator.machine import collectives
 from cuda_pitfalls.simulator.machine.groups import resume
-from cuda_pitfalls.simulator.native.jit import native, rare
+from cuda_pitfalls.simulator.native.marks import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import copy, fill, first_lane
 from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE

@@ -7,7 +7,11 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from cuda_pitfalls.simulator.machine import core
+from cuda_pitfalls.simulator.machine.scheduler import advance
 from cuda_pitfalls.simulator.native import jit, linking
+from cuda_pitfalls.simulator.native.marks import Mark, marked
+
+_ATTRIBUTES = {Mark.INLINE: "alwaysinline", Mark.RARE: "noinline"}
 
 # Numba's functions take places for a result and an exception before their own arguments.
 _ENTRY = """
@@ -21,21 +25,27 @@ define void @{outer}(i64 %machine) {{
 """
 
 
-def _optimised_module() -> Any:
-    from cuda_pitfalls.simulator.machine.scheduler import advance
-
-    compiled: Any = advance
+def _symbol(compiled: Any) -> str:
     (overload,) = compiled.overloads.values()
-    module = linking.parse(compiled.inspect_llvm(compiled.signatures[0]))
-    entry = _ENTRY.format(inner=overload.fndesc.mangled_name, outer=core.SYMBOL)
+    return str(overload.fndesc.mangled_name)
+
+
+def _optimised_module() -> Any:
+    compiled = jit.compile_marked()
+    attributes = {
+        _symbol(compiled[function]): _ATTRIBUTES[mark]
+        for function, mark in marked.items()
+        if mark in _ATTRIBUTES
+    }
+    main = compiled[advance]
+    module = linking.parse(main.inspect_llvm(main.signatures[0]))
+    entry = _ENTRY.format(inner=_symbol(main), outer=core.SYMBOL)
     module.link_in(linking.parse(entry))
     for value in (*module.functions, *module.global_variables):
         if not value.is_declaration and value.name != core.SYMBOL:
             value.linkage = "internal"
-        if value.name in jit.inlined_symbols:
-            value.add_function_attribute("alwaysinline")
-        elif value.name in jit.outlined_symbols:
-            value.add_function_attribute("noinline")
+        if value.name in attributes:
+            value.add_function_attribute(attributes[value.name])
     options = llvm.create_pipeline_tuning_options(speed_level=2)
     options.loop_unrolling = False
     passes = llvm.create_pass_builder(linking.target_machine(), options)

@@ -5,7 +5,7 @@ A row's last input is that mask. Lanes may meet from different rows of the same 
 
 from cuda_pitfalls.simulator.checks import barriers, ordering, unset
 from cuda_pitfalls.simulator.machine.groups import resume
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import (
     call,

@@ -1,29 +1,46 @@
 """The scheduler and the checks as one native function.
 
 Numba compiles them in a process of its own and the object code is cached, so a notebook's process
-never imports Numba, and a learner's own Numba settings change nothing here.
+never imports Numba, and a learner's own Numba settings change nothing here. With
+CUDA_PITFALLS_PLAIN_PYTHON=1 they run as Python instead, for a debugger or coverage.
 """
 
 import ctypes
 import functools
+import os
 import subprocess
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 from cuda_pitfalls.simulator.native import linking
+from cuda_pitfalls.simulator.state.records import Machine
 from cuda_pitfalls.support import cache, progress, subprocesses
 from cuda_pitfalls.support.errors import SetupError
 
 SYMBOL = "cuda_pitfalls_advance"
+PLAIN_PYTHON = "CUDA_PITFALLS_PLAIN_PYTHON"
 _BUILDING = "Building the simulator for this computer, once"
 _SIMULATOR = Path(__file__).parents[1]
 _NATIVE_FOLDERS = ("native", "state", "checks", "machine")
 
 
-@functools.cache
 def advance() -> Callable[[int], None]:
     """`scheduler.advance`, which takes the address of a `Machine`."""
+    return _in_python() if os.environ.get(PLAIN_PYTHON) == "1" else _in_machine_code()
+
+
+@functools.cache
+def _in_python() -> Callable[[int], None]:
+    from cuda_pitfalls.simulator.machine import scheduler
+    from cuda_pitfalls.simulator.native import plain
+
+    plain.wrap_marked()
+    return lambda address: scheduler.advance(Machine(address))
+
+
+@functools.cache
+def _in_machine_code() -> Callable[[int], None]:
     files = (path for folder in _NATIVE_FOLDERS for path in (_SIMULATOR / folder).glob("*.py"))
     address = linking.load({SYMBOL: _build}, cache.digest_of_files(files))[SYMBOL]
     return ctypes.CFUNCTYPE(None, ctypes.c_int64)(address)

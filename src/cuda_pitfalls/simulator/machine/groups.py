@@ -1,6 +1,6 @@
 """Divergence. Lanes at one pc form a group; the lowest pc runs first, so that groups meet again."""
 
-from cuda_pitfalls.simulator.native.jit import inline, native
+from cuda_pitfalls.simulator.native.marks import inline, native
 from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, set_lanes
 from cuda_pitfalls.simulator.state.codes import ALL_LANES
 from cuda_pitfalls.simulator.state.records import Warp

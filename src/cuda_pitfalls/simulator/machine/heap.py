@@ -2,7 +2,7 @@
 
 from cuda_pitfalls.simulator.checks import history, unset
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.native.jit import native, rare
+from cuda_pitfalls.simulator.native.marks import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import first_lane
 from cuda_pitfalls.simulator.state import codes

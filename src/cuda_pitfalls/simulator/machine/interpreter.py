@@ -5,7 +5,7 @@ from cuda_pitfalls.simulator.checks.reports import report
 from cuda_pitfalls.simulator.machine import collectives, heap, waiting
 from cuda_pitfalls.simulator.machine.groups import make_ready, park
 from cuda_pitfalls.simulator.machine.memory import access_memory, confine
-from cuda_pitfalls.simulator.native.jit import native, rare
+from cuda_pitfalls.simulator.native.marks import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import (
     call,

@@ -10,7 +10,7 @@ from cuda_pitfalls.simulator.checks import (
     unset,
 )
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64
 from cuda_pitfalls.simulator.native.primitives import (
     add_to_lanes,

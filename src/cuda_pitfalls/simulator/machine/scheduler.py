@@ -9,7 +9,7 @@ from cuda_pitfalls.simulator.machine import blocks
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.machine.interpreter import take_turn
 from cuda_pitfalls.simulator.machine.memory import locate
-from cuda_pitfalls.simulator.native.jit import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.primitives import first_lane, scramble
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Block, Machine, Warp

@@ -1,7 +1,7 @@
 """Loops that wait for another thread. Their lanes give way, and are idle if nothing has changed."""
 
 from cuda_pitfalls.simulator.machine.groups import park
-from cuda_pitfalls.simulator.native.jit import native
+from cuda_pitfalls.simulator.native.marks import native
 from cuda_pitfalls.simulator.native.pointers import I64, U32
 from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, scramble, set_lanes
 from cuda_pitfalls.simulator.state import codes

@@ -1,1 +1,1 @@
-"""How the simulator's Python becomes machine code, and how that code is kept and loaded."""
+"""How the simulator's Python becomes machine code that is kept and loaded, or runs as it is."""

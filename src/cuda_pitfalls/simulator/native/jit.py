@@ -1,10 +1,10 @@
-"""`@native`, and what Numba needs to know about pointers. Only the build imports this."""
+"""Compiles the marked functions, and tells Numba about pointers. Only the build imports this."""
 
 import functools
 import inspect
 import operator
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+import sys
+from typing import Any, cast
 
 import numba
 from llvmlite import ir
@@ -13,13 +13,10 @@ from numba.core.registry import cpu_target
 from numba.core.typing import templates
 from numba.extending import intrinsic, models, register_model, typeof_impl
 
+from cuda_pitfalls.simulator.native import intrinsics
+from cuda_pitfalls.simulator.native.intrinsics import WORD, cell
+from cuda_pitfalls.simulator.native.marks import Function, Mark, marked
 from cuda_pitfalls.simulator.native.pointers import Cells, Cursor, CursorClass, Struct
-
-Decorated = TypeVar("Decorated", bound=Callable[..., Any])
-
-WORD = ir.IntType(64)
-inlined_symbols: set[str] = set()
-outlined_symbols: set[str] = set()
 
 
 class _PointerType(types.Type):
@@ -33,14 +30,14 @@ def _numba_type(annotation: Any) -> Any:
     return plain[annotation] if annotation in plain else _PointerType(annotation)
 
 
-def _signature(function: Callable[..., Any]) -> Any:
+def _signature(function: Function) -> Any:
     written = inspect.signature(function)
     arguments = (_numba_type(each.annotation) for each in written.parameters.values())
     return _numba_type(written.return_annotation)(*arguments)
 
 
-def _compile(function: Decorated, symbols: set[str]) -> Decorated:
-    compiled = numba.njit(
+def _compile(function: Function) -> Any:
+    return numba.njit(
         _signature(function),
         error_model="numpy",
         no_cpython_wrapper=True,
@@ -48,42 +45,29 @@ def _compile(function: Decorated, symbols: set[str]) -> Decorated:
         no_rewrites=True,
         _nrt=False,
     )(function)
-    symbols.update(each.fndesc.mangled_name for each in compiled.overloads.values())
-    return cast(Decorated, compiled)
 
 
-def native(function: Decorated) -> Decorated:
-    """Compile a function of integers and pointers."""
-    return _compile(function, set())
+def _as_intrinsic(function: Function) -> Any:
+    emit = getattr(intrinsics, function.__name__)
+
+    def typer(context: Any, *arguments: Any) -> Any:
+        return _signature(function), lambda _, builder, __, values: emit(builder, *values)
+
+    context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    parameters = [context, *inspect.signature(function).parameters.values()]
+    typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return intrinsic(typer)
 
 
-def inline(function: Decorated) -> Decorated:
-    """Like `native`, and copied into each caller, so that constant arguments specialise it."""
-    return _compile(function, inlined_symbols)
-
-
-def rare(function: Decorated) -> Decorated:
-    """Like `native`, and kept out of the loops that call it."""
-    return _compile(function, outlined_symbols)
-
-
-def primitive(emit: Callable[..., Any]) -> Callable[[Decorated], Decorated]:
-    """Give a bare signature the body that `emit(builder, *arguments)` builds."""
-
-    def define(function: Decorated) -> Decorated:
-        def typer(context: Any, *arguments: Any) -> Any:
-            return _signature(function), lambda _, builder, __, values: emit(builder, *values)
-
-        context = inspect.Parameter("context", inspect.Parameter.POSITIONAL_OR_KEYWORD)
-        parameters = [context, *inspect.signature(function).parameters.values()]
-        typer.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        return cast(Decorated, intrinsic(typer))
-
-    return define
-
-
-def cell(builder: Any, address: Any, kind: Any = WORD) -> Any:
-    return builder.inttoptr(address, kind.as_pointer())
+def compile_marked() -> dict[Function, Any]:
+    """Each compiled form also takes its function's place in the modules, where Numba looks."""
+    modules = {sys.modules[function.__module__] for function in marked}
+    compiled = {}
+    for function, mark in marked.items():
+        compiled[function] = (_as_intrinsic if mark is Mark.PRIMITIVE else _compile)(function)
+        for names in map(vars, modules):
+            names |= {name: compiled[function] for name in names if names[name] is function}
+    return compiled
 
 
 class _PointerModel(models.PrimitiveModel):  # type: ignore[misc]

@@ -1,115 +1,71 @@
-"""What native code needs and Python cannot spell: bit scans, raw copies, calls by address."""
+"""Bit scans, tests of all lanes at once, raw copies, and calls by address.
 
-from typing import Any
+Numba has no way to spell a `@primitive` quickly, so `intrinsics` gives each its machine code.
+"""
 
-from llvmlite import ir
+import ctypes
 
-from cuda_pitfalls.simulator.native.jit import WORD, cell, inline, primitive
+from cuda_pitfalls.simulator.native.marks import inline, primitive
 from cuda_pitfalls.simulator.native.pointers import I64, U8, U16, U32
 
-_BYTE, _FLAG, _MASK = ir.IntType(8), ir.IntType(1), ir.IntType(32)
-_WARP_OF_WORDS = ir.VectorType(WORD, 32)
+_LANES = range(32)
+_UNSIGNED = 1 << 64
+_Handler = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 4)
 
 
-def _copy(builder: Any, to: Any, source: Any, size: Any) -> None:
-    to, source = cell(builder, to, _BYTE), cell(builder, source, _BYTE)
-    function = builder.module.declare_intrinsic("llvm.memcpy", [to.type, to.type, WORD])
-    builder.call(function, [to, source, size, _FLAG(0)])
-
-
-def _fill(builder: Any, to: Any, byte: Any, size: Any) -> None:
-    to = cell(builder, to, _BYTE)
-    function = builder.module.declare_intrinsic("llvm.memset", [to.type, WORD])
-    builder.call(function, [to, builder.trunc(byte, _BYTE), size, _FLAG(0)])
-
-
-def _call(builder: Any, function: Any, *arguments: Any) -> Any:
-    kind = ir.FunctionType(WORD, [WORD] * len(arguments))
-    return builder.call(cell(builder, function, kind), arguments)
-
-
-def _in_every_lane(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_WARP_OF_WORDS(ir.Undefined), value, _MASK(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(_MASK, 32)(None))
-
-
-def _lanes_within(builder: Any, values: Any, low: Any, count: Any, clear: Any) -> Any:
-    values = builder.load(cell(builder, values, _WARP_OF_WORDS), align=8)
-    low, count, clear = (_in_every_lane(builder, each) for each in (low, count, clear))
-    inside = builder.icmp_unsigned("<", builder.sub(values, low), count)
-    aligned = builder.icmp_unsigned("==", builder.and_(values, clear), _WARP_OF_WORDS(None))
-    return builder.zext(builder.bitcast(builder.and_(inside, aligned), _MASK), WORD)
-
-
-def _lanes_in_step(builder: Any, values: Any, step: Any) -> Any:
-    values = builder.load(cell(builder, values, _WARP_OF_WORDS), align=8)
-    following = builder.shuffle_vector(
-        values, values, ir.VectorType(_MASK, 32)([*range(1, 32), 31])
-    )
-    holds = builder.icmp_unsigned(
-        "==", builder.sub(following, values), _in_every_lane(builder, step)
-    )
-    return builder.and_(builder.zext(builder.bitcast(holds, _MASK), WORD), WORD(0x7FFFFFFF))
-
-
-def _set_lanes(builder: Any, values: Any, lanes: Any, value: Any) -> None:
-    at = cell(builder, values, _WARP_OF_WORDS)
-    chosen = builder.bitcast(builder.trunc(lanes, _MASK), ir.VectorType(_FLAG, 32))
-    merged = builder.select(chosen, _in_every_lane(builder, value), builder.load(at, align=8))
-    builder.store(merged, at, align=8)
-
-
-def _add_to_lanes(builder: Any, to: Any, values: Any, addend: Any) -> None:
-    values = builder.load(cell(builder, values, _WARP_OF_WORDS), align=8)
-    sums = builder.add(values, _in_every_lane(builder, addend))
-    builder.store(sums, cell(builder, to, _WARP_OF_WORDS), align=8)
-
-
-@primitive(lambda builder, lanes: builder.cttz(lanes, _FLAG(0)))
+@primitive
 def first_lane(lanes: int) -> int:
-    raise NotImplementedError
+    """64 if there is none."""
+    return (lanes & -lanes).bit_length() - 1 if lanes else 64
 
 
-@primitive(lambda builder, lanes: builder.ctpop(lanes))
+@primitive
 def count_lanes(lanes: int) -> int:
-    raise NotImplementedError
+    return (lanes % _UNSIGNED).bit_count()
 
 
-@primitive(_lanes_within)
+@primitive
 def lanes_within(values: I64, low: int, count: int, clear: int) -> int:
     """The lanes whose value is one of the `count` from `low` on, and has no bit of `clear`."""
-    raise NotImplementedError
+    return sum(
+        1 << lane
+        for lane in _LANES
+        if (values[lane] - low) % _UNSIGNED < count % _UNSIGNED and not values[lane] & clear
+    )
 
 
-@primitive(_lanes_in_step)
+@primitive
 def lanes_in_step(values: I64, step: int) -> int:
     """The lanes whose next lane's value is `step` more."""
-    raise NotImplementedError
+    return sum(1 << lane for lane in _LANES[:-1] if values[lane + 1] - values[lane] == step)
 
 
-@primitive(_set_lanes)
+@primitive
 def set_lanes(values: I64, lanes: int, value: int) -> None:
-    raise NotImplementedError
+    for lane in _LANES:
+        if lanes >> lane & 1:
+            values[lane] = value
 
 
-@primitive(_add_to_lanes)
+@primitive
 def add_to_lanes(to: I64, values: I64, addend: int) -> None:
-    raise NotImplementedError
+    for lane in _LANES:
+        to[lane] = values[lane] + addend
 
 
-@primitive(_copy)
+@primitive
 def copy(to: int, source: int, size: int) -> None:
-    raise NotImplementedError
+    ctypes.memmove(to, source, size)
 
 
-@primitive(_fill)
+@primitive
 def fill(to: int, byte: int, size: int) -> None:
-    raise NotImplementedError
+    ctypes.memset(to, byte & 0xFF, size)
 
 
-@primitive(_call)
+@primitive
 def call(function: int, first: int, second: int, third: int, fourth: int) -> int:
-    raise NotImplementedError
+    return int(_Handler(function)(first, second, third, fourth))
 
 
 @inline

@@ -1,6 +1,6 @@
 """Reading and writing a row's operands, lane by lane."""
 
-from cuda_pitfalls.simulator.native.jit import inline, native
+from cuda_pitfalls.simulator.native.marks import inline, native
 from cuda_pitfalls.simulator.native.pointers import I64, U32
 from cuda_pitfalls.simulator.native.primitives import first_lane, peek, poke
 from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE

@@ -1,0 +1,148 @@
+"""The machine and the checks, run as Python, do just what their machine code does."""
+
+import ctypes
+import inspect
+import io
+import pdb
+import random
+
+import numpy as np
+import pytest
+from llvmlite import ir
+
+from cuda_pitfalls.simulator.checks import races
+from cuda_pitfalls.simulator.machine import core
+from cuda_pitfalls.simulator.native import intrinsics, linking, marks, plain, primitives
+from cuda_pitfalls.simulator.storage import address_in
+from tests.helpers import found, ints, launch
+
+RACE = "a[0] += t;"
+KERNELS = {
+    "barrier": (
+        "__shared__ int s[64]; s[t] = i * i; __syncthreads(); a[i] = s[63 - t];",
+        set(),
+    ),
+    "no barrier": (
+        "__shared__ int s[64]; s[t] = 0; __syncthreads(); s[t] = i; a[i] = s[63 - t];",
+        {"race"},
+    ),
+    "race": (RACE, {"race"}),
+    "unset": (
+        "__shared__ long long s[64]; int x; if (t & 1) s[t] = x = t; a[i] = s[t] >> 40; b[i] = x;",
+        {"uninitialized"},
+    ),
+    "lock": (
+        "if (t % 16 == 0) { while (atomicCAS(b, 0, 1)) {} __threadfence(); a[0] += i;"
+        " __threadfence(); atomicExch(b, 0); }",
+        set(),
+    ),
+    "lock with no fence": (
+        "if (t == 0) { while (atomicCAS(b, 0, 1)) {} a[0] += i + 1; __threadfence();"
+        " atomicExch(b, 0); }",
+        {"race"},
+    ),
+    "deadlock": ("if (i == 0) while (atomicAdd(b, 0) == 0) {}", {"deadlock"}),
+    "shuffles": (
+        "long long v = -i; for (int d = 16; d; d /= 2) v += __shfl_down_sync(~0u, v, d);"
+        " a[i] = v; b[i] = __ballot_sync(~0u, t % 3) + __reduce_min_sync(~0u, -t);",
+        set(),
+    ),
+    "bad shuffles": (
+        "a[i] = __shfl_sync(~0u, t, 1, 48); b[i] = __shfl_up_sync(~0u, t, -1);",
+        {"barrier-divergence"},
+    ),
+    "local array": (
+        "int v[4]; for (int j = 0; j < 4; j++) v[j] = i * j; a[i] = v[t % 5];",
+        {"out-of-bounds"},
+    ),
+    "heap": (
+        "if (t < 2) { int* p = (int*)malloc(8); p[0] = i; a[i] = p[t]; if (i) free(p); }",
+        {"uninitialized", "leak"},
+    ),
+    "wild pointer": ("if (i == 70) *(int*)(-8LL << 40) = 1;", {"out-of-bounds"}),
+    "printf": ('if (t < 2) printf("%d %s\\n", -i, "left");', set()),
+}
+
+
+def observe(body, seed):
+    run = launch(body, 2, 64, args=(ints(128), ints(128)), seed=seed)
+    values = [each.tolist() for each in run.args]
+    return run.findings, run.notes, run.error, run.output, values, run.outcome.work
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("name", KERNELS)
+def test_python_and_machine_code_give_the_same_run(name, seed, monkeypatch):
+    body, kinds = KERNELS[name]
+    monkeypatch.delenv(core.PLAIN_PYTHON, raising=False)
+    compiled = observe(body, seed)
+    assert {each.kind for each in compiled[0]} == kinds
+    monkeypatch.setenv(core.PLAIN_PYTHON, "1")
+    assert observe(body, seed) == compiled
+
+
+def test_a_debugger_stops_in_a_check_and_sees_its_variables(monkeypatch):
+    monkeypatch.setenv(core.PLAIN_PYTHON, "1")
+    commands = "tbreak races._judge\ncontinue\np 'lanes', lane, thread_of(m, stamp)\ncontinue\n"
+    shown = io.StringIO()
+    debugger = pdb.Pdb(stdin=io.StringIO(commands), stdout=shown, nosigint=True, readrc=False)
+    names = {"launch": launch, "races": races}
+    debugger.run(f"run = launch({RACE!r}, 1, 2)", names)
+    assert found(names["run"]) == [("race", 3)]
+    assert f"{races.__file__}(" in shown.getvalue()
+    assert "('lanes', 0, 1)" in shown.getvalue()
+
+
+def _in_machine_code(name, count):
+    def build():
+        module = ir.Module()
+        kind = ir.FunctionType(intrinsics.WORD, [intrinsics.WORD] * count)
+        function = ir.Function(module, kind, symbol)
+        builder = ir.IRBuilder(function.append_basic_block())
+        result = getattr(intrinsics, name)(builder, *function.args)
+        builder.ret(intrinsics.WORD(0) if result is None else result)
+        return linking.object_code(linking.parse(str(module)))
+
+    symbol = f"primitive.{name}"
+    address = linking.load({symbol: build}, inspect.getsource(intrinsics))[symbol]
+    return ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * count)(address)
+
+
+def _word(dice):
+    edge = dice.choice([0, 0, 1 << 31, 1 << 32, 1 << 63, dice.getrandbits(64)])
+    return ctypes.c_int64(edge + dice.randint(-2, 2)).value
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 4)
+def _handler(first, second, third, fourth):
+    return first ^ second >> 1 ^ third >> 2 ^ fourth >> 3
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        each
+        for each in vars(primitives).values()
+        if inspect.isfunction(each) and marks.marked.get(each) is marks.Mark.PRIMITIVE
+    ],
+    ids=lambda function: function.__name__,
+)
+def test_a_primitive_agrees_with_its_machine_code(function):
+    plain.wrap_marked()
+    parameters = inspect.signature(function).parameters.values()
+    compiled = _in_machine_code(function.__name__, len(parameters))
+    dice, memory = random.Random(0), np.zeros((2, 32), np.int64)
+    for _ in range(300):
+        memory[:] = before = [[_word(dice) for _ in row] for row in memory]
+        special = {
+            "to": address_in(memory[0]),
+            "values": address_in(memory[1]),
+            "source": address_in(memory[1]),
+            "size": dice.randint(0, memory[0].nbytes),
+            "function": ctypes.cast(_handler, ctypes.c_void_p).value,
+        }
+        words = {each: special.get(each.name, _word(dice)) for each in parameters}
+        expected = compiled(*words.values()), memory.tolist()
+        memory[:] = before
+        result = function(*(each.annotation(word) for each, word in words.items()))
+        assert (result or 0, memory.tolist()) == expected, words
