@@ -136,7 +136,7 @@ def test_a_block_is_refused_from_the_first_warp_that_has_no_registers(values, on
     refused = kernel(1, 1024, (ints(128),), on=on)
     assert refused.error == "cudaErrorLaunchOutOfResources"
     assert found(refused) == [("invalid-launch", None)]
-    most = refused.options.card.refusal(refused.plan.launches[0], 0).limit.most
+    most = refused.plan.refusals[0].limit.most
     errors = [kernel(1, threads, (ints(128),), on=on).error for threads in (most, most + 1)]
     assert errors == [None, refused.error]
     together = kernel(1, 1024, (ints(128),), cooperative=True, on=on)

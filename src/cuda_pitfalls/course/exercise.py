@@ -23,7 +23,7 @@ from cuda_pitfalls.support.phrases import counted, sentences
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.findings import Kind
 from cuda_pitfalls.work.outcome import Options
-from cuda_pitfalls.work.plan import Array, Buffer
+from cuda_pitfalls.work.plan import Array, Buffer, Launch
 
 
 class Problem(NamedTuple):
@@ -154,7 +154,9 @@ class Exercise:
         dice = Dice(options.seed)
         problem = self._problem_at(setting, dice)
         host, outputs = self._prepare(version, setting, problem, options)
-        is_kept_back = self.may_hang and not all(each.cooperative for each in host.plan.launches)
+        is_kept_back = self.may_hang and any(
+            isinstance(each, Launch) and not each.cooperative for each in host.device.log
+        )
         if is_kept_back and (options := engines.settled(options)).on != "simulator":
             run = host.carry_out(replace(options, on="simulator"))
             run.outcome.keep_off_gpu("a kernel that waits for other blocks could hang the GPU")

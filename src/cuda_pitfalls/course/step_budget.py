@@ -17,9 +17,7 @@ from cuda_pitfalls.support.errors import EndlessHostCodeError
 
 STEPS = 4_000_000
 _PER_OWN_CALL, _PER_CALL = 2, 30
-# A question to `cuda` is answered by running the launches so far.
-_QUESTIONS = ("get_last_error", "synchronize")
-_PER_QUESTION, _PER_LAUNCH_SO_FAR, _MOST_LAUNCHES_PRICED = 2500, 150, 200
+_PRICES = {"get_last_error": 200, "synchronize": 400}  # of the calls to `cuda` that do work
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parents[1]),
@@ -167,9 +165,7 @@ class _Untraced:
         def call(*arguments: Any, **options: Any) -> Any:
             was_tracing = budget.is_running and budget.pause()
             try:
-                if name in _QUESTIONS:
-                    launches = min(len(host.plan.launches), _MOST_LAUNCHES_PRICED)
-                    budget.left -= _PER_QUESTION + _PER_LAUNCH_SO_FAR * launches
+                budget.left -= _PRICES.get(name, 0)
                 return method(*arguments, **options)
             finally:
                 if was_tracing:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.gpu import pool
-from cuda_pitfalls.simulator.simulation import simulate
+from cuda_pitfalls.simulator.simulator import simulate
 from cuda_pitfalls.support import classroom, progress
 from cuda_pitfalls.support.errors import CannotSimulateError, NoGpuError, UsageError
 from cuda_pitfalls.work.card import Card

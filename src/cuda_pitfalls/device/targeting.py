@@ -1,29 +1,19 @@
-"""A plan with its kernels as one card would have them: `__CUDA_ARCH__` may change any line."""
+"""Kernels and variables as one card would have them: `__CUDA_ARCH__` may change any line."""
 
 import contextlib
-from dataclasses import replace
 
 from cuda_pitfalls.compiler.module import Entry, Module
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.support.errors import CannotSimulateError, CompileError, UsageError
 from cuda_pitfalls.work.card import Card
-from cuda_pitfalls.work.plan import Array, Plan, Symbol
-
-
-def plan_for(card: Card, plan: Plan) -> Plan:
-    if all(_module_for(card, module) is module for module in plan.modules):
-        return plan
-    kernels = {each: kernel_for(card, each) for each in {each.kernel for each in plan.launches}}
-    return Plan(
-        plan.buffers,
-        tuple(replace(launch, kernel=kernels[launch.kernel]) for launch in plan.launches),
-        {_symbol_for(card, symbol, array): array for symbol, array in plan.variables.items()},
-    )
+from cuda_pitfalls.work.plan import Array, Symbol
 
 
 def kernel_for(card: Card, kernel: Entry) -> Entry:
     module = _module_for(card, kernel.module)
+    if module is kernel.module:
+        return kernel
     found = module.kernels_named(module.respelled(kernel.symbol))
     if not found or _layout(found[0]) != _layout(kernel):
         raise _differs(card, f"the kernel `{kernel.name}` is missing or has other parameters")
@@ -43,8 +33,10 @@ def _module_for(card: Card, module: Module) -> Module:
     return module
 
 
-def _symbol_for(card: Card, symbol: Symbol, array: Array) -> Symbol:
+def symbol_for(card: Card, symbol: Symbol, array: Array) -> Symbol:
     module, name = _module_for(card, symbol[0]), source_name(symbol[1])
+    if module is symbol[0]:
+        return symbol
     try:
         variable = module.variable(name)
     except UsageError:

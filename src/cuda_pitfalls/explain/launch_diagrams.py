@@ -5,25 +5,17 @@ import itertools
 import numpy as np
 
 from cuda_pitfalls.compiler.module import Parameter
-from cuda_pitfalls.device import replay
+from cuda_pitfalls.device import refusals
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.explain.diagram import AT_FAULT, PICKED, Diagram, marked
 from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.support.phrases import counted
-from cuda_pitfalls.work.card import (
-    MAX_GRID,
-    MAX_SHARED_BYTES,
-    MAX_THREADS,
-    SHARED_BYTES,
-    THREADS,
-    Card,
-    Limit,
-)
+from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import NO_WRITER, UNKNOWN_WRITER
-from cuda_pitfalls.work.plan import Argument, Launch, Pointer, ReadThrough
+from cuda_pitfalls.work.plan import Argument, Launch, Limit, Pointer, ReadThrough
 
 _MOST_ARGUMENTS, _MOST_BOXES = 6, 7
 
@@ -89,15 +81,15 @@ def argument_table(run: Run, launch: Launch) -> Diagram:
 
 def limits_table(run: Run, number: int) -> Diagram | None:
     """None if a GPU refused the launch for a reason that the simulator does not know."""
-    launch, card = run.plan.launches[number], run.options.card or Card()
-    static = replay.names_in(run, number).program.symbols.declared_shared_bytes
-    if not ((refusal := card.refusal(launch, static)) and (passed := refusal.limit)):
+    launch = run.plan.launches[number]
+    static = refusals.own_shared_bytes(launch.kernel)
+    if not ((refusal := run.plan.refusals.get(number)) and (passed := refusal.limit)):
         return None
     usual = (
-        Limit(THREADS, launch.threads_per_block, MAX_THREADS),
-        Limit("blocks in x", launch.grid[0], MAX_GRID[0]),
-        Limit("blocks in y", launch.grid[1], MAX_GRID[1]),
-        Limit(SHARED_BYTES, static + launch.shared_mem, MAX_SHARED_BYTES),
+        Limit(refusals.THREADS, launch.threads_per_block, refusals.MAX_THREADS),
+        Limit("blocks in x", launch.grid[0], refusals.MAX_GRID[0]),
+        Limit("blocks in y", launch.grid[1], refusals.MAX_GRID[1]),
+        Limit(refusals.SHARED_BYTES, static + launch.shared_mem, refusals.MAX_SHARED_BYTES),
     )
     rows = {
         each.name: marked(

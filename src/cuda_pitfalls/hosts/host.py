@@ -1,4 +1,4 @@
-"""Host code in Python: allocations and launches, recorded so that either engine can run them."""
+"""Host code in Python: allocations and launches, with NumPy arrays for their contents."""
 
 import math
 from collections.abc import Sequence
@@ -9,27 +9,22 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cuda_pitfalls.compiler.module import Entry, Parameter
-from cuda_pitfalls.device import engines, targeting
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.device.device import Device
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.hosts import arguments
-from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.support.errors import ArgumentError, UsageError
-from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.plan import (
     Argument,
     Array,
     Buffer,
     Launch,
-    Plan,
     Pointer,
     ReadThrough,
-    Symbol,
     raw_bytes,
 )
 
-MAX_LAUNCHES = 20_000
-MAX_ARRAYS = 4_000
 MAX_MALLOC_BYTES = 2**31
 UNSET_BYTE = 0xCD  # what `malloc` leaves in place of zeros
 
@@ -75,14 +70,10 @@ class Address:
 
 
 class Host:
-    """Collects allocations and launches. `run` carries them out, in order, on fresh memory."""
+    """Makes calls to a device. `run` replays them, in order, on fresh memory."""
 
     def __init__(self, options: Options | None = None) -> None:
-        self._options = options or Options()  # for the calls that need an answer at once
-        self._lasting_error: str | None = None
-        self._buffers: list[Buffer] = []
-        self._launches: list[Launch] = []
-        self._variables: dict[Symbol, Array] = {}
+        self.device = Device(options or Options())  # for the calls that need an answer at once
         self._passed: dict[int, tuple[Array, DeviceArray]] = {}
         self._last_args: Sequence[Any] = ()
 
@@ -114,8 +105,6 @@ class Host:
 
     def copy_to_symbol(self, kernel: Launchable, name: str, array: Array) -> None:
         """`cudaMemcpyToSymbol`: what a `__constant__` or `__device__` variable starts as."""
-        if self._launches:
-            raise UsageError("Variables must be set before the first launch.")
         module = _entry_of(kernel).module
         variable = module.variable(name)
         element = module.declared(variable).type
@@ -128,7 +117,7 @@ class Host:
             raise ArgumentError(
                 f"The variable `{name}` has {variable.size:,} bytes, and got {array.nbytes:,}."
             )
-        self._variables[module, variable.name] = np.array(array, order="C")
+        self.device.assign((module, variable.name), np.array(array, order="C"))
 
     def launch(
         self,
@@ -200,18 +189,11 @@ class Host:
 
     def get_last_error(self) -> str | None:
         """`cudaGetLastError`: why the last refused launch was refused. Asking clears it."""
-        if self._lasting_error:
-            return self._lasting_error
-        refusals = self.carry_out(self._options).outcome.refusals
-        self._launches = [
-            each for number, each in enumerate(self._launches) if number not in refusals
-        ]
-        return next(reversed(refusals.values()), None)
+        return self.device.get_last_error()
 
     def synchronize(self) -> str | None:
         """`cudaDeviceSynchronize`: waits, and gives the error of a kernel that failed as it ran."""
-        self._lasting_error = self.carry_out(self._options).outcome.lasting_error
-        return self._lasting_error
+        return self.device.synchronize()
 
     def resident_blocks(
         self, threads: int, shared_mem: int = 0, kernel: Launchable | None = None
@@ -222,16 +204,8 @@ class Host:
         """
         threads = max(arguments.as_whole_number(threads, "threads"), 1)
         shared = arguments.as_whole_number(shared_mem, "shared_mem")
-        card = engines.settled(self._options).card or Card()
-        if kernel is None:
-            return card.resident_blocks(threads, shared)
-        entry = targeting.kernel_for(card, _entry_of(kernel))
-        shared += translate(entry, False).symbols.declared_shared_bytes
-        return card.resident_blocks(threads, shared, entry.registers(card.architecture))
-
-    @property
-    def plan(self) -> Plan:
-        return Plan(tuple(self._buffers), tuple(self._launches), dict(self._variables))
+        entry = None if kernel is None else _entry_of(kernel)
+        return self.device.resident_blocks(threads, shared, entry)
 
     def run(
         self, on: str = "auto", seed: int = 0, *, patience: float = 1, force: bool = False
@@ -245,8 +219,7 @@ class Host:
 
     def carry_out(self, options: Options) -> Run:
         options = engines.settled(options)
-        plan = targeting.plan_for(options.card or Card(), self.plan)
-        outcome = engines.execute(plan, options)
+        plan, outcome = self.device.replay(options)
 
         def as_left(value: Any) -> Any:
             if id(value) in self._passed:
@@ -257,10 +230,8 @@ class Host:
 
     def _allocate(self, content: Array, is_pinned: bool = False) -> DeviceArray:
         arguments.check_storable(content, "This")
-        if len(self._buffers) == MAX_ARRAYS:
-            raise UsageError(f"Host code may allocate at most {MAX_ARRAYS:,} arrays.")
-        self._buffers.append(Buffer(content, bool(is_pinned)))
-        return DeviceArray(Pointer(self._buffers[-1]))
+        self.device.allocate(buffer := Buffer(content, bool(is_pinned)))
+        return DeviceArray(Pointer(buffer))
 
     def _bind(self, parameter: Parameter, value: Any) -> Argument:
         what = arguments.describe(parameter)
@@ -273,15 +244,13 @@ class Host:
             return arguments.value_bytes(parameter, value)
         if parameter.type.kind != "P":
             raise ArgumentError(f"{what} is not a pointer, and got an array.")
-        if value.pointer.buffer not in self._buffers:
+        if not self.device.holds(value.pointer.buffer):
             raise ArgumentError(f"The array for {what} was allocated by other host code.")
         arguments.check_elements(value.pointer.buffer.content, parameter.type.target, what)
         return value.pointer
 
     def _add(self, launch: Launch, args: Sequence[Any]) -> None:
-        if len(self._launches) == MAX_LAUNCHES:
-            raise UsageError(f"Host code may launch at most {MAX_LAUNCHES:,} kernels.")
-        self._launches.append(launch)
+        self.device.launch(launch)
         self._last_args = args
 
 

@@ -8,7 +8,7 @@ from cuda_pitfalls.course.exercise import Exercise
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.explain import causes, harm, launch_diagrams, story, timeline
 from cuda_pitfalls.results.result import Result
-from cuda_pitfalls.simulator.simulation import simulate
+from cuda_pitfalls.simulator.simulator import simulate
 from cuda_pitfalls.views import diagram, markup, report
 from cuda_pitfalls.views import timeline_chart as timeline_view
 from cuda_pitfalls.views import traffic_chart as traffic_view

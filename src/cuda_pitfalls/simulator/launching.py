@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -45,13 +45,11 @@ _block_memory = functools.lru_cache(maxsize=64)(BlockMemory)
 
 
 class Launcher:
-    def __init__(
-        self, plan: Plan, programs: Sequence[Translation], card: Card, options: Options
-    ) -> None:
+    def __init__(self, plan: Plan, card: Card, options: Options) -> None:
         self._plan, self._card = plan, card
         self._storage, self._per_launch = Storage(), Storage()
         self._floors = [(0, 1)]  # per launch made: its first stamp, and its `thread_span`
-        self.memory = DeviceMemory(plan, programs)
+        self.memory = DeviceMemory(plan)
         self.machine = m = self._storage.records(Machine)
         m.seed = m.random = options.seed & (1 << 62) - 1
         m.budget = int(BUDGET * options.patience)
@@ -61,11 +59,21 @@ class Launcher:
         m.reports = self._storage.records(Report, codes.MAX_REPORTS + 1)
         m.origins = self._storage.records(Origin, codes.MAX_ORIGINS)
         m.access, m.trace = self._storage.records(Access), self._storage.records(Trace)
-        # One layout of stamps serves the whole plan, so that a launch need not wipe the last one's.
-        accepted = (each for each in plan.launches if not card.refusal(each, 0))
-        threads = max((each.block_count * each.thread_span for each in accepted), default=1)
-        m.thread_shift = max((len(each.code.ops) for each in programs), default=1).bit_length()
-        m.tick = 1 << m.thread_shift + threads.bit_length()
+        self._most_threads = self._most_ops = 1
+
+    def make_room(self, programs: Mapping[int, Translation]) -> None:
+        """For these launches, by their numbers."""
+        m, plan = self.machine, self._plan
+        self.memory.extend(programs)
+        for number, program in programs.items():
+            launch = plan.launches[number]
+            threads = 1 if number in plan.refusals else launch.block_count * launch.thread_span
+            self._most_threads = max(self._most_threads, threads)
+            self._most_ops = max(self._most_ops, len(program.code.ops))
+        # Stamps only widen and rise, so that a launch need not wipe the last one's.
+        m.thread_shift = self._most_ops.bit_length()
+        m.tick = 1 << m.thread_shift + self._most_threads.bit_length()
+        m.moment = round_up(m.moment, m.tick)
 
     def prepare(self, number: int, program: Translation) -> None:
         m, launch = self.machine, self._plan.launches[number]

@@ -18,7 +18,7 @@ _ALIGNED_TYPE = re.compile(
 
 
 def are_split(plan: Plan) -> bool:
-    return any(map(_has_merged_accesses, {launch.kernel for launch in plan.launches}))
+    return any(map(_has_merged_accesses, plan.kernels))
 
 
 @functools.lru_cache(maxsize=64)

@@ -1,9 +1,9 @@
-"""Runs a plan on the simulator."""
+"""One run of a plan, on one build of its kernels and one schedule."""
 
 import re
-from dataclasses import replace
 
-from cuda_pitfalls.simulator import launching, merged_accesses, schedules
+from cuda_pitfalls.simulator import launching
+from cuda_pitfalls.simulator.device_memory import MAX_ARRAY_BYTES
 from cuda_pitfalls.simulator.findings import Findings, at_place, leaks
 from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.naming import Names
@@ -14,20 +14,18 @@ from cuda_pitfalls.simulator.translate.program import Translation, translate
 from cuda_pitfalls.simulator.wording import Wording
 from cuda_pitfalls.support import effort, progress
 from cuda_pitfalls.support.errors import CannotSimulateError
-from cuda_pitfalls.work.card import Card, Refusal
+from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import (
-    HOST_CRASH,
     MAX_OUTPUT_CHARACTERS,
     NEVER_ENDED,
     SIMULATOR,
     Options,
     Outcome,
 )
-from cuda_pitfalls.work.plan import Launch, Plan, Pointer, ReadThrough
+from cuda_pitfalls.work.plan import Launch, Plan
 
 MAX_THREADS = 2**26
-MAX_ARRAY_BYTES = 2**30
 
 _ERRORS = {
     codes.ILLEGAL_ADDRESS: "cudaErrorIllegalAddress",
@@ -53,125 +51,73 @@ _FEATURES = {
 }
 
 
-def simulate(plan: Plan, options: Options) -> Outcome:
-    first = Simulation(plan, options)
-    outcome = first.run()
-    if outcome.lasting_error is None:
-        _check_optimised(first, outcome)
-    for schedule, when in schedules.worth_trying(plan, first.programs):
-        if not (outcome.findings or outcome.lasting_error):
-            _try_schedule(first, outcome, schedule, when)
-    return outcome
-
-
-def _check_optimised(first: "Simulation", outcome: Outcome) -> None:
-    """Add the faults that lie only in the code that a GPU runs."""
-    plan, subjects = first.plan, []
-    if merged_accesses.are_split(plan):
-        subjects.append("The alignment of vector accesses was only partly checked.")
-    if any(program.recurses for program in first.programs):
-        subjects.append("The recursion may not fit CUDA's stack, which was not checked.")
-    if not outcome.findings and any(map(_may_break_restrict, plan.launches)):
-        subjects.append("It was not checked whether a __restrict__ pointer reads stale values.")
-    if not subjects:
-        return
-    try:
-        second = Simulation(plan, first.options, optimised=True)
-        error = second.run().lasting_error
-    except CannotSimulateError as reason:
-        outcome.notes += (f"{subject} {reason}" for subject in subjects)
-        return
-    known = {(each.kind, each.line) for each in outcome.findings}
-    if findings := [
-        each for each in second.unseen_in_debug_code.finish() if (each.kind, each.line) not in known
-    ]:
-        outcome.findings[:0], outcome.lasting_error = _without_addresses(findings), error
-    else:
-        outcome.notes += second.unseen_in_debug_code.notes
-
-
-def _may_break_restrict(launch: Launch) -> bool:
-    """Only the optimiser turns reads through a `const __restrict__` pointer into `__ldg`."""
-    buffers = [each.buffer for each in launch.args if isinstance(each, Pointer)]
-    texts = launch.kernel.module.source.texts
-    return len(set(buffers)) < len(buffers) and any("__restrict" in text for text in texts)
-
-
-def _try_schedule(first: "Simulation", outcome: Outcome, schedule: int, when: str) -> None:
-    again = Simulation(first.plan, first.options)
-    again.launcher.machine.schedule = schedule
-    try:
-        other = again.run()
-    except CannotSimulateError as reason:
-        outcome.notes.append(f"It was not checked what happens {when}. {reason}")
-        return
-    outcome.work += other.work
-    outcome.findings += (
-        replace(each, message=f"{each.message} This happens {when}.")
-        for each in _without_addresses(other.findings)
-    )
-
-
-def _without_addresses(findings: list[Finding]) -> list[Finding]:
-    """The views replay the first run, in which those of another mean nothing."""
-    return [replace(each, address=None) for each in findings]
-
-
 class Simulation:
     def __init__(self, plan: Plan, options: Options, optimised: bool = False) -> None:
-        self.plan, self.options, self._card = plan, options, options.card or Card()
-        _check_limits(plan, self._card)
-        effort.spend(size=sum(buffer.content.nbytes for buffer in plan.buffers))
-        self._advance = core.advance()
-        self.programs = [
-            translate(launch.kernel, True, self._card.architecture)
-            if optimised
-            else translate(launch.kernel, False)
-            for launch in plan.launches
-        ]
-        _check_variables(self.programs)
-        self.launcher = launching.Launcher(plan, self.programs, self._card, options)
+        self.plan, self._options, self._card = plan, options, options.card or Card()
+        self._is_optimised, self._advance = optimised, core.advance()
+        self.programs: list[Translation] = []  # for each launch so far
+        self.launcher = launching.Launcher(plan, self._card, options)
         self._findings, self.unseen_in_debug_code = Findings(), Findings()
         self._printed = bytearray()
+        self._refusals: dict[int, str] = {}
+        self._lasting_error: str | None = None
+
+    def catch_up(self) -> str | None:
+        """Run what the plan has gained since the last call. Gives the error that ended it."""
+        if self._lasting_error:
+            return self._lasting_error
+        numbers = range(len(self.programs), len(self.plan.launches))
+        _check_limits(self.plan, numbers)
+        programs = {number: self._translated(self.plan.launches[number]) for number in numbers}
+        self.programs += programs.values()
+        self.launcher.make_room(programs)
+        with progress.line() as show:
+            for number, program in programs.items():
+                self._lasting_error = self._take(Names(self.plan, number, program), show)
+                if self._lasting_error:
+                    break
+        return self._lasting_error
 
     def run(self) -> Outcome:
-        m, memory = self.launcher.machine, self.launcher.memory
-        outcome = Outcome(SIMULATOR, memory.arrays, {}, was_checked=True)
-        with progress.line() as show:
-            for number, program in enumerate(self.programs):
-                if not (refusal := self._refusal(number)):
-                    outcome.lasting_error = self._launch(Names(self.plan, number, program), show)
-                elif refusal.error == HOST_CRASH:
-                    outcome.lasting_error = refusal.error
-                else:
-                    outcome.refusals[number] = refusal.error
-                if outcome.lasting_error:
-                    break
-        if memory.heap and not outcome.lasting_error:
+        """To the end of the plan, which must grow no more."""
+        error, m, memory = self.catch_up(), self.launcher.machine, self.launcher.memory
+        if memory.heap and not error:
             for leak in leaks(memory.heap, self.plan, self.programs):
                 self._findings.add(leak)
         if m.prints_dropped:
             self._findings.add(
                 f"The output of {m.prints_dropped:,} more printf calls is not shown."
             )
-        outcome.findings, outcome.notes = self._findings.finish(), list(self._findings.notes)
-        outcome.output = self._printed.decode(errors="replace")
-        outcome.variables = memory.variables()
-        outcome.work = m.work
-        outcome.writers = self.launcher.last_writers if self.options.keeps_writers else None
-        return outcome
+        return Outcome(
+            SIMULATOR,
+            memory.arrays(),
+            memory.variables(),
+            self._printed.decode(errors="replace"),
+            self._findings.finish(),
+            list(self._findings.notes),
+            was_checked=True,
+            work=m.work,
+            refusals=self._refusals,
+            lasting_error=error,
+            writers=self.launcher.last_writers if self._options.keeps_writers else None,
+        )
 
-    def _refusal(self, number: int) -> Refusal | None:
-        launch, symbols = self.plan.launches[number], self.programs[number].symbols
-        for name, mismatch in launch.mismatches:
+    def _translated(self, launch: Launch) -> Translation:
+        if self._is_optimised:
+            return translate(launch.kernel, True, self._card.architecture)
+        return translate(launch.kernel, False)
+
+    def _take(self, names: Names, show: progress.Listener) -> str | None:
+        for name, mismatch in names.launch.mismatches:
             self._findings.add(Finding("invalid-launch", None, mismatch, variable=name))
-        refusal = _crash(launch) or self._card.refusal(launch, symbols.declared_shared_bytes)
-        if refusal:
-            which = f"launch {number + 1}" if len(self.programs) > 1 else "the launch"
-            self._findings.add(
-                Finding("invalid-launch", None, f"{which} never ran: {refusal.reason}.")
-            )
-        return refusal
+        if not (refusal := self.plan.refusals.get(names.number)):
+            return self._launch(names, show)
+        which = f"launch {names.number + 1}" if len(self.programs) > 1 else "the launch"
+        self._findings.add(Finding("invalid-launch", None, f"{which} never ran: {refusal.reason}."))
+        if refusal.kills_host:
+            return refusal.error
+        self._refusals[names.number] = refusal.error
+        return None
 
     def _launch(self, names: Names, show: progress.Listener) -> str | None:
         m = self.launcher.machine
@@ -224,41 +170,16 @@ def _unsupported(op: Op) -> CannotSimulateError:
     return CannotSimulateError(f"The simulator does not support {what}, at {line_text(op.place)}.")
 
 
-def _check_limits(plan: Plan, card: Card) -> None:
-    if (size := sum(buffer.content.nbytes for buffer in plan.buffers)) > MAX_ARRAY_BYTES:
+def _check_limits(plan: Plan, numbers: range) -> None:
+    if plan.array_bytes > MAX_ARRAY_BYTES:
         raise CannotSimulateError(
-            f"The arrays are too large to check: {size:,} bytes, and the simulator's limit is"
-            f" {MAX_ARRAY_BYTES:,}."
+            f"The arrays are too large to check: {plan.array_bytes:,} bytes, and the simulator's"
+            f" limit is {MAX_ARRAY_BYTES:,}."
         )
-    for launch in plan.launches:
-        threads = launch.block_count * launch.threads_per_block
-        if threads > MAX_THREADS and not card.refusal(launch, 0):
+    for number in numbers:
+        threads = plan.launches[number].block_count * plan.launches[number].threads_per_block
+        if threads > MAX_THREADS and number not in plan.refusals:
             raise CannotSimulateError(
                 f"The launch is too large to check: {threads:,} threads, and the simulator's limit"
                 f" is {MAX_THREADS:,}."
             )
-
-
-def _check_variables(programs: list[Translation]) -> None:
-    sizes = {
-        (program.kernel.module, variable.name): variable.size
-        for program in programs
-        for variable in program.symbols.variables.values()
-    }
-    if (size := sum(sizes.values())) > MAX_ARRAY_BYTES:
-        raise CannotSimulateError(
-            f"The __device__ variables are too large to check: {size:,} bytes, and the simulator's"
-            f" limit is {MAX_ARRAY_BYTES:,}."
-        )
-
-
-def _crash(launch: Launch) -> Refusal | None:
-    for parameter, argument in launch.passed:
-        if isinstance(argument, ReadThrough) and not argument.buffer.is_pinned:
-            return Refusal(
-                HOST_CRASH,
-                f"the argument table's entry for `{parameter.name}` points into device memory. The"
-                " driver reads it on the host, which kills the host program with a segmentation"
-                " fault",
-            )
-    return None

@@ -14,7 +14,6 @@ Writers: TypeAlias = Callable[[Buffer, Array], Array]
 NO_WRITER, UNKNOWN_WRITER = -1, -2
 
 SIMULATOR = "simulator"
-HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
 NEVER_ENDED = "cudaErrorLaunchTimeout"  # as a driver's watchdog would call it
 MAX_OUTPUT_CHARACTERS = 200_000
 

@@ -1,9 +1,7 @@
 """What an engine is asked to do: allocate some arrays, then launch kernels on them in order."""
 
-import functools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,6 +17,7 @@ Symbol: TypeAlias = tuple[Module, str]
 ALIGNMENT = 512
 PAGE_BYTES = 2 * 2**20
 WARP_SIZE = 32
+HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
 
 
 def raw_bytes(array: Array) -> NDArray[np.uint8]:
@@ -93,34 +92,63 @@ class Layout(NamedTuple):
     size: int
 
 
-@dataclass(frozen=True, eq=False)
+class Limit(NamedTuple):
+    name: str
+    asked: int
+    most: int
+
+
+class Refusal(NamedTuple):
+    error: str
+    reason: str
+    limit: Limit | None = None
+
+    @property
+    def kills_host(self) -> bool:
+        return self.error == HOST_CRASH
+
+
 class Plan:
-    buffers: tuple[Buffer, ...]
-    launches: tuple[Launch, ...]
-    variables: Mapping[Symbol, Array] = field(default_factory=dict)
+    """It only ever grows, so an engine can go on from where it was."""
 
-    @functools.cached_property
-    def numbers(self) -> dict[Buffer, int]:
-        return {buffer: number for number, buffer in enumerate(self.buffers)}
+    def __init__(self) -> None:
+        self.buffers: list[Buffer] = []
+        self.launches: list[Launch] = []
+        self.variables: dict[Symbol, Array] = {}
+        self.refusals: dict[int, Refusal] = {}  # by the number of the launch
+        self.numbers: dict[Buffer, int] = {}
+        self.kernels: dict[Entry, None] = {}
+        self.layout = Layout({}, 0)
+        self.array_bytes = 0
+        self._free = range(0)  # what is left of the page that small arrays share
 
-    @functools.cached_property
-    def modules(self) -> list[Module]:
-        launched = (launch.kernel.module for launch in self.launches)
-        return list(dict.fromkeys([*launched, *(module for module, _ in self.variables)]))
-
-    @functools.cached_property
-    def layout(self) -> Layout:
+    def add_buffer(self, buffer: Buffer) -> None:
         """As `cudaMalloc` does in a fresh process: small arrays share a page, large ones do not."""
-        offsets, size, free, free_end = {}, 0, 0, 0
-        for buffer in self.buffers:
-            needed = round_up(buffer.content.nbytes or 1, ALIGNMENT)
-            if needed > PAGE_BYTES // 2:
-                offsets[buffer], size = size, size + round_up(needed, PAGE_BYTES)
-                continue
-            if free + needed > free_end:
-                free, free_end, size = size, size + PAGE_BYTES, size + PAGE_BYTES
-            offsets[buffer], free = free, free + needed
-        return Layout(offsets, size)
+        self.numbers[buffer] = len(self.buffers)
+        self.buffers.append(buffer)
+        self.array_bytes += buffer.content.nbytes
+        (offsets, size), needed = self.layout, round_up(buffer.content.nbytes or 1, ALIGNMENT)
+        if needed > PAGE_BYTES // 2:
+            offsets[buffer], size = size, size + round_up(needed, PAGE_BYTES)
+        else:
+            if needed > len(self._free):
+                self._free = range(size, size := size + PAGE_BYTES)
+            offsets[buffer], self._free = self._free.start, self._free[needed:]
+        self.layout = Layout(offsets, size)
+
+    def add_variable(self, symbol: Symbol, content: Array) -> None:
+        self.variables[symbol] = content
+
+    def add_launch(self, launch: Launch, refusal: Refusal | None) -> None:
+        if refusal:
+            self.refusals[len(self.launches)] = refusal
+        self.launches.append(launch)
+        self.kernels[launch.kernel] = None
+
+    @property
+    def modules(self) -> list[Module]:
+        launched = (kernel.module for kernel in self.kernels)
+        return list(dict.fromkeys([*launched, *(module for module, _ in self.variables)]))
 
     def name_of(self, buffer: Buffer, launch: Launch | None = None) -> str:
         """The name of the parameter that it is passed as, in `launch` if it is used there."""

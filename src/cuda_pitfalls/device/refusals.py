@@ -1,0 +1,114 @@
+"""The launches that CUDA refuses, and why."""
+
+import contextlib
+import math
+import re
+
+from cuda_pitfalls.compiler import doubts
+from cuda_pitfalls.compiler.module import Entry
+from cuda_pitfalls.simulator.translate.program import translate
+from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.plan import HOST_CRASH, Launch, Limit, ReadThrough, Refusal
+
+MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
+MAX_THREADS, MAX_CLUSTER = 1024, 8
+MAX_SHARED_BYTES = doubts.MAX_SHARED_BYTES
+_TOO_LARGE = "cudaErrorCooperativeLaunchTooLarge"
+
+THREADS, SHARED_BYTES, AT_ONCE = "threads in a block", "shared bytes", "blocks at once"
+
+
+def of(launch: Launch, card: Card) -> Refusal | None:
+    if crash := _crash(launch):
+        return crash
+    shared = own_shared_bytes(launch.kernel) + launch.shared_mem
+    if invalid := _invalid_shape(launch, shared):
+        return Refusal("cudaErrorInvalidValue", *invalid)
+    if refusal := _invalid_cluster(launch) or _out_of_registers(launch, card):
+        return refusal
+    if launch.cooperative:
+        room = card.room_for(launch, shared)
+        if launch.block_count > room:
+            return Refusal(
+                _TOO_LARGE,
+                f"a cooperative launch needs all its {launch.block_count:,} blocks running at "
+                f"once, and the {card.name} holds {room:,} blocks of this size",
+                Limit(AT_ONCE, launch.block_count, room),
+            )
+    return None
+
+
+def _out_of_registers(launch: Launch, card: Card) -> Refusal | None:
+    if launch.threads_per_block <= card.most_threads():
+        return None
+    registers, threads = launch.kernel.registers(card.architecture), launch.threads_per_block
+    if threads <= (most := card.most_threads(registers)):
+        return None
+    return Refusal(
+        _TOO_LARGE if launch.cooperative else "cudaErrorLaunchOutOfResources",
+        f"on the {card.name} a thread of this kernel needs {registers} registers, so a block"
+        f" can have {most:,} threads, and this one has {threads:,}. Use smaller blocks, or"
+        f" __launch_bounds__({threads}) to make the compiler use fewer registers",
+        Limit(THREADS, threads, most),
+    )
+
+
+def own_shared_bytes(kernel: Entry) -> int:
+    """Without the dynamic ones. If the simulator cannot tell, it says so when it is run."""
+    with contextlib.suppress(CannotSimulateError):
+        return translate(kernel, False).symbols.declared_shared_bytes
+    return 0
+
+
+def _crash(launch: Launch) -> Refusal | None:
+    for parameter, argument in launch.passed:
+        if isinstance(argument, ReadThrough) and not argument.buffer.is_pinned:
+            return Refusal(
+                HOST_CRASH,
+                f"the argument table's entry for `{parameter.name}` points into device memory. The"
+                " driver reads it on the host, which kills the host program with a segmentation"
+                " fault",
+            )
+    return None
+
+
+def _invalid_cluster(launch: Launch) -> Refusal | None:
+    directives = launch.kernel.module.ptx.functions[launch.kernel.symbol].directives
+    if not (found := re.search(r"\.reqnctapercluster\s+(\d+), (\d+), (\d+)", directives)):
+        return None
+    cluster = tuple(map(int, found.groups()))
+    if math.prod(cluster) > MAX_CLUSTER:
+        fault = f"a cluster can have at most {MAX_CLUSTER} blocks"
+    elif any(blocks % size for blocks, size in zip(launch.grid, cluster, strict=True)):
+        fault = f"the grid, {launch.grid}, is no multiple of that"
+    else:
+        return None
+    reason = f"the kernel has __cluster_dims__{cluster}, and {fault}"
+    return Refusal("cudaErrorInvalidClusterSize", reason)
+
+
+def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:
+    for what, members, shape, limits in (
+        ("grid", "blocks", launch.grid, MAX_GRID),
+        ("block", "threads", launch.block, MAX_BLOCK),
+    ):
+        for axis, size, most in zip("xyz", shape, limits, strict=True):
+            if not 1 <= size <= most:
+                reason = f"the {what}'s {axis} size is {size:,}, and must be from 1 to {most:,}"
+                return reason, Limit(f"{members} in {axis}", size, most)
+    threads = launch.threads_per_block
+    if threads > MAX_THREADS:
+        sizes = " × ".join(str(size) for size in launch.block if size > 1)
+        reason = f"a block of {sizes} is {threads:,} threads, and the limit is {MAX_THREADS:,}"
+        return reason, Limit(THREADS, threads, MAX_THREADS)
+    bound = launch.kernel.module.ptx.functions[launch.kernel.symbol].max_threads
+    if bound and threads > bound:
+        allowed = f"the kernel's __launch_bounds__ allows {bound:,}"
+        return f"a block has {threads:,} threads, and {allowed}", Limit(THREADS, threads, bound)
+    if launch.shared_mem < 0 or shared > MAX_SHARED_BYTES:
+        asked = launch.shared_mem if launch.shared_mem < 0 else shared
+        limit = Limit(SHARED_BYTES, asked, MAX_SHARED_BYTES)
+        reason = f"a block asks for {asked:,} bytes of shared memory"
+        return f"{reason}, and the limit is {limit.most:,}", limit
+    return None

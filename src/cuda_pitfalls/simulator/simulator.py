@@ -1,0 +1,98 @@
+"""Runs a plan as it was written, and again wherever another build or schedule could show more."""
+
+import contextlib
+import functools
+from dataclasses import replace
+
+from cuda_pitfalls.simulator import merged_accesses, schedules
+from cuda_pitfalls.simulator.simulation import Simulation
+from cuda_pitfalls.simulator.translate.program import translate
+from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.outcome import Options, Outcome
+from cuda_pitfalls.work.plan import Launch, Plan, Pointer
+
+
+def simulate(plan: Plan, options: Options) -> Outcome:
+    return Simulator(plan, options).outcome()
+
+
+class Simulator:
+    def __init__(self, plan: Plan, options: Options) -> None:
+        self._plan, self._options = plan, options
+        self._first = Simulation(plan, options)
+
+    def lasting_error(self) -> str | None:
+        """Of the plan so far. Each launch is run once, however often this is asked."""
+        error = self._first.catch_up()
+        if error is None and self._doubts():
+            with contextlib.suppress(CannotSimulateError):  # the outcome will have a note
+                later = self._optimised.catch_up()
+                error = later if self._optimised.unseen_in_debug_code.finish() else None
+        return error
+
+    def outcome(self) -> Outcome:
+        outcome = self._first.run()
+        if outcome.lasting_error is None:
+            self._check_optimised(outcome)
+        for schedule, when in schedules.worth_trying(self._plan, self._first.programs):
+            if not (outcome.findings or outcome.lasting_error):
+                self._try_schedule(outcome, schedule, when)
+        return outcome
+
+    @functools.cached_property
+    def _optimised(self) -> Simulation:
+        return Simulation(self._plan, self._options, optimised=True)
+
+    def _doubts(self) -> list[str]:
+        """For each error that only optimised code could show: what to say if that cannot run."""
+        doubts = []
+        if merged_accesses.are_split(self._plan):
+            doubts.append("The alignment of vector accesses was only partly checked.")
+        if any(translate(kernel, False).recurses for kernel in self._plan.kernels):
+            doubts.append("The recursion may not fit CUDA's stack, which was not checked.")
+        return doubts
+
+    def _check_optimised(self, outcome: Outcome) -> None:
+        """Add the faults that lie only in the code that a GPU runs."""
+        doubts = self._doubts()
+        if not outcome.findings and any(map(_may_break_restrict, self._plan.launches)):
+            doubts.append("It was not checked whether a __restrict__ pointer reads stale values.")
+        if not doubts:
+            return
+        try:
+            error = self._optimised.catch_up()
+        except CannotSimulateError as reason:
+            outcome.notes += (f"{doubt} {reason}" for doubt in doubts)
+            return
+        known = {(each.kind, each.line) for each in outcome.findings}
+        unseen = self._optimised.unseen_in_debug_code
+        if findings := [each for each in unseen.finish() if (each.kind, each.line) not in known]:
+            outcome.findings[:0], outcome.lasting_error = _without_addresses(findings), error
+        else:
+            outcome.notes += unseen.notes
+
+    def _try_schedule(self, outcome: Outcome, schedule: int, when: str) -> None:
+        again = Simulation(self._plan, self._options)
+        again.launcher.machine.schedule = schedule
+        try:
+            other = again.run()
+        except CannotSimulateError as reason:
+            outcome.notes.append(f"It was not checked what happens {when}. {reason}")
+            return
+        outcome.findings += (
+            replace(each, message=f"{each.message} This happens {when}.")
+            for each in _without_addresses(other.findings)
+        )
+
+
+def _may_break_restrict(launch: Launch) -> bool:
+    """Only the optimiser turns reads through a `const __restrict__` pointer into `__ldg`."""
+    buffers = [each.buffer for each in launch.args if isinstance(each, Pointer)]
+    texts = launch.kernel.module.source.texts
+    return len(set(buffers)) < len(buffers) and any("__restrict" in text for text in texts)
+
+
+def _without_addresses(findings: list[Finding]) -> list[Finding]:
+    """The views replay the first run, in which those of another mean nothing."""
+    return [replace(each, address=None) for each in findings]
