@@ -1,9 +1,20 @@
-"""The shared and local regions of a program. Each resident block has its own copy of them."""
+"""Lays out the slot of memory that each resident block has, with its shared and local regions."""
+
+import itertools
 
 from cuda_pitfalls.simulator import regions
+from cuda_pitfalls.simulator.native.pointers import CACHE_LINE
 from cuda_pitfalls.simulator.state import codes
-from cuda_pitfalls.simulator.state.records import Machine, Region
+from cuda_pitfalls.simulator.state.records import (
+    Block,
+    BlockLayout,
+    Knowledge,
+    Machine,
+    Region,
+    Warp,
+)
 from cuda_pitfalls.simulator.storage import Storage
+from cuda_pitfalls.simulator.translate import calls
 from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.reach import Use
 from cuda_pitfalls.simulator.translate.symbols import (
@@ -14,14 +25,20 @@ from cuda_pitfalls.simulator.translate.symbols import (
 from cuda_pitfalls.support.rounding import round_up
 
 _LOCAL_SLACK = 1024  # roughly an H100's
+_PLANES = 3  # of shared and local memory: the data, its unset bits, and their origins
+
+
+def _ends(*sizes: int) -> list[int]:
+    """Of parts that follow each other, each on a cache line of its own."""
+    return list(itertools.accumulate(round_up(size, CACHE_LINE) for size in sizes))
 
 
 class BlockMemory:
-    def __init__(self, program: Translation, dynamic_bytes: int, grain: int) -> None:
+    def __init__(self, program: Translation, dynamic_bytes: int, grain: int, warps: int) -> None:
         self._storage, symbols = Storage(), program.symbols
         self.used_bytes = symbols.used_shared_bytes(dynamic_bytes)
         self.shared_bytes = round_up(self.used_bytes, grain)
-        self.history_bytes = 0
+        history_bytes = 0
         self.lists_witnesses = False
         self._counts = len(symbols.shared), len(symbols.local)
         self._shared, self._local = (self._storage.records(Region, count) for count in self._counts)
@@ -38,8 +55,8 @@ class BlockMemory:
                 Use() if region.starts_set else program.reach.of(root, root in program.reach.stored)
             )
             for access_class, needed in regions.plan_history(region, use, program.orders).items():
-                region.history[access_class] = self.history_bytes
-                self.history_bytes += needed
+                region.history[access_class] = history_bytes
+                history_bytes += needed
                 self.lists_witnesses |= bool(region.keeps_all)
         for index, area in enumerate(symbols.local):
             region = self._local[index]
@@ -47,8 +64,28 @@ class BlockMemory:
             region.base = area.offset
             region.slack_below = region.slack_above = _LOCAL_SLACK
             regions.mark_padding(region, area.type, self._storage)
+        self._lay_out(program, warps, history_bytes)
+
+    def _lay_out(self, program: Translation, warps: int, history_bytes: int) -> None:
+        self._layout = layout = self._storage.records(BlockLayout)
+        registers, stacks = program.code.register_bytes, _PLANES * codes.WARP_SIZE
+        layout.knowledge, layout.locals, layout.warp_bytes = _ends(
+            2 * registers + (registers >> codes.SLOT_SHIFT),  # with unset bits, and an origin each
+            Knowledge.stride,
+            stacks * program.stack_bytes,
+        )
+        layout.warps, layout.shared, layout.history, layout.registers, self.slot_bytes = _ends(
+            Block.stride,
+            warps * Warp.stride,
+            _PLANES * self.shared_bytes,
+            history_bytes,
+            warps * layout.warp_bytes,
+        )
+        # Most of a stack for recursion is never touched.
+        untouched = calls.STACK_BYTES * 7 // 8 if program.recurses else 0
+        self.touched_bytes = self.slot_bytes - warps * stacks * untouched
 
     def install(self, m: Machine) -> None:
         regions.install(m, codes.SHARED, self._shared, self._counts[0])
         regions.install(m, codes.LOCAL, self._local, self._counts[1])
-        m.shared_bytes, m.history_bytes = self.shared_bytes, self.history_bytes
+        m.shared_bytes, m.layout, m.slot_bytes = self.shared_bytes, self._layout, self.slot_bytes

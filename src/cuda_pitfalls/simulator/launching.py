@@ -10,8 +10,8 @@ from cuda_pitfalls.simulator import regions
 from cuda_pitfalls.simulator.block_memory import BlockMemory
 from cuda_pitfalls.simulator.checks import conflicts
 from cuda_pitfalls.simulator.device_memory import WORKSPACE, DeviceMemory, pointer_value
-from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64, U8
-from cuda_pitfalls.simulator.state import codes, sizes
+from cuda_pitfalls.simulator.native.pointers import I64, U8
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import (
     Access,
     Flag,
@@ -25,7 +25,7 @@ from cuda_pitfalls.simulator.state.records import (
     Witnesses,
 )
 from cuda_pitfalls.simulator.storage import Storage, address_in, zeroed
-from cuda_pitfalls.simulator.translate import calls, special
+from cuda_pitfalls.simulator.translate import special
 from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.symbols import address_of
 from cuda_pitfalls.support.errors import CannotSimulateError
@@ -79,7 +79,9 @@ class Launcher:
         m, launch = self.machine, self._plan.launches[number]
         self._per_launch = storage = Storage()
         code = program.code
-        block_memory = _block_memory(program, launch.shared_mem, self._card.shared_grain)
+        block_memory = _block_memory(
+            program, launch.shared_mem, self._card.shared_grain, launch.warps_per_block
+        )
         self._block_memory = block_memory
         self.memory.install(m, launch.kernel.module)
         block_memory.install(m)
@@ -88,8 +90,8 @@ class Launcher:
         m.syncs_warps, m.marks_locals = program.syncs_warps, program.marks_locals
         m.moves_frames = program.recurses or program.marks_locals
         m.kernel_frame = program.cuda_frames.get(launch.kernel.symbol, 0)
-        m.pinned = storage.keep(special.pinned_registers(launch.block))
-        m.pinned_bytes = special.PINNED_BYTES
+        m.preset = storage.keep(special.preset_registers(launch.block))
+        m.preset_bytes = special.PRESET_BYTES
         m.launch = number
         m.block_count = launch.block_count
         m.threads_per_block = launch.threads_per_block
@@ -99,7 +101,7 @@ class Launcher:
         m.floor = m.moment = m.moment + m.tick
         self._floors.append((m.floor, launch.thread_span))
         self._set_arguments(launch, program)
-        self._reserve_blocks(launch, program)
+        self._reserve_blocks(launch)
         self._reserve_checks(launch, program)
         m.slots_used = m.started = m.finished = m.report_count = m.status = 0
 
@@ -134,21 +136,13 @@ class Launcher:
         parameters.size, parameters.read_only = max(len(table) - special.PARAMETERS_START, 0), True
         regions.install(m, codes.PARAMETER, parameters, 1)
 
-    def _reserve_blocks(self, launch: Launch, program: Translation) -> None:
+    def _reserve_blocks(self, launch: Launch) -> None:
         m, storage = self.machine, self._per_launch
         m.capacity = capacity = min(
             launch.block_count,
             self._card.room_for(launch, self._block_memory.used_bytes),
         )
-
-        def slot_bytes(stack: int) -> int:
-            parts = m.warps_per_block, m.register_bytes, stack, m.shared_bytes, m.history_bytes
-            return round_up(sizes.slot_bytes(*parts), CACHE_LINE)
-
-        m.slot_bytes = slot_bytes(program.stack_bytes)
-        # Most of a stack for recursion is never touched.
-        in_use = program.stack_bytes - (calls.STACK_BYTES * 7 // 8 if program.recurses else 0)
-        m.slot_limit = limit = min(capacity, MAX_RESIDENT_BYTES // slot_bytes(in_use))
+        m.slot_limit = limit = min(capacity, MAX_RESIDENT_BYTES // self._block_memory.touched_bytes)
         if limit == 0:
             raise CannotSimulateError(
                 f"One block needs more than the simulator's limit of {MAX_RESIDENT_BYTES >> 20:,}"

@@ -9,28 +9,23 @@ from cuda_pitfalls.simulator.native.primitives import copy, fill, first_lane
 from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE
 from cuda_pitfalls.simulator.state.records import Block, Knowledge, Machine, Warp
 from cuda_pitfalls.simulator.state.registers import frame_pointers, read, write
-from cuda_pitfalls.simulator.state.sizes import BLOCK_BYTES, block_head_bytes, register_file_bytes
 
 _KNOWLEDGE_BYTES = Knowledge.stride
-_block_head_bytes, _register_file_bytes = native(block_head_bytes), native(register_file_bytes)
 
 
 @rare
-def lay_out(m: Machine, address: int) -> Block:
-    """Divide a slot of zeroed memory, as `sizes.slot_bytes` counts it."""
-    block = Block(address)
-    block.warps = Warp(address + BLOCK_BYTES)
-    block.shared = address + _block_head_bytes(m.warps_per_block)
-    block.history = block.shared + 3 * m.shared_bytes
-    address = block.history + m.history_bytes
+def open_slot(m: Machine, address: int) -> Block:
+    """Make a slot of zeroed memory ready for one block after another."""
+    block, layout = Block(address), m.layout
+    block.warps = Warp(address + layout.warps)
+    block.shared, block.history = address + layout.shared, address + layout.history
     for w in range(m.warps_per_block):
         warp = block.warps[w]
         warp.present = (1 << min(m.threads_per_block - w * WARP_SIZE, WARP_SIZE)) - 1
-        warp.registers = address
-        copy(address, m.pinned + w * m.pinned_bytes, m.pinned_bytes)
-        warp.knowledge = Knowledge(address + _register_file_bytes(m.register_bytes))
-        warp.locals = warp.knowledge.address + _KNOWLEDGE_BYTES
-        address = warp.locals + 3 * WARP_SIZE * m.stack_bytes
+        warp.registers = address + layout.registers + w * layout.warp_bytes
+        warp.knowledge = Knowledge(warp.registers + layout.knowledge)
+        warp.locals = warp.registers + layout.locals
+        copy(warp.registers, m.preset + w * m.preset_bytes, m.preset_bytes)
     return block
 
 
@@ -39,7 +34,7 @@ def start(m: Machine, block: Block, index: int) -> None:
     block.index, block.first_thread = index, index * m.warps_per_block * WARP_SIZE
     block.floor = ordering.next_moment(m)
     unset.poison(block.shared, m.shared_bytes, m.shared_bytes)
-    # The first pinned registers are the block's index and its multiprocessor.
+    # The first preset registers are the block's index and its multiprocessor.
     first = U32(block.warps.registers)
     x, y, z = index % m.grid[0], index // m.grid[0] % m.grid[1], index // (m.grid[0] * m.grid[1])
     multiprocessor = index % m.multiprocessors
@@ -56,7 +51,7 @@ def start(m: Machine, block: Block, index: int) -> None:
             frame_pointers(m, warp)[lane] = lifetimes.owner_mark(m, lane, warp.first_thread)
             warp.cuda_stack[lane] = 0
         if warp.unset_slots:
-            shadows = _register_file_bytes(m.register_bytes) - m.register_bytes
+            shadows = m.layout.knowledge - m.register_bytes
             fill(warp.registers + m.register_bytes, 0, shadows)
             warp.unset_slots = 0
         if block.has_knowledge:

@@ -51,7 +51,7 @@ def _admit(m: Machine, count: int) -> None:
         if m.slots_used == m.slot_limit:
             m.status = codes.OUT_OF_ROOM
             return
-        block = blocks.lay_out(m, m.slots + m.slots_used * m.slot_bytes)
+        block = blocks.open_slot(m, m.slots + m.slots_used * m.slot_bytes)
         blocks.start(m, block, _next_block(m))
         m.resident[m.resident_count] = block.address
         m.resident_count += 1

@@ -146,6 +146,18 @@ class Block(Struct):
     step: int
 
 
+class BlockLayout(Struct):
+    """Where each part of a resident block's memory begins."""
+
+    warps: int  # these four count from the Block
+    shared: int
+    history: int
+    registers: int  # the first warp's; each next warp's are `warp_bytes` further on
+    warp_bytes: int
+    knowledge: int  # these two count from a warp's registers
+    locals: int
+
+
 class Access(Struct):
     """Lanes of the running warp, reading or writing one region."""
 
@@ -239,8 +251,8 @@ class Machine(Struct):
     constants: int
     zero: int
     register_bytes: int
-    pinned: int  # per warp of a block, the first `pinned_bytes` of its registers
-    pinned_bytes: int
+    preset: int  # per warp of a block, the first `preset_bytes` of its registers
+    preset_bytes: int
     orders: int  # whether it has fences, acquire, release or partial warp syncs
     polls: int
     syncs_warps: int
@@ -256,7 +268,7 @@ class Machine(Struct):
     multiprocessors: int
     capacity: int
     shared_bytes: int
-    history_bytes: int
+    layout: BlockLayout
     stack_bytes: int
     regions: Annotated[I64, 8]  # per space, an array of Region
     region_counts: Annotated[I64, 8]

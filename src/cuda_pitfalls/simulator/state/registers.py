@@ -20,8 +20,8 @@ def width_of(row: Row, operand: int) -> int:
 
 @inline
 def frame_pointers(m: Machine, warp: Warp) -> I64:
-    """The last of the pinned registers."""
-    return I64(warp.registers + m.pinned_bytes - 8 * WARP_SIZE)
+    """The last of the preset registers."""
+    return I64(warp.registers + m.preset_bytes - 8 * WARP_SIZE)
 
 
 @native

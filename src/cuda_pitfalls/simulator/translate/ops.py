@@ -11,8 +11,8 @@ LABEL, CALL, RETURN, MEMBER = -1, -2, -3, -4
 
 # Where a fixed operand's value comes from. An ADDRESS is a literal that points into a region, and
 # a FRAME one points into the frame of the function that holds it. An ARGUMENT is at offset `value`
-# of the launch's table; a PINNED one is at that offset of the warp's registers.
-LITERAL, ADDRESS, FRAME, ARGUMENT, PINNED = range(5)
+# of the launch's table; a PRESET one is at that offset of the warp's registers.
+LITERAL, ADDRESS, FRAME, ARGUMENT, PRESET = range(5)
 
 MAX_NESTING = 200
 _WIDTHS = (1, 16, 32, 64)

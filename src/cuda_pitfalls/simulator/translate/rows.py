@@ -12,7 +12,7 @@ from cuda_pitfalls.simulator.storage import address_in
 from cuda_pitfalls.simulator.translate import flow, slots, special
 from cuda_pitfalls.simulator.translate.ops import (
     ARGUMENT,
-    PINNED,
+    PRESET,
     Fixed,
     Op,
     Operand,
@@ -87,7 +87,7 @@ class Code:
 
 
 def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
-    offsets, register_bytes = slots.assign(graph, special.PINNED_BYTES)
+    offsets, register_bytes = slots.assign(graph, special.PRESET_BYTES)
     ops: list[Op] = []
     pcs: dict[int, int] = {}
     for name, block in graph.items():
@@ -103,7 +103,7 @@ def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
     def locate(operand: Operand) -> int:
         if isinstance(operand, int):
             return offsets[operand]
-        return operand.value if operand.source == PINNED else constants.offset(operand)
+        return operand.value if operand.source == PRESET else constants.offset(operand)
 
     rows = np.zeros((len(ops), Row.stride // 8), np.int64)
     operands = [(*op.outs, *op.ins) for op in ops]

@@ -6,17 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE
-from cuda_pitfalls.simulator.translate.ops import ARGUMENT, PINNED, Fixed, number
+from cuda_pitfalls.simulator.translate.ops import ARGUMENT, PRESET, Fixed, number
 from cuda_pitfalls.support.rounding import round_up
 
 # `blocks.start` fills in the first four; the rest never change for a warp of a given block shape.
-_PINNED = (
+_PRESET = (
     *("%ctaid.x", "%ctaid.y", "%ctaid.z", "%smid", "%tid.x", "%tid.y", "%tid.z", "%warpid"),
     *("%laneid", "%lanemask_eq", "%lanemask_lt", "%lanemask_le", "%lanemask_ge", "%lanemask_gt"),
 )
 _SLOT_BYTES = 4 * WARP_SIZE
-FRAME_POINTER = Fixed(PINNED, 64, len(_PINNED) * _SLOT_BYTES)
-PINNED_BYTES = FRAME_POINTER.value + 8 * WARP_SIZE
+FRAME_POINTER = Fixed(PRESET, 64, len(_PRESET) * _SLOT_BYTES)
+PRESET_BYTES = FRAME_POINTER.value + 8 * WARP_SIZE
 
 # The launch's table starts with these, 32 bits each. The kernel's parameters follow.
 LAUNCH_VALUES = (
@@ -26,7 +26,7 @@ LAUNCH_VALUES = (
 PARAMETERS_START = 64
 
 REGISTERS = {
-    **{name: Fixed(PINNED, 32, n * _SLOT_BYTES) for n, name in enumerate(_PINNED)},
+    **{name: Fixed(PRESET, 32, n * _SLOT_BYTES) for n, name in enumerate(_PRESET)},
     **{name: Fixed(ARGUMENT, 32, 4 * n, 4) for n, name in enumerate(LAUNCH_VALUES)},
     "%nwarpid": number(64, 32),
     "%gridid": number(1, 64),
@@ -36,7 +36,7 @@ CLOCKS = ("%clock", "%clock64", "%globaltimer", "%globaltimer_lo")
 
 
 @functools.lru_cache(maxsize=64)
-def pinned_registers(block: tuple[int, int, int]) -> NDArray[np.uint32]:
+def preset_registers(block: tuple[int, int, int]) -> NDArray[np.uint32]:
     """For each warp of a block, how its registers begin."""
     width, height, depth = block
     thread = np.arange(round_up(width * height * depth, WARP_SIZE)).reshape(-1, WARP_SIZE)
@@ -44,6 +44,6 @@ def pinned_registers(block: tuple[int, int, int]) -> NDArray[np.uint32]:
     values = [thread % width, thread // width % height, thread // (width * height)]
     values += [thread // WARP_SIZE, thread % WARP_SIZE, bit]
     values += [bit - 1, 2 * bit - 1, ALL_LANES - (bit - 1), ALL_LANES - (2 * bit - 1)]
-    pinned = np.zeros((len(thread), PINNED_BYTES // _SLOT_BYTES, WARP_SIZE), np.uint32)
-    pinned[:, 4 : len(_PINNED)] = np.stack(values, axis=1)
-    return pinned
+    preset = np.zeros((len(thread), PRESET_BYTES // _SLOT_BYTES, WARP_SIZE), np.uint32)
+    preset[:, 4 : len(_PRESET)] = np.stack(values, axis=1)
+    return preset
