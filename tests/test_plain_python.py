@@ -5,15 +5,18 @@ import inspect
 import io
 import pdb
 import random
+import re
 
 import numpy as np
 import pytest
 from llvmlite import ir
 
-from cuda_pitfalls.simulator.checks import races
+from cuda_pitfalls.simulator.checks import history, races
 from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.native import intrinsics, linking, marks, plain, primitives
+from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.storage import address_in
+from cuda_pitfalls.support import files
 from tests.helpers import found, ints, launch
 
 RACE = "a[0] += t;"
@@ -62,6 +65,11 @@ KERNELS = {
     "wild pointer": ("if (i == 70) *(int*)(-8LL << 40) = 1;", {"out-of-bounds"}),
     "printf": ('if (t < 2) printf("%d %s\\n", -i, "left");', set()),
 }
+WITNESS_COLUMNS = [
+    (codes.READ, history.LATEST),
+    (codes.READ, history.OTHER),
+    (codes.WRITE, history.LATEST),
+]
 
 
 def observe(body, seed):
@@ -91,6 +99,29 @@ def test_a_debugger_stops_in_a_check_and_sees_its_variables(monkeypatch):
     assert found(names["run"]) == [("race", 3)]
     assert f"{races.__file__}(" in shown.getvalue()
     assert "('lanes', 0, 1)" in shown.getvalue()
+
+
+def test_the_page_on_a_launch_shows_the_witnesses_that_the_machine_keeps(monkeypatch):
+    page = (files.ROOT / "docs" / "launch.md").read_text(encoding="utf-8")
+    table, on_access = [], races.on_access
+
+    def watch(m, access_class, lanes):
+        on_access(m, access_class, lanes)
+        if m.access.space == codes.SHARED:
+            cells = [m.block.floor // m.tick]
+            for kept, which in WITNESS_COLUMNS:
+                stamp = history.plane(m.access.region, history.history_of(m, kept), which)[0]
+                parts = stamp // m.tick, races.thread_of(m, stamp), races.pc_of(m, stamp)
+                cells.append(parts if stamp else "")
+            table.append(" ".join(f"| {' | '.join(map(str, cells))} |".split()))
+
+    monkeypatch.setenv(core.PLAIN_PYTHON, "1")
+    monkeypatch.setattr(races, "on_access", watch)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert table == re.findall(r"^\| threads? [^|]*(.*)", page, re.MULTILINE)
+    (finding,) = names["run"].findings
+    assert str(finding).startswith(re.search(r"```text\n(.*)", page)[1])
 
 
 def _in_machine_code(name, count):
