@@ -15,6 +15,10 @@ GRID_STRIDE = (
 REFUSED = [
     ("start_here", 0, {ROUND_UP: "2000"}, "n=2001, threads=1, past a slider's top"),
     ("start_here", 0, {ROUND_UP: "10**5"}, "100,000 blocks even here"),
+    ("start_here", 0, {ROUND_UP: "-(-n // threads) if n < 2300 else n // threads"}, "past a"),
+    ("start_here", 0, {ROUND_UP: "min(-(-n // threads), 2**17)"}, "n=131073"),
+    ("missing_barrier", 0, {"__syncthreads();": "", "sum +=": "__syncthreads(); sum +="},
+     "not every thread reached"),
     ("start_here", 1, {"int i =": "unsigned short i ="}, "n=65537"),
     ("silent_launch_failure", 1, {"(rows, 1)": "(rows, 1) if rows > 65536 else (1, rows)"},
      "rows=65536"),

@@ -168,7 +168,7 @@ def test_an_old_refusal_moves_only_the_sliders():
     lab = lesson("start_here", "simulator")
     refusal = lab.check()
     lab.use(FIXED)
-    assert "runs your version there, which is other code" in refusal.go_there()
+    assert "runs your version there. That is not the code" in refusal.go_there()
     assert (lab.panel.result.knobs, lab.panel.result.state) == (refusal.knobs, "right")
 
 
@@ -187,7 +187,7 @@ def test_a_control_stretches_to_a_failing_setting_and_back(
     lab = lab if knob in lab.knobs else lab.second
     lab.panel.go_to({knob: beyond})
     assert lab.panel.result.knobs[knob] == lab.panel.controls[knob].value == beyond
-    assert f"{knob}={beyond}, which the lab does not offer" in lab.panel.repeats.value
+    assert f"{knob}={beyond}, which the slider does not usually offer" in lab.panel.repeats.value
     assert f"{knob}={beyond}" in lab.export(tmp_path / "program.cu").read_text()
     lab.panel.controls[knob].value = moved
     assert (lab.panel.result.knobs[knob], lab.panel.repeats.value) == (settled, "")
@@ -270,3 +270,12 @@ def test_a_cell_that_runs_again_closes_its_widgets(shown, monkeypatch, metadata)
         monkeypatch.setattr(interrupts, "request", lambda request=request: request)
         lab.help()
     assert (shown[0].comm, shown[2].comm is None) == (None, False)
+
+
+@pytest.mark.parametrize("cell", ["# my note\n%%fix lab\n1 / 0", "%%fix lab", "%%fix lab\n\n"])
+def test_a_fix_cell_that_ipython_would_refuse_is_still_the_current_version(shell, cell):
+    shell.run_cell(OPEN)
+    assert shell.run_cell(f"%%fix lab\n{FIXED}").success
+    error = shell.run_cell(cell).error_in_exec
+    assert ("line 3" if "note" in cell else "named `launch`") in str(error)
+    assert not shell.user_ns["lab"].check().passed

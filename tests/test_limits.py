@@ -152,3 +152,9 @@ def test_the_checks_own_work_counts_against_the_budget(step, is_dear):
     (timeout,) = (each for each in run.findings if each.kind == "timeout")
     assert "patience" not in timeout.message
     assert (run.outcome.work < 0.005 * BUDGET / 2) == is_dear
+
+
+def test_recursion_that_only_the_simulator_cannot_hold_is_no_fault():
+    head = "__device__ int down(int n, int sum) { return n ? down(n - 1, sum + n) : sum; }"
+    with pytest.raises(CannotSimulateError, match="Optimised, it fits"):
+        launch("a[0] = down(b[0] + 5000, 0);", head=head)

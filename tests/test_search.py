@@ -62,6 +62,7 @@ def test_the_setting_on_screen_and_the_codes_own_numbers_are_tried():
     assert searched(fails, required=[({"a": 1777, "b": 3}, 0)])[0] == {"a": 1777, "b": 0, "c": 32}
     assert searched(fails, code="if (a > 1776u)")[0]["a"] == 1777
     assert numbers_in("x2 = 0x20 + 1_000 * 7LL - 1.5f") == {32, 1000, 7}
+    assert numbers_in("min(2**17, 1u << 9)") == {2, 17, 2**17, 1, 9, 512}
 
 
 def test_only_a_size_is_followed_past_its_top():

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from cuda_pitfalls.course.check import rules
 from cuda_pitfalls.course.dice import Dice
-from cuda_pitfalls.course.exercise import Exercise, Problem
+from cuda_pitfalls.course.exercise import Exercise, Problem, Rule
 from cuda_pitfalls.course.knobs import slider
 from cuda_pitfalls.course.lesson import Lesson, Option, Question
 from cuda_pitfalls.explain.diagram import Diagram
@@ -38,6 +39,7 @@ EXERCISE = Exercise(
     knobs=(slider("threads", 1, 1024, 16), slider("blocks", 1, 256, 4)),
     problem=product,
     finding="race",
+    rules=[Rule(rules.every_thread_reaches_each_barrier)],
     sweep={"threads": (1, 16, 32, 33, 64, 128, 256, 512), "blocks": (1, 16, 256)},
 )
 

@@ -30,3 +30,15 @@ def register() -> None:
         print(f"Compiled. The lab now runs your version, and {name}.check() judges it.")
 
     shell.register_magic_function(fix, "cell")
+    if _as_a_fix not in shell.input_transformers_cleanup:
+        shell.input_transformers_cleanup.append(_as_a_fix)
+
+
+def _as_a_fix(lines: list[str]) -> list[str]:
+    """IPython refuses the magic after a comment or with no text, and the old version would stay."""
+    for number, line in enumerate(lines):
+        if line.split()[:1] == ["%%fix"]:
+            return [f"{line.strip()}\n", *["\n"] * number, *(lines[number + 1 :] or ["\n"])]
+        if line.strip() and not line.lstrip().startswith(("# ", "//")):
+            break
+    return lines

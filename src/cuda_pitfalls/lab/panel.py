@@ -222,7 +222,7 @@ class Panel(Live):
         remarks = []
         if beyond:
             remarks.append(
-                f"The check tried {knobs.spelled(beyond)}, which the lab does not offer."
+                f"The check tried {knobs.spelled(beyond)}, which the slider does not usually offer."
             )
         if card:
             remarks.append(

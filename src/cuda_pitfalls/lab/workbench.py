@@ -17,7 +17,7 @@ from cuda_pitfalls.export.program import write_program
 from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.lab import magic, succession
 from cuda_pitfalls.lab.interrupts import stoppable
-from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.results.result import RIGHT, Result
 from cuda_pitfalls.support import classroom, progress
 from cuda_pitfalls.support.errors import CompileError, UsageError
 from cuda_pitfalls.support.phrases import sentences
@@ -119,7 +119,9 @@ class Workbench:
 
         def go_there() -> str:
             setting, seed, card = verdict.failed or ({}, self._options().seed, Card())
-            return self._show_setting(setting, version, seed, None if card == Card() else card)
+            said = self._show_setting(setting, version, seed, None if card == Card() else card)
+            is_sound = verdict.result and verdict.result.state == RIGHT
+            return sentences(said, "No cell shows what is amiss: see above." if is_sound else "")
 
         judged = {each.name: getattr(verdict, each.name) for each in fields(verdict)}
         return ShownVerdict(**judged, version=whose, go_there=go_there)
@@ -296,7 +298,8 @@ class Workbench:
         """For a verdict or a sweep, which never changes the current version. Says what it did."""
         panel, whose = self._go_to(setting, seed, card), label(self._desk.current.name)
         return sentences(
-            f"The lab runs {whose} there" + ("." if panel.ran == of else ", which is other code."),
+            f"The lab runs {whose} there.",
+            "" if panel.ran == of else "That is not the code that the text above is about.",
             "" if panel.is_shown else "Call `show()` to see it.",
         )
 

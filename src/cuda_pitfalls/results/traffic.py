@@ -41,9 +41,10 @@ class Traffic:
         return in_units(self.cost / self.requests, self.is_shared)
 
     def __str__(self) -> str:
+        least = f"where {self.least / self.requests:.3g} would do"
         return (
             f"line {self.line} {self.verb} `{self.variable}` with {self.per_request}"
-            f" per request, where {self.least / self.requests:.3g} would do"
+            f" per request, {least if self.cost > self.least else 'the least possible'}"
         )
 
 

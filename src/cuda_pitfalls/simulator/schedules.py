@@ -9,13 +9,20 @@ from cuda_pitfalls.simulator.translate.reach import ANYWHERE
 from cuda_pitfalls.work.plan import Plan
 
 
-def worth_trying(plan: Plan, programs: Sequence[Translation]) -> Iterator[tuple[int, str]]:
-    """Each with the words for when it would come about."""
+def worth_trying(
+    plan: Plan, programs: Sequence[Translation], seed: int
+) -> Iterator[tuple[int, int, str]]:
+    """Each with its seed, and the words for when it would come about."""
     if any(map(_takes_turns, programs, (launch.cooperative for launch in plan.launches))):
-        yield codes.ROTATED, "when the threads come to an atomic in another order than in this run"
+        # The same two orders for every seed, so that what they find does not depend on it.
+        when = "when the threads come to an atomic in another order than in this run"
+        if seed:
+            yield codes.USUAL, 0, when
+        yield codes.ROTATED, 0, when
     if any(map(_may_trust_the_active_mask, set(programs))):
         yield (
             codes.SPLIT,
+            seed,
             "when lanes of a warp come to __activemask() apart, as they may: it tells which lanes"
             " are there, and waits for none",
         )

@@ -58,6 +58,7 @@ class Simulation:
         self.programs: list[Translation] = []  # for each launch so far
         self.launcher = launching.Launcher(plan, self._card, options)
         self._findings, self.unseen_in_debug_code = Findings(), Findings()
+        self.has_overflowed = False  # the simulator's own stack
         self._printed = bytearray()
         self._refusals: dict[int, str] = {}
         self._lasting_error: str | None = None
@@ -144,6 +145,7 @@ class Simulation:
         reports = (m.reports[index] for index in range(m.report_count))
         for report in sorted(reports, key=lambda each: (-each.rank, each.pc)):
             self._findings.add(text := Wording(names, m, report).text())
+            self.has_overflowed |= report.kind == codes.STACK_OVERFLOW
             if report.kind in _UNSEEN_IN_DEBUG_CODE:
                 self.unseen_in_debug_code.add(text)
         return _ERRORS.get(m.status)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cuda_pitfalls.simulator import merged_accesses, schedules
 from cuda_pitfalls.simulator.simulation import Simulation
+from cuda_pitfalls.simulator.translate.calls import STACK_BYTES
 from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.support.errors import CannotSimulateError
 from cuda_pitfalls.work.findings import Finding
@@ -25,6 +26,8 @@ class Simulator:
     def lasting_error(self) -> str | None:
         """Of the plan so far. Each launch is run once, however often this is asked."""
         error = self._first.catch_up()
+        if self._first.has_overflowed:
+            self._blame_the_debug_code()
         if error is None and self._doubts():
             with contextlib.suppress(CannotSimulateError):  # the outcome will have a note
                 later = self._optimised.catch_up()
@@ -35,9 +38,12 @@ class Simulator:
         outcome = self._first.run()
         if outcome.lasting_error is None:
             self._check_optimised(outcome)
-        for schedule, when in schedules.worth_trying(self._plan, self._first.programs):
+        elif self._first.has_overflowed:
+            self._blame_the_debug_code()
+        others = schedules.worth_trying(self._plan, self._first.programs, self._options.seed)
+        for schedule, seed, when in others:
             if not (outcome.findings or outcome.lasting_error):
-                self._try_schedule(outcome, schedule, when)
+                self._try_schedule(outcome, schedule, seed, when)
         return outcome
 
     @functools.cached_property
@@ -72,8 +78,20 @@ class Simulator:
         else:
             outcome.notes += unseen.notes
 
-    def _try_schedule(self, outcome: Outcome, schedule: int, when: str) -> None:
-        again = Simulation(self._plan, self._options)
+    def _blame_the_debug_code(self) -> None:
+        """The optimiser turns some recursion into a loop, and a GPU then has stack enough."""
+        try:
+            fits = self._optimised.catch_up() is None
+        except CannotSimulateError:
+            return
+        if fits:
+            raise CannotSimulateError(
+                f"As written, the recursion passes the simulator's limit of {STACK_BYTES >> 10} KiB"
+                " of stack a thread. Optimised, it fits a GPU's."
+            )
+
+    def _try_schedule(self, outcome: Outcome, schedule: int, seed: int, when: str) -> None:
+        again = Simulation(self._plan, replace(self._options, seed=seed))
         again.launcher.machine.schedule = schedule
         try:
             other = again.run()

@@ -15,19 +15,25 @@ from cuda_pitfalls.work.card import Card
 Point: TypeAlias = tuple[int, ...]
 
 REACH = 2**30  # how far a knob with no true top is followed
+_DRAWN_PAST = 16  # times its top, with the other knobs at random
 _FEW = 64  # every value of a slider this short is notable
 _MOST_NAMED = 6  # the largest numbers in a text are owed a run on each side
 _RELATED = 12  # a value at which two knobs are made to meet
 _SMALLEST = 32  # settings
 _SMALL = range(2, 8)
 _POWERS_OF_TWO = [2**power for power in range(3, 32)]  # a warp, each usual block, a grid's height
+_POWER = re.compile(r"\b(\d{1,2})[uUlL]*\s*(\*\*|<<)\s*(\d{1,2})\b")
 _LITERAL = re.compile(r"(?<![\w.])(0x[\da-f]{1,16}|\d[\d_]{0,24})[ul]*(?![\w.])", re.IGNORECASE)
 
 
 def numbers_in(code: str) -> set[int]:
     """Code tends to fail beside the numbers that it names."""
     digits = (each.replace("_", "").lower() for each in _LITERAL.findall(code))
-    return {int(each, 16 if "x" in each else 10) for each in digits}
+    powers = (
+        int(base) ** int(power) if operator == "**" else int(base) << int(power)
+        for base, operator, power in _POWER.findall(code)
+    )
+    return {*(int(each, 16 if "x" in each else 10) for each in digits), *powers}
 
 
 def held_at_once(card: Card) -> set[int]:
@@ -95,7 +101,9 @@ class Axis:
         way = rng.random()
         if way < 0.4 or not self.is_slider:
             return rng.choice(self.notable)
-        if way < 0.55:
+        if way < 0.5 and self.knob.is_open:
+            return int(self.top * _DRAWN_PAST ** rng.random())
+        if way < 0.6:
             return rng.choice(self.extremes)
         return int((self.top + 2) ** rng.random()) - 1 if way < 0.85 else rng.randint(0, self.top)
 
