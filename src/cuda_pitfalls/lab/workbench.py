@@ -113,7 +113,8 @@ class Workbench:
         except CompileError as error:
             if source is not None or name != YOURS:
                 raise
-            reason = "The cell that you last ran did not compile."
+            opening = " ".join(str(error).splitlines()[:2])
+            reason = f"The cell that you last ran did not compile: {opening}"
             reason = str(error) if isinstance(error, LaunchFunctionError) else reason
             return ShownVerdict(False, reason, version=whose)
 

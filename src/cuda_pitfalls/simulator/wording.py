@@ -212,10 +212,16 @@ class Wording:
                 f"Only one fence is missing: {self.names.thread(self.report.detail)} saw the flag"
                 " or took the lock, and then needs a __threadfence() of its own."
             )
+        has_flags = any(op.kind == codes.FENCE or op.order & codes.OBSERVES for op in ops)
         if _are_one_update(self.op, other):
             return (
                 "Reading, changing and writing back are separate steps, so one update can undo the"
                 " other. An atomic makes them one."
+            ) + (
+                " A lock protects them only with a __threadfence() after it is taken and another"
+                " before it is released."
+                if has_flags and any(op.kind == codes.ATOMIC for op in ops)
+                else ""
             )
         if is_across_blocks and classes & BLOCK_SCOPED and min(classes) > codes.WRITE:
             return "An atomic of block scope is atomic only among the threads of one block."
@@ -233,9 +239,7 @@ class Wording:
             reason = "No barrier lies between the two, so either can come first."
         if classes & {codes.VOLATILE_READ, codes.FLAG_WRITE}:
             return f"{reason} `volatile` orders nothing."
-        if is_across_blocks and any(
-            op.kind == codes.FENCE or op.order & codes.OBSERVES for op in ops
-        ):
+        if is_across_blocks and has_flags:
             return (
                 f"{reason} A flag orders them only with a fence before it is raised and another"
                 " after it is seen."
