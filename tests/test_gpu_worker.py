@@ -17,8 +17,12 @@ from tests.helpers import ints, launch, python
 
 pytestmark = pytest.mark.gpu
 
-# It ends by itself after about two seconds. The simulator's clock runs faster.
-SLOW = "long long start = clock64(); while (clock64() - start < 4000000000ll) {} a[0] = 1;"
+# It ends by itself after about two seconds. The simulator's clock runs faster. Only steps forward
+# count, because clock64() can jump back by many seconds while other processes fault on the card.
+SLOW = """
+    for (long long left = 4000000000ll, then = clock64(), now; left > 0; then = now)
+        left -= max((now = clock64()) - then, 0ll);
+    a[0] = 1;"""
 
 
 def assert_works():
