@@ -81,6 +81,8 @@ def _plain(size: int, undo: contextlib.ExitStack) -> int:
 
 def _guarded(size: int, undo: contextlib.ExitStack) -> int:
     grain, handle, zero = c_size_t(), c_uint64(), c_uint64(0)
+    # CUmemAllocationProp and CUmemAccessDesc. No requirement on cuda.bindings, which has them, fits
+    # every install: 13 asks for driver 580, and CuPy for CUDA 13 refuses 12.
     properties = (c_int * 8)(_PINNED, 0, _ON_DEVICE, 0)
     access = (c_int * 3)(_ON_DEVICE, 0, _READ_WRITE)
     call("cuMemGetAllocationGranularity", byref(grain), properties, 0)
