@@ -13,7 +13,8 @@ import psutil
 import pytest
 
 from cuda_pitfalls import CompileError, Kernel
-from cuda_pitfalls.compiler import process
+from cuda_pitfalls.compiler import module, process
+from cuda_pitfalls.compiler.source import Source
 from tests.helpers import python
 
 MACROS = "#define M0 x++;\n" + "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40))
@@ -45,6 +46,11 @@ def wait_until(condition):
 
 def is_busy(worker):
     return worker.cpu_times().user > 0.3
+
+
+@pytest.fixture(autouse=True)
+def _no_failure_is_known(monkeypatch):
+    monkeypatch.setattr(process, "_failures", {})
 
 
 @pytest.fixture
@@ -101,6 +107,47 @@ def test_a_runaway_ends_at_the_limit(monkeypatch, source, limit, value, said):
     assert_works()
 
 
+@pytest.mark.parametrize(
+    "source", [ENDLESS, "\n__global__ void k() { oops; }"], ids=["limit", "error"]
+)
+def test_a_failure_is_not_compiled_again(monkeypatch, source):
+    monkeypatch.setattr(process, "MAX_SECONDS", 0.3)
+    with pytest.raises(CompileError) as first:
+        Kernel(source, "k")
+    monkeypatch.delattr(process.Compiler, "compile")
+    with pytest.raises(CompileError) as again:
+        Kernel(source, "k")
+    assert (str(again.value), again.value.line) == (str(first.value), first.value.line)
+
+
+def with_library(text):
+    return Source(f"#include <cuda/version>\n{text}\n// {uuid.uuid4()}")
+
+
+def test_a_second_card_is_compiled_for_meanwhile(monkeypatch):
+    source = with_library("__global__ void k(int* a) { *a = __CUDA_ARCH__; }")
+    loaded = module.load_module_also_for(source, 75)
+    assert len(compilers()) <= 1
+    monkeypatch.delattr(process.Compiler, "compile")
+    for architecture in (90, 75):
+        (kernel,) = loaded.for_architecture(architecture).ptx.functions.values()
+        assert f", {architecture}0;" in kernel.body
+
+
+def test_an_error_for_the_second_card_waits_until_that_is_asked_for():
+    loaded = module.load_module_also_for(with_library("static_assert(__CUDA_ARCH__ > 750);"), 75)
+    with pytest.raises(CompileError, match="static assertion failed"):
+        loaded.for_architecture(75)
+
+
+def test_an_error_for_the_first_card_stops_the_second():
+    source = with_library(f"#if __CUDA_ARCH__ > 750\n#error new\n#else\n{ENDLESS}#endif")
+    with pytest.raises(CompileError, match="#error"):
+        module.load_module_also_for(source, 75)
+    assert len(compilers()) <= 1
+    assert not any(isinstance(each, str) for each in process._failures.values())
+
+
 def test_a_crash_is_a_compile_error():
     def crash():
         wait_until(lambda: any(map(is_busy, compilers())))
@@ -110,6 +157,7 @@ def test_a_crash_is_a_compile_error():
     threading.Thread(target=crash).start()
     with pytest.raises(CompileError, match=r"the compiler crashed \(SIGKILL\)"):
         Kernel(ENDLESS, "k")
+    assert not process._failures
     assert_works()
 
 

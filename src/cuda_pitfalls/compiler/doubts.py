@@ -1,7 +1,8 @@
 """Quick tests for whether another compilation could tell anything new. When unsure, it could."""
 
+import graphlib
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from cuda_pitfalls.compiler.ptx import Ptx, Variable, declaration, source_name
 from cuda_pitfalls.compiler.source import Source, without_comments
@@ -25,18 +26,60 @@ _WIDE_GROUP = re.compile(r"_cluster\b|\bcluster_group\b|tile\w*\s*<(?!\s*(?:[124
 _WIDE_ATOMIC = re.compile(r"\b(?:atom|red)\.\S*(?:v[248]|b128)")
 _CALLEE = re.compile(r"\bcall(?:\.uni)?\s+(?:\([^)]*\),\s*)?(\w+)")
 _SHARED = re.compile(r"^\s*(\.shared\b[^;]*);", re.MULTILINE)
+_SIGNAL_READ = re.compile(r"\b(?:atom\.|ld\.\S*(?:volatile|acquire|relaxed|mmio|cv|cg))")
+_BRANCH = re.compile(r"\bbra(?:\.uni)?\s+([\w$%]+)")
+_LABEL = re.compile(r"(?<![\w$%])([\w$%]+)\s*:(?!:)")
+_COMPUTED_JUMP = re.compile(r"\.(?:callprototype|calltargets|branchtargets)\b")
 
 
 def may_depend_on_card(source: Source, ptx: Ptx, empty_headers: Collection[str]) -> bool:
     """Whether it could be other code, or no code, for a card other than the one of `ptx`."""
-    included, code = set(_INCLUDE.findall("\n".join(source.texts))), _code(source)
+    code = _code(source)
     return bool(
-        included - {*empty_headers, *source.header_names, _GROUPS_HEADER}
-        or (_GROUPS_HEADER in included and _WIDE_GROUP.search(code))
+        headers_may_depend_on_card(source, empty_headers)
         or not all(map(_ON_EVERY_CARD.fullmatch, set(_BUILT_IN.findall(code))))
         or has_assembly(source)
         or any(_WIDE_ATOMIC.search(each.body) for each in ptx.functions.values())
     )
+
+
+def headers_may_depend_on_card(source: Source, empty_headers: Collection[str]) -> bool:
+    included = set(_INCLUDE.findall("\n".join(source.texts)))
+    return bool(
+        included - {*empty_headers, *source.header_names, _GROUPS_HEADER}
+        or (_GROUPS_HEADER in included and _WIDE_GROUP.search(_code(source)))
+    )
+
+
+def may_poll(ptx: Ptx) -> bool:
+    """Whether a thread could repeat a read that sees another block's write without a race."""
+    bodies = {name: each.body for name, each in ptx.functions.items()}
+    if not any(map(_SIGNAL_READ.search, bodies.values())):
+        return False
+    if any(map(_COMPUTED_JUMP.search, bodies.values())):
+        return True
+    calls = {name: bodies.keys() & _CALLEE.findall(body) for name, body in bodies.items()}
+    try:
+        callees_first = list(graphlib.TopologicalSorter(calls).static_order())
+    except graphlib.CycleError:
+        return True
+    readers: set[str] = set()
+
+    def reads(code: str) -> bool:
+        return bool(_SIGNAL_READ.search(code) or readers.intersection(_CALLEE.findall(code)))
+
+    for name in callees_first:
+        if reads(bodies[name]):
+            if any(map(reads, _loops(bodies[name]))):
+                return True
+            readers.add(name)
+    return False
+
+
+def _loops(body: str) -> Iterator[str]:
+    """Whatever runs twice in one call lies between a label and a later branch to it."""
+    first = {label[1]: label.start() for label in reversed(list(_LABEL.finditer(body)))}
+    return (body[first.get(each[1], 0) : each.start()] for each in _BRANCH.finditer(body))
 
 
 def has_assembly(source: Source) -> bool:

@@ -6,12 +6,21 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_pitfalls.compiler import doubts, elf, nvrtc, pasted, shared_types, stripping, unnamed
+from cuda_pitfalls.compiler import (
+    doubts,
+    elf,
+    nvrtc,
+    pasted,
+    process,
+    shared_types,
+    stripping,
+    unnamed,
+)
 from cuda_pitfalls.compiler.array_markers import with_array_markers
 from cuda_pitfalls.compiler.cubin import register_counts
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
 from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error, messages_in
-from cuda_pitfalls.compiler.process import COMPILER, Output, Request
+from cuda_pitfalls.compiler.process import Output, Request
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.support import cache
@@ -20,7 +29,6 @@ from cuda_pitfalls.support.errors import CompileError, UsageError
 # The newest whose PTX the simulator knows. As everywhere, 90 is compute capability 9.0.
 DEFAULT_ARCHITECTURE = 90
 _OPTIONS = ("-std=c++17", "-default-device", "-device-int128", "--pre-include=pitfalls_prelude.h")
-_SIGNAL_READ = re.compile(r"\b(?:atom\.|ld\.\S*(?:volatile|acquire|relaxed|mmio|cv|cg))")
 
 # What these declare for device code is built into NVRTC or stands in the prelude.
 _EMPTY_HEADERS = """
@@ -94,7 +102,7 @@ class Module:
         if architecture == self._architecture or not self._may_depend_on_card:
             return self
         if architecture not in self._variants:
-            self._variants[architecture] = Module(self.source, self.instance, architecture)
+            self._variants[architecture] = load_module(self.source, self.instance, architecture)
         return self._variants[architecture]
 
     @functools.cached_property
@@ -127,8 +135,8 @@ class Module:
 
     @functools.cached_property
     def can_signal(self) -> bool:
-        """Whether it has a read with which one block could wait for another, without a race."""
-        return any(_SIGNAL_READ.search(each.body) for each in self.ptx.functions.values())
+        """Whether one block could wait for another, without a race."""
+        return doubts.may_poll(self.ptx)
 
     @functools.cached_property
     def uses_heap(self) -> bool:
@@ -215,7 +223,7 @@ class Module:
             headers = dict.fromkeys(_EMPTY_HEADERS, "")
             headers.update(zip(source.header_names, texts[1:], strict=True))
             request = Request(texts[0], MAIN_FILE, headers, list(options), instances, product)
-            return COMPILER.compile(request, source.file_name)
+            return process.output_for(request, source.file_name)
 
         def build() -> bytes:
             texts = stripping.without_host_code(source.texts)
@@ -246,8 +254,21 @@ def parameter_offsets(function: Function) -> list[int]:
 
 
 @functools.lru_cache(maxsize=32)
-def load_module(source: Source, instance: str | None = None) -> Module:
-    return Module(source, instance)
+def load_module(
+    source: Source, instance: str | None = None, architecture: int = DEFAULT_ARCHITECTURE
+) -> Module:
+    return Module(source, instance, architecture)
+
+
+def load_module_also_for(source: Source, architecture: int) -> Module:
+    """As `load_module`, for a caller that will ask the module for `architecture` next.
+
+    A library's headers take over a second for each card, so the two are compiled side by side.
+    """
+    if not doubts.headers_may_depend_on_card(source, _EMPTY_HEADERS):
+        return load_module(source)
+    with process.meanwhile(lambda: load_module(source, None, architecture)):
+        return load_module(source)
 
 
 def find_kernel(source: Source, name: str) -> Entry:
