@@ -15,6 +15,11 @@ POLLING = [
     (READ + "__device__ void wait(int* a) { while (!read(a)) {} }", "wait(a);"),
     (READ + "__device__ void wait(int* a) { if (!read(a)) wait(a); }", "wait(a);"),
     (READ + "__device__ int (*ask)(int*) = read;", "while (!ask(a)) {}"),
+    (READ + "__device__ void wait(int* a, int (*f)(int*)) { while (!f(a)) {} }", "wait(a, read);"),
+    (
+        "struct S { virtual __device__ int read(int* a) { return atomicAdd(a, 0); } };",
+        "S s; S* volatile p = &s; while (!p->read(a)) {}",
+    ),
     (
         "",
         'asm volatile("{.reg .pred p; .reg .b32 v; W: ld.volatile.b32 v, [%0];'
@@ -24,6 +29,7 @@ POLLING = [
 NOT_POLLING = [
     ("", "for (int i = 0; i < a[0]; i++) a[1] += i;"),
     ("", "atomicAdd(a, 1);"),
+    (READ + "__device__ int (*ask)(int*) = read;", "a[1] = ask(a);"),
     (READ, "for (int i = 0; i < 9; i++) a[i]++; if (read(a)) for (int i = 0; i < 9; i++) a[i]--;"),
 ]
 

@@ -24,12 +24,12 @@ _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*["<]?([^">\n]*)', re.MULTIL
 _GROUPS_HEADER = "cooperative_groups.h"
 _WIDE_GROUP = re.compile(r"_cluster\b|\bcluster_group\b|tile\w*\s*<(?!\s*(?:[1248]|16|32)\s*>)")
 _WIDE_ATOMIC = re.compile(r"\b(?:atom|red)\.\S*(?:v[248]|b128)")
-_CALLEE = re.compile(r"\bcall(?:\.uni)?\s+(?:\([^)]*\),\s*)?(\w+)")
+_CALL = r"\bcall(?:\.uni)?\s+(?:\([^)]*\),\s*)?"
+_CALLEE, _CALL_BY_POINTER = re.compile(_CALL + r"(\w+)"), re.compile(_CALL + "%")
 _SHARED = re.compile(r"^\s*(\.shared\b[^;]*);", re.MULTILINE)
 _SIGNAL_READ = re.compile(r"\b(?:atom\.|ld\.\S*(?:volatile|acquire|relaxed|mmio|cv|cg))")
 _BRANCH = re.compile(r"\bbra(?:\.uni)?\s+([\w$%]+)")
 _LABEL = re.compile(r"(?<![\w$%])([\w$%]+)\s*:(?!:)")
-_COMPUTED_JUMP = re.compile(r"\.(?:callprototype|calltargets|branchtargets)\b")
 
 
 def may_depend_on_card(source: Source, ptx: Ptx, empty_headers: Collection[str]) -> bool:
@@ -56,9 +56,15 @@ def may_poll(ptx: Ptx) -> bool:
     bodies = {name: each.body for name, each in ptx.functions.items()}
     if not any(map(_SIGNAL_READ.search, bodies.values())):
         return False
-    if any(map(_COMPUTED_JUMP.search, bodies.values())):
+    if any(".branchtargets" in body for body in bodies.values()):
         return True
-    calls = {name: bodies.keys() & _CALLEE.findall(body) for name, body in bodies.items()}
+    pointed_to = _functions_pointed_to(ptx)
+
+    def callees(code: str) -> set[str]:
+        named = bodies.keys() & _CALLEE.findall(code)
+        return named | pointed_to if _CALL_BY_POINTER.search(code) else named
+
+    calls = {name: callees(body) for name, body in bodies.items()}
     try:
         callees_first = list(graphlib.TopologicalSorter(calls).static_order())
     except graphlib.CycleError:
@@ -66,7 +72,7 @@ def may_poll(ptx: Ptx) -> bool:
     readers: set[str] = set()
 
     def reads(code: str) -> bool:
-        return bool(_SIGNAL_READ.search(code) or readers.intersection(_CALLEE.findall(code)))
+        return bool(_SIGNAL_READ.search(code) or readers & callees(code))
 
     for name in callees_first:
         if reads(bodies[name]):
@@ -74,6 +80,14 @@ def may_poll(ptx: Ptx) -> bool:
                 return True
             readers.add(name)
     return False
+
+
+def _functions_pointed_to(ptx: Ptx) -> set[str]:
+    texts = [
+        *(_CALLEE.sub("", each.body) for each in ptx.functions.values()),
+        *(text for each in ptx.variables.values() for text in each.initial),
+    ]
+    return ptx.functions.keys() & re.findall(r"\w+", " ".join(texts))
 
 
 def _loops(body: str) -> Iterator[str]:
