@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cuda_pitfalls.compiler.module import load_module
+from cuda_pitfalls.compiler.module import load_module_also_for
 from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.check import search
 from cuda_pitfalls.course.check.search import Failure, Search, Trial
@@ -57,7 +57,7 @@ class Examiner:
         self.cards = Card(), self._small_card()  # a fix must not depend on the card
 
     def _small_card(self) -> Card:
-        module = load_module(self._version.cuda)
+        module = load_module_also_for(self._version.cuda, _SMALL_CARDS[0].architecture)
         for card in _SMALL_CARDS:
             try:
                 module.for_architecture(card.architecture)

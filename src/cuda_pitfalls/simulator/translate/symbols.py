@@ -56,6 +56,7 @@ class Symbols:
         self.static_shared_bytes = 0
         self.scratch_bytes = 0  # of the static ones, those that a real block would not be charged
         self._addresses: dict[str, Fixed] = {}
+        self._initial_bytes: dict[str, bytes] = {}
         own = {PurePath(name).name: name for name in module.source.header_names} | {MAIN_FILE: ""}
         self._own_files = {number: own[name] for number, name in ptx.files.items() if name in own}
         self._dynamic: Fixed | None = None
@@ -88,11 +89,12 @@ class Symbols:
 
     def initial_bytes(self, variable: Variable) -> bytes:
         """Zeros follow them."""
-        content = bytearray()
-        for text in variable.initial:
-            value = self._initial_value(text, variable.element)
-            content += value.to_bytes(variable.element_bytes, "little")
-        return bytes(content)
+        if variable.name not in self._initial_bytes:
+            values = (self._initial_value(text, variable.element) for text in variable.initial)
+            self._initial_bytes[variable.name] = b"".join(
+                value.to_bytes(variable.element_bytes, "little") for value in values
+            )
+        return self._initial_bytes[variable.name]
 
     def _initial_value(self, text: str, element: str) -> int:
         # "0xFF00(name)" is one byte of an address.
