@@ -24,8 +24,8 @@ _RUNS_PER_SETTING = 16  # on average; a small space needs no more
 _TRIED_IN_TURN = 8  # of a knob's lowest values, before a failure is shrunk by halves
 # Shares of the budget.
 _ONE_END, _ONE_PAIR, _PAST_THE_TOP, _ONE_NOTABLE, _ONE_DRAW = 1.3, 0.6, 0.25, 0.04, 0.01
-_ALL_SMALLEST, _ALL_PAIRS, _LARGE_NOTABLES, _FEWEST_DRAWS = 0.3, 0.7, 0.3, 0.4
-_WITH_SHRINKING = 2.2
+_ALL_SMALLEST, _ALL_PAIRS, _OTHER_EXTREMES, _FEWEST_DRAWS = 0.3, 0.7, 0.3, 0.4
+_BEFORE_DRAWS, _WITH_SHRINKING = 1.1, 1.8
 
 
 class Trial(NamedTuple):
@@ -77,7 +77,7 @@ class Search:
                 self._try(self._space.point(setting), seed, self._usual)
             self._try_smallest()
             self._try_pairs()
-            self._try_large_notables()
+            self._try_other_extremes()
             self._try_draws()
         except _Found as found:
             return self._shrunk(found.point, found.failure)
@@ -99,8 +99,9 @@ class Search:
         """All of them, as loops and guards go wrong there; and every kind of hard input."""
         end, points = self._spent + self._budget * _ALL_SMALLEST, self._space.smallest()
         for number in range(max(len(points), dice.KINDS)):
-            if self._spent < end:
-                self._try(points[number % len(points)], -2 * number - 1, self._usual)
+            point = points[number % len(points)]
+            if self._spent < end and self._forecast.price(point) <= self._allowance(_ONE_NOTABLE):
+                self._try(point, -2 * number - 1, self._usual)
 
     def _try_pairs(self) -> None:
         end = self._spent + self._budget * _ALL_PAIRS
@@ -110,13 +111,17 @@ class Search:
             if not self._try_within(near, allowance, self._small) or near != point:
                 self.left_out.append(self._space.setting(point))
 
-    def _try_large_notables(self) -> None:
-        """Those that no draw can afford, each alone, the cheapest first."""
-        end, lowest = self._spent + self._budget * _LARGE_NOTABLES, self._space.lowest
-        alone = (moved(lowest, knob, at) for knob, at in self._space.notable())
-        for point in sorted(alone, key=self._forecast.price):
-            if self._forecast.price(point) > self._allowance(_ONE_NOTABLE):
-                self._try_within(point, end - self._spent, self._small)
+    def _try_other_extremes(self) -> None:
+        """A knob at 1 hides many faults of two others; and no draw can afford a large notable."""
+        space, price = self._space, self._forecast.price
+        alone = (moved(space.lowest, knob, at) for knob, at in space.notable())
+        large = (each for each in alone if price(each) > self._allowance(_ONE_NOTABLE))
+        points = {*space.pairs_of_extremes(others=2), *space.corners(), *large}
+        end = min(self._spent + self._budget * _OTHER_EXTREMES, self._budget * _BEFORE_DRAWS)
+        for point in sorted(
+            points - {point for point, _, _ in self._costs}, key=lambda each: (price(each), each)
+        ):
+            self._try_within(point, end - self._spent, self._small)
 
     def _try_draws(self) -> None:
         end = max(self._budget, self._spent + self._budget * _FEWEST_DRAWS)
@@ -131,7 +136,6 @@ class Search:
 
     def _draws(self) -> Iterator[tuple[int | None, Point]]:
         """Each with the knob that it is for: every notable value in turn, between free draws."""
-        yield None, tuple(axis.top for axis in self._space.axes)
         notable = self._space.notable()
         self._rng.shuffle(notable)
         for number, (knob, at) in enumerate(notable):

@@ -19,7 +19,7 @@ _DRAWN_PAST = 16  # times its top, with the other knobs at random
 _FEW = 64  # every value of a slider this short is notable
 _MOST_NAMED = 6  # the largest numbers in a text are owed a run on each side
 _RELATED = 12  # a value at which two knobs are made to meet
-_SMALLEST = 32  # settings
+_SMALLEST, _MOST_CORNERS = 32, 256  # settings
 _SMALL = range(2, 8)
 _POWERS_OF_TWO = [2**power for power in range(3, 32)]  # a warp, each usual block, a grid's height
 _POWER = re.compile(r"\b(\d{1,2})[uUlL]*\s*(\*\*|<<)\s*(\d{1,2})\b")
@@ -141,10 +141,16 @@ class Space:
         """Each as a knob's number, and an index."""
         return [(knob, at) for knob, axis in enumerate(self.axes) for at in axis.notable]
 
-    def pairs_of_extremes(self) -> Iterator[Point]:
+    def pairs_of_extremes(self, others: int = 0) -> Iterator[Point]:
+        """With all other knobs at the index `others`."""
+        start = tuple(min(others, axis.top) for axis in self.axes)
         for (one, first), (other, second) in itertools.combinations(enumerate(self.axes), 2):
             for at, other_at in itertools.product(first.extremes[1:], second.extremes[1:]):
-                yield moved(moved(self.lowest, one, at), other, other_at)
+                yield moved(moved(start, one, at), other, other_at)
+
+    def corners(self) -> Iterator[Point]:
+        ends = ({0, axis.top} for axis in self.axes)
+        return itertools.islice(itertools.product(*ends), _MOST_CORNERS)
 
     def draw(self, rng: random.Random) -> Point:
         point = tuple(axis.draw(rng) for axis in self.axes)
