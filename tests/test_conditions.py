@@ -65,7 +65,7 @@ REFUSED = [
      "float v; for (int k = 0; k < 32; k++) if (k == x && left + y < cols && top + x < rows)"
      " v = tile[x][y]; if (left + y < cols && top + x < rows) out", "] = tile[x][y];": "] = v;"},
      "passes"),
-    ("your_own_kernel", 2, {"peak = values[i]": "peak = 0"}, "fill their type's range"),
+    ("your_own_kernel", 2, {"peak = values[i]": "peak = 0"}, "`out[0]` is 0, and should be -"),
 ]
 ACCEPTED = [
     ("start_here", 0, {"zeros(n,": "zeros(n + threads,"}),

@@ -8,7 +8,7 @@ import random
 import pytest
 
 from cuda_pitfalls import CompileError, Kernel
-from cuda_pitfalls.compiler import array_markers
+from cuda_pitfalls.compiler import module
 from cuda_pitfalls.hosts.host import Host
 from cuda_pitfalls.work.card import T4
 from cuda_pitfalls.work.outcome import Options
@@ -404,9 +404,7 @@ def test_a_correct_program_that_looks_like_one(name):
     for seed in range(2):
         run = launch(body, 2, 32, head=head, seed=seed)
         assert (run.findings, run.error) == ([], None)
-    module = run.plan.launches[0].kernel.module
-    marked = array_markers.with_array_markers(module.source.text) != module.source.text
-    assert marked == any(map(array_markers.is_marker, module.ptx.functions)), "it did not compile"
+    assert not run.plan.modules[0].lacks_markers
 
 
 @pytest.mark.parametrize(("grid", "block"), [(2, 1), (3, 1), (5, 1), (1, 2), (1, 32), (1, 96)])
@@ -518,3 +516,9 @@ def test_one_lane_of_a_mask_is_elected(on):
         {4},
         [],
     )
+
+
+def test_a_source_that_cannot_be_marked_says_what_was_not_checked(monkeypatch):
+    monkeypatch.setattr(module, "with_array_markers", lambda text: text + "?")
+    run = launch("int unmarked[2] = {}; a[0] = unmarked[t];")
+    assert (run.findings, "were not checked" in run.notes[0]) == ([], True)

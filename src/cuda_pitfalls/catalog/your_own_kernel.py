@@ -122,7 +122,10 @@ LESSON = Lesson(
         ),
         (
             mystery("third", window_peaks, 1, "uninitialized"),
-            "`peak` was compared before it had a value. A local variable does not start at 0.",
+            (
+                "`peak` was compared before it had a value. A local variable does not start at 0,"
+                " and 0 would be wrong for negative values."
+            ),
         ),
         (
             mystery("fourth", lambda values: values.sum(keepdims=True), None, "uninitialized"),

@@ -89,7 +89,7 @@ class Module:
         self.debug_info = DebugInfo(self.ptx.debug_sections)
         self.ptx.debug_sections = ""
         self._instance_symbols = debug.lowered_names
-        self.warnings = messages_in(debug.log)
+        self.warnings, self.lacks_markers = messages_in(debug.log), debug.lacks_markers
         self._cubins: dict[int, Cubin] = {}
         self._variants: dict[int, Module] = {}
         if doubts.may_need_too_much_memory(self.ptx):
@@ -229,16 +229,17 @@ class Module:
             texts = stripping.without_host_code(source.texts)
             marked = list(map(_with_markers, texts)) if "-G" in options else texts
             output = compile_texts(marked)
-            if output.code is None and marked != texts:
+            if lacks_markers := output.code is None and marked != texts:
                 output = compile_texts(texts)  # errors must quote the learner's own lines
             if output.code is None:
                 raise compile_error(output.log, source)
-            return json.dumps([output.log, output.lowered_names]).encode() + b"\n" + output.code
+            facts = output.log, output.lowered_names, lacks_markers
+            return json.dumps(facts).encode() + b"\n" + output.code
 
         key = (source.text, source.headers, instances, options, nvrtc.identity(), _own_digest())
         head, _, code = cache.cached("kernels", key, build).partition(b"\n")
-        log, lowered_names = json.loads(head)
-        return Output(code, log, tuple(lowered_names))
+        log, lowered_names, lacks_markers = json.loads(head)
+        return Output(code, log, tuple(lowered_names), lacks_markers)
 
 
 def _with_markers(text: str) -> str:

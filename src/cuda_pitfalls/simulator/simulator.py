@@ -36,6 +36,11 @@ class Simulator:
 
     def outcome(self) -> Outcome:
         outcome = self._first.run()
+        if any(module.lacks_markers for module in self._plan.modules):
+            outcome.notes.append(
+                "Overruns of member arrays, and constant subscripts past local arrays, were not"
+                " checked in this source."
+            )
         if outcome.lasting_error is None:
             self._check_optimised(outcome)
         elif self._first.has_overflowed:

@@ -10,7 +10,9 @@ from cuda_pitfalls.course.check.search import Failure, Search, Trial
 from cuda_pitfalls.course.check.space import Space
 from cuda_pitfalls.course.exercise import Attempt, Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
+from cuda_pitfalls.explain import story
 from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import CannotSimulateError, CompileError, HostCodeError
 from cuda_pitfalls.support.phrases import counted, sentences
 from cuda_pitfalls.work.card import T4, Card
@@ -18,6 +20,7 @@ from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import Options, ending
 
 _MOST_NOTES = 3
+_QUIET_SECONDS = 3  # a slow reference or compilation makes a check take longer
 _SMALL_CARDS = (T4, Card("L4", 58, 1536, 24, 100 * 1024, 1024, 89))
 
 
@@ -99,7 +102,10 @@ def _complaint(result: Result) -> str | None:
     if result.error:
         return sentences(f"the launch {ending(result.error)}.", result.advice)
     if result.wrong_count:
-        return sentences(f"{result.tally()}.", result.advice)
+        part, index = result.locate(cell := int(result.wrong.argmax()))
+        got, wanted = part.output.flat[index], part.expected.flat[index]
+        example = f"`{story.name_of(result, cell)}` is {got!s}, and should be {wanted!s}."
+        return sentences(f"{result.tally()}.", example, result.advice)
     if any(each.kind != "leak" for each in result.findings):
         return "the cells are right only by luck."
     if result.findings:
@@ -113,11 +119,15 @@ def judge(
     """`on_screen` is the lab's setting and its seed."""
     examiner = Examiner(exercise, version)
     space = Space(exercise.knobs, examiner.cards, version.code)
-    looking = Search(
-        space, examiner.cards, examiner.attempt, search.BUDGET * max(exercise.patience, 1)
-    )
     ruled = ((at, 0) for rule in exercise.rules for at in rule.at)
-    failure = looking.run([({}, 0), *ruled, *filter(None, [on_screen])])
+    with progress.line(after=_QUIET_SECONDS) as show:
+
+        def attempt(trial: Trial) -> Failure | None:
+            show(f"Checking: run {len(looking.tried) + 1:,}")
+            return examiner.attempt(trial)
+
+        looking = Search(space, examiner.cards, attempt, search.BUDGET * max(exercise.patience, 1))
+        failure = looking.run([({}, 0), *ruled, *filter(None, [on_screen])])
     tried, left_out = tuple(looking.tried), tuple(looking.left_out)
     if failure:
         reason = _refusal(failure, space)
