@@ -3,7 +3,7 @@
 import pytest
 
 from cuda_pitfalls import catalog, lesson
-from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.card import T4, Card
 from cuda_pitfalls.work.outcome import Options
 
 ROUND_UP, FIT = "(n + threads - 1) // threads", "min(blocks, cuda.resident_blocks(threads))"
@@ -109,3 +109,14 @@ def test_the_cooperative_solutions_fit_a_small_card(multiprocessors):
         result = exercise.run(exercise.version("fixed"), largest, Options("simulator", card=card))
         assert (result.state, result.knobs["blocks"]) == ("right", 4 * multiprocessors)
         assert "This card holds no more" in result.summary()
+
+
+@pytest.mark.parametrize(("card", "first"), [(Card(), 33), (T4, 65)])
+def test_a_cards_steps_of_shared_memory_move_the_crash_and_not_the_finding(card, first):
+    exercise, options = (
+        catalog.find("shared_tile_too_small").exercise,
+        Options("simulator", card=card),
+    )
+    runs = {n: exercise.run(exercise.starter, {"threads": n}, options) for n in (32, 33, 64, 65)}
+    assert min(n for n, run in runs.items() if run.error) == first
+    assert min(n for n, run in runs.items() if run.findings) == 33
