@@ -196,6 +196,7 @@ class Panel(Live):
         self._current.choose(self.version.value)
 
     def _run(self, card: Card | None = None) -> None:
+        self.result = None  # two large runs need not be in memory at once
         self.ran, self._selected, self._story_lines = None, -1, set()
         self.story.value = self.repeats.value = ""
         self.options = replace(self.options, on="simulator" if card else self._on, card=card)

@@ -45,10 +45,10 @@ class Tolerance:
     def misses(self, output: Array) -> Array:
         wrong: Array = output != self._expected
         if wrong.any() and not (self.is_exact and self._expected.dtype.kind not in "fc"):
-            self._forgive(output, wrong, self._plain)
+            self._forgive(output, wrong, self._plain(self._expected[wrong]))
             # The sensitivity takes several runs of the reference.
             if self.asked is None and self._are_slight(output, wrong).any():
-                self._forgive(output, wrong, self.allowed)
+                self._forgive(output, wrong, self.allowed[wrong])
         return wrong
 
     def could_be_rounding(self, output: Array, wrong: Array) -> bool:
@@ -66,20 +66,21 @@ class Tolerance:
     @functools.cached_property
     def allowed(self) -> Array:
         """The largest difference that passes, for each cell."""
+        plain = self._plain(self._expected)
         if self.is_exact or self.asked is not None:
-            return self._plain
+            return plain
         share = max(self._usual, _FEWEST_STEPS * self._drift)
-        allowed: Array = np.fmax(self._plain, share * self.rounding.sensitivity())
+        allowed: Array = np.fmax(plain, share * self.rounding.sensitivity())
         return allowed
 
-    @functools.cached_property
-    def _plain(self) -> Array:
-        sizes = np.nan_to_num(abs(self._expected * 1.0).astype(float), posinf=0)
+    def _plain(self, expected: Array) -> Array:
+        """What is allowed for these of the cells, whatever their terms."""
+        sizes = np.nan_to_num(abs(expected * 1.0).astype(float), posinf=0)
         if self.is_exact or self.asked is not None:
             return np.asarray((self.asked or 0) * (1 + sizes))
         share = max(self._usual, _FEWEST_STEPS * float(np.finfo(self._dtype).eps), self._drift)
         # Not a plain 1, or an output of zeros would pass for any reference of small numbers.
-        return np.asarray(share * (sizes + min(sizes.max() or 1, 1)))
+        return np.asarray(share * (sizes + min(largest_in(self._expected) or 1, 1)))
 
     @property
     def _usual(self) -> float:
@@ -100,7 +101,7 @@ class Tolerance:
         return distances
 
     def _forgive(self, output: Array, wrong: Array, allowed: Array) -> None:
-        is_near = (self._distances(output, wrong) <= allowed[wrong]) & (allowed[wrong] > 0)
+        is_near = (self._distances(output, wrong) <= allowed) & (allowed > 0)
         wrong[wrong] = ~(is_near | (np.isnan(output[wrong]) & np.isnan(self._expected[wrong])))
 
     def _are_slight(self, output: Array, wrong: Array) -> Array:
