@@ -26,6 +26,8 @@ REFUSED = [
      "if (ends_tile && cols == blockDim.x) tile[y][x + 2] = tile[y][1]; else if (ends_tile) tile"},
      "luck"),
     ("halo_wraparound", 0, {"MAX_TILE + 2": "MAX_TILE + 1"}, "rows=2, cols=32, tile=32"),
+    ("block_order", 1, {"blocks, threads, (on_device, lowest, True":
+     "min(blocks, 1000), threads, (on_device, lowest, True"}, "blocks=1001"),
     ("index_overflow", 0, {"(long long)row": "(long long)(row & 0xffffff)"}, "past a slider's top"),
     ("scan_padding", 0, {"(i) / 32": "(i) / 512"}, "Keep the padding"),
     ("start_here", 0, {"cuda.zeros(n, np.int32)": "cuda.to_device(2 * values)"},

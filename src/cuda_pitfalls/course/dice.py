@@ -5,6 +5,7 @@ import numpy as np
 from cuda_pitfalls.work.plan import Array
 
 KINDS = 7  # of hard input
+EXTREMES_AT_THE_ENDS = (-5, -3)  # seeds that put the highest value last, and the lowest
 _SCALES = (2.0**-2, 2.0**-20, 2.0**10)  # powers of two, which keep float arithmetic exact
 
 

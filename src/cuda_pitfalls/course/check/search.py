@@ -79,6 +79,7 @@ class Search:
             self._try_pairs()
             self._try_other_extremes()
             self._try_draws()
+            self._try_far_values()
         except _Found as found:
             return self._shrunk(found.point, found.failure)
         return None
@@ -133,6 +134,14 @@ class Search:
                 point, self._allowance(_ONE_NOTABLE), self._rng.choice(self._cards)
             ):
                 self._spent += _PER_RUN / 4
+
+    def _try_far_values(self) -> None:
+        """A maximum that leaves out the last few inputs is right unless it lies there."""
+        for knob, axis in enumerate(self._space.axes):
+            point = moved(self._space.lowest, knob, axis.top)
+            if self._forecast.price(point) <= self._budget * _ONE_NOTABLE:
+                for seed in dice.EXTREMES_AT_THE_ENDS:
+                    self._try(point, seed, self._usual)
 
     def _draws(self) -> Iterator[tuple[int | None, Point]]:
         """Each with the knob that it is for: every notable value in turn, between free draws."""
