@@ -40,14 +40,16 @@ class Tolerance:
     ) -> None:
         self.asked, self._dtype = asked, dtype
         self._expected, self.rounding = expected, rounding
-        self.is_exact = not asked if asked is not None or dtype.kind not in "fc" else False
+        # The share that was asked for, or 0 for whole numbers. None leaves it to rounding.
+        self._fixed = 0 if asked is None and dtype.kind not in "fc" else asked
+        self.is_exact = self._fixed == 0
 
     def misses(self, output: Array) -> Array:
         wrong: Array = output != self._expected
         if wrong.any() and not (self.is_exact and self._expected.dtype.kind not in "fc"):
             self._forgive(output, wrong, self._plain(self._expected[wrong]))
             # The sensitivity takes several runs of the reference.
-            if self.asked is None and self._are_slight(output, wrong).any():
+            if self._fixed is None and self._are_slight(output, wrong).any():
                 self._forgive(output, wrong, self.allowed[wrong])
         return wrong
 
@@ -67,7 +69,7 @@ class Tolerance:
     def allowed(self) -> Array:
         """The largest difference that passes, for each cell."""
         plain = self._plain(self._expected)
-        if self.is_exact or self.asked is not None:
+        if self._fixed is not None:
             return plain
         share = max(self._usual, _FEWEST_STEPS * self._drift)
         allowed: Array = np.fmax(plain, share * self.rounding.sensitivity())
@@ -76,8 +78,8 @@ class Tolerance:
     def _plain(self, expected: Array) -> Array:
         """What is allowed for these of the cells, whatever their terms."""
         sizes = np.nan_to_num(abs(expected * 1.0).astype(float), posinf=0)
-        if self.is_exact or self.asked is not None:
-            return np.asarray((self.asked or 0) * (1 + sizes))
+        if self._fixed is not None:
+            return np.asarray(self._fixed * (1 + sizes))
         share = max(self._usual, _FEWEST_STEPS * float(np.finfo(self._dtype).eps), self._drift)
         # Not a plain 1, or an output of zeros would pass for any reference of small numbers.
         return np.asarray(share * (sizes + min(largest_in(self._expected) or 1, 1)))

@@ -65,9 +65,8 @@ class Examiner:
             try:
                 module.for_architecture(card.architecture)
             except CompileError:
-                self.notes[f"It does not compile for the {card.name}, so that was not tried."] = (
-                    None
-                )
+                note = f"It does not compile for the {card.name}, so that was not tried."
+                self.notes[note] = None
             else:
                 return card
         return Card()
