@@ -5,7 +5,8 @@ import re
 import pytest
 
 from cuda_pitfalls import CompileError, Host, Kernel, catalog, lesson
-from cuda_pitfalls.compiler.module import Module, load_module
+from cuda_pitfalls.compiler.module import load_module
+from cuda_pitfalls.compiler.nvrtc_unit import NvrtcUnit
 from cuda_pitfalls.device import engines
 from cuda_pitfalls.work.card import T4, Card
 from cuda_pitfalls.work.outcome import Options
@@ -97,7 +98,7 @@ def test_what_host_code_sees_must_be_there_on_every_card(new, old, reason):
 def test_plain_code_is_compiled_once_for_all_cards(monkeypatch, header, body):
     source = f"#include <{header}>\n__global__ void k(int* a) {{ {body} }}"
     kernel = Kernel(source, "k")
-    monkeypatch.setattr(Module, "_compile", None)
+    monkeypatch.setattr(NvrtcUnit, "_compile", None)
     for card in (T4, Card(), RTX_5090):
         assert run_on(card, source, 256, grid=200).plan.launches[0].kernel is kernel.entry
 

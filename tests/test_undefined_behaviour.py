@@ -8,7 +8,7 @@ import random
 import pytest
 
 from cuda_pitfalls import CompileError, Kernel
-from cuda_pitfalls.compiler import module
+from cuda_pitfalls.compiler import marking
 from cuda_pitfalls.hosts.host import Host
 from cuda_pitfalls.work.card import T4
 from cuda_pitfalls.work.outcome import Options
@@ -519,6 +519,6 @@ def test_one_lane_of_a_mask_is_elected(on):
 
 
 def test_a_source_that_cannot_be_marked_says_what_was_not_checked(monkeypatch):
-    monkeypatch.setattr(module, "with_array_markers", lambda text: text + "?")
+    monkeypatch.setattr(marking, "with_array_markers", lambda text: text + "?")
     run = launch("int unmarked[2] = {}; a[0] = unmarked[t];")
     assert (run.findings, "were not checked" in run.notes[0]) == ([], True)

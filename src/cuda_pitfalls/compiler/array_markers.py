@@ -40,8 +40,9 @@ def member_marked_by(symbol: str) -> Member | None:
     return Member(name, int(found[2]), int(found[3]))
 
 
-def with_array_markers(text: str) -> str:
-    insertions = sorted(_Marking(tokenise(text)).insertions())
+def with_array_markers(text: str, has_host_code: bool = False) -> str:
+    """Host code is left alone: it may have what no marker takes, such as `int a[n]`."""
+    insertions = sorted(_Marking(tokenise(text)).insertions(has_host_code))
     if not insertions:
         return text
     pieces, done = ["#include <pitfalls_arrays.h>\n#line 1\n"], 0
@@ -79,11 +80,13 @@ class _Marking:
             if "#" in each.words or not self._read_the_spelling.isdisjoint(each.words):
                 self._read_the_spelling.add(each.macro)
 
-    def insertions(self) -> Iterator[tuple[int, int, str]]:
+    def insertions(self, has_host_code: bool) -> Iterator[tuple[int, int, str]]:
         """Each is a position, its turn among those there, and the text."""
         for tokens in self._parts:
             for at in filter(tokens.is_name, range(len(tokens.words))):
                 for last, marker in self._markers(tokens, at):
+                    if has_host_code and not _is_on_device(tokens, at):
+                        break
                     yield tokens.spans[_start(tokens, at)][0], -last, f"({marker}("
                     yield tokens.spans[last][1], -len(tokens.words), "))"
 
@@ -142,6 +145,11 @@ class _Marking:
 def _is_in_code(tokens: Tokens, at: int) -> bool:
     brace = next((each for each in tokens.enclosing(at) if tokens[each] == "{"), None)
     return bool(tokens.macro) if brace is None else is_code(tokens, brace)
+
+
+def _is_on_device(tokens: Tokens, at: int) -> bool:
+    heads = (tokens.head(each) for each in tokens.enclosing(at) if tokens[each] == "{")
+    return any("__device__" in head or "__global__" in head for head in heads)
 
 
 def _is_in_method(tokens: Tokens, at: int) -> bool:

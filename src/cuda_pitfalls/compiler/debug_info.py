@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -45,9 +45,13 @@ class Declared(NamedTuple):
     line: int = 0
 
 
-class DebugInfo:
-    def __init__(self, debug_sections: str) -> None:
-        self._entries = read_entries(debug_sections)
+class UnitInfo:
+    """Of one source file. `first_file` is added to the numbers that it gives to files."""
+
+    def __init__(
+        self, debug_sections: str, in_module: Callable[[str], str], first_file: int
+    ) -> None:
+        self._entries, self._first_file = read_entries(debug_sections), first_file
         self._types: dict[int, CType] = {}
         self._depth = 0
         self._functions: dict[str, Description] = {}
@@ -56,7 +60,7 @@ class DebugInfo:
             if entry.tag == _SUBPROGRAM and entry.children:
                 origin = self._origin(entry)
                 name = entry.texts.get(_LINKAGE_NAME) or origin.texts.get(_LINKAGE_NAME, "")
-                self._functions[name] = entry
+                self._functions[in_module(name)] = entry
             for place in entry.locations.get(LOCATION, ()):
                 if place.symbol:
                     self._at_symbol[place.symbol][place.offset] = entry
@@ -83,9 +87,8 @@ class DebugInfo:
         calls: dict[str, list[tuple[int, int]]] = defaultdict(list)
         for entry in _descendants(self._functions.get(function, Description(0))):
             if _CALL_LINE in entry.numbers and _START in entry.texts:
-                calls[entry.texts[_START]].insert(
-                    0, (entry.numbers[_CALL_FILE], entry.numbers[_CALL_LINE])
-                )
+                file = self._first_file + entry.numbers[_CALL_FILE]
+                calls[entry.texts[_START]].insert(0, (file, entry.numbers[_CALL_LINE]))
         return calls
 
     def scopes(self, function: str) -> Iterator[tuple[Location, str, str]]:
@@ -163,6 +166,25 @@ class DebugInfo:
                 (place,) = member.locations.get(_MEMBER_LOCATION, [Location()])
                 covered |= int.from_bytes(pattern, "little") << 8 * place.offset
         return (covered & ((1 << 8 * size) - 1)).to_bytes(size, "little")
+
+
+class DebugInfo:
+    """Asks the unit that defines a symbol."""
+
+    def __init__(self, of: Callable[[str], UnitInfo]) -> None:
+        self.of = of
+
+    def variables_at(self, symbol: str) -> dict[int, Declared]:
+        return self.of(symbol).variables_at(symbol)
+
+    def inlined_calls(self, function: str) -> dict[str, list[tuple[int, int]]]:
+        return self.of(function).inlined_calls(function)
+
+    def scopes(self, function: str) -> Iterator[tuple[Location, str, str]]:
+        return self.of(function).scopes(function)
+
+    def register_names(self, function: str) -> dict[str, str]:
+        return self.of(function).register_names(function)
 
 
 def _descendants(entry: Description) -> Iterator[Description]:

@@ -40,23 +40,37 @@ def _readable(line: str) -> str:
     return re.sub(r"\b_Z\w+", lambda symbol: source_name(symbol[0]), line)
 
 
-def compile_error(log: str, source: Source) -> CompileError:
-    text = re.sub(r"^(.+?)\((\d+)\): ", r"\1, line \2: ", log, flags=re.MULTILINE)
-    text = text.replace(MAIN_FILE, source.file_name)
-    text = re.sub(r"(?m)^ptxas .*", lambda line: _readable(line[0]), text)
+def with_plain_sizes(text: str) -> str:
+    return re.sub(r"(?m)^(?:ptxas|nvlink) .*", lambda line: _readable(line[0]), text)
+
+
+def shortened(text: str) -> list[str]:
     lines = [line[:_LONGEST_LINE] for line in text.splitlines() if line.strip()]
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES:,} more lines"]
+    return lines
+
+
+def refusal(source: Source, said: str, remarks: list[str], first: int | None) -> CompileError:
+    """`first` is the line of the first error in the main file."""
+    suspects = pasted.remarks(source)
+    if first:  # a character in a macro is an error only where the macro is used
+        first = min([first, *(line for line, _ in suspects if line)])
+    head = f"{source.file_name} does not compile.", *(remark for _, remark in suspects)
+    return CompileError("\n".join([*head, *shortened(said), *remarks]), first)
+
+
+def compile_error(log: str, source: Source) -> CompileError:
+    """From NVRTC's log."""
+    text = re.sub(r"^(.+?)\((\d+)\): ", r"\1, line \2: ", log, flags=re.MULTILINE)
+    remarks = []
     if "device-side kernel launch" in log or "separate compilation" in log:
-        lines.append("A kernel that launches another (dynamic parallelism) is not supported.")
+        remarks.append("A kernel that launches another (dynamic parallelism) is not supported.")
     elif stripping.has_host_code(source.texts):
-        lines.append(
+        remarks.append(
             "Only device code is compiled here. If the lines above are host code or host "
             "#includes, take them out: keep the kernels, and what the kernels use."
         )
-    suspects = pasted.remarks(source)
     first = next((each.line for each in messages_in(log) if each.is_error), None)
-    if first:  # a character in a macro is an error only where the macro is used
-        first = min([first, *(line for line, _ in suspects if line)])
-    lines[:0] = f"{source.file_name} does not compile.", *(remark for _, remark in suspects)
-    return CompileError("\n".join(lines), first)
+    said = with_plain_sizes(text.replace(MAIN_FILE, source.file_name))
+    return refusal(source, said, remarks, first)

@@ -1,44 +1,22 @@
-"""One source, compiled on demand for the simulator and for a GPU."""
+"""A program's device code, in the forms that the simulator and a GPU need."""
 
 import functools
-import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from cuda_pitfalls.compiler import (
-    doubts,
-    elf,
-    nvrtc,
-    pasted,
-    process,
-    shared_types,
-    stripping,
-    unnamed,
-)
-from cuda_pitfalls.compiler.array_markers import with_array_markers
-from cuda_pitfalls.compiler.cubin import register_counts
+from cuda_pitfalls.compiler import doubts, pasted, process, shared_types
+from cuda_pitfalls.compiler.cubin import Cubin
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
-from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error, messages_in
-from cuda_pitfalls.compiler.process import Output, Request
+from cuda_pitfalls.compiler.linking import Linked, Unit
+from cuda_pitfalls.compiler.log import messages_in
+from cuda_pitfalls.compiler.nvrtc_unit import EMPTY_HEADERS, NvrtcUnit
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.source import Source
-from cuda_pitfalls.support import cache
 from cuda_pitfalls.support.errors import CompileError, UsageError
 
 # The newest whose PTX the simulator knows. As everywhere, 90 is compute capability 9.0.
 DEFAULT_ARCHITECTURE = 90
-_OPTIONS = ("-std=c++17", "-default-device", "-device-int128", "--pre-include=pitfalls_prelude.h")
-
-# What these declare for device code is built into NVRTC or stands in the prelude.
-_EMPTY_HEADERS = """
-    algorithm array assert.h cassert cfloat chrono climits cmath complex cstddef cstdint cstdio
-    cstdlib cstring ctime ctype.h cuda.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h
-    device_launch_parameters.h errno.h float.h fstream functional getopt.h inttypes.h iomanip
-    iostream limits.h malloc.h map math.h memory memory.h numeric random set sstream stdbool.h
-    stddef.h stdexcept stdint.h stdio.h stdlib.h string string.h sys/time.h sys/types.h time.h
-    unistd.h vector
-""".split()  # noqa: SIM905
 
 
 @dataclass(frozen=True)
@@ -59,44 +37,46 @@ class Entry:
     parameters: tuple[Parameter, ...]
 
     def registers(self, architecture: int) -> int:
-        """Those that a thread needs. The first answer costs a compilation."""
-        cubin = self.module.cubin(architecture)
-        return cubin.registers[cubin.symbol(self.symbol)]
+        """Those that a thread needs. The first answer may cost a compilation."""
+        return self.module.cubin(architecture, self.symbol).registers[self.symbol]
 
-
-@dataclass(frozen=True)
-class Cubin:
-    code: bytes
-    registers: dict[str, int]
-
-    def symbol(self, in_ptx: str) -> str:
-        return unnamed.respelled(in_ptx, self._symbols)
-
-    @functools.cached_property
-    def _symbols(self) -> str:
-        return " ".join(each.name for each in elf.read(self.code)[1])
+    @property
+    def is_own(self) -> bool:
+        """Whether the learner's files define it, and not a library's header."""
+        return self.module.ptx.functions[self.symbol].file in self.module.own_files(self.module.ptx)
 
 
 class Module:
-    """`instance` names a kernel that the compiler would leave out, such as `scale<int>`."""
+    """The device code of `units`, one for each source file.
+
+    Without an `architecture` it is the same for every card. `instance` names a kernel that the
+    compiler would leave out, such as `scale<int>`.
+    """
 
     def __init__(
-        self, source: Source, instance: str | None = None, architecture: int = DEFAULT_ARCHITECTURE
+        self,
+        source: Source,
+        units: Sequence[Unit],
+        instance: str | None = None,
+        architecture: int | None = None,
+        is_relocatable: bool = False,
     ) -> None:
         self.source, self.instance, self._architecture = source, instance, architecture
-        debug = self._compile_ptx("-G")
-        self.ptx = Ptx(_text_of(debug))
-        self.debug_info = DebugInfo(self.ptx.debug_sections)
-        self.ptx.debug_sections = ""
-        self._instance_symbols = debug.lowered_names
-        self.warnings, self.lacks_markers = messages_in(debug.log), debug.lacks_markers
-        self._cubins: dict[int, Cubin] = {}
+        forms = [unit.debug() for unit in units]
+        self.linked = Linked(units, [form.ptx for form in forms], is_relocatable)
+        self.ptx, self.debug_info = self.linked.debug, DebugInfo(self.linked.info)
+        self._instance_symbols = [name for form in forms for name in form.lowered_names]
+        self.warnings = [message for form in forms for message in messages_in(form.log)]
+        self.lacks_markers = any(form.lacks_markers for form in forms)
+        self._entries: dict[str, Entry] = {}
         self._variants: dict[int, Module] = {}
-        if doubts.may_need_too_much_memory(self.ptx):
+        if architecture and doubts.may_need_too_much_memory(self.ptx):
             self.cubin(architecture)
 
     def for_architecture(self, architecture: int) -> "Module":
         """Raises CompileError if such a card could not have it."""
+        if self._architecture is None:
+            return self
         if self._has_assembly:
             self.cubin(architecture)
         if architecture == self._architecture or not self._may_depend_on_card:
@@ -111,27 +91,28 @@ class Module:
 
     @functools.cached_property
     def _may_depend_on_card(self) -> bool:
-        return doubts.may_depend_on_card(self.source, self.ptx, _EMPTY_HEADERS)
+        return doubts.may_depend_on_card(self.source, self.ptx, EMPTY_HEADERS)
 
     @functools.cached_property
     def optimised_ptx(self) -> Ptx:
-        return Ptx(self.respelled(_text_of(self._compile_ptx("-lineinfo"))))
+        return self.linked.optimised()
 
-    def respelled(self, text: str) -> str:
-        """With this module's symbols for those of another compilation of its source."""
-        return unnamed.respelled(text, " ".join([*self.ptx.functions, *self.ptx.variables]))
+    def own_files(self, ptx: Ptx) -> dict[int, str]:
+        """The learner's files, by their numbers in `ptx`. The first source has no name."""
+        return self.linked.own_files(ptx)
 
-    def cubin(self, architecture: int) -> Cubin:
-        if architecture not in self._cubins:
-            output = self._compile("CUBIN", self.source, f"-arch=sm_{architecture}", "-lineinfo")
-            code = output.code or b""
-            self._cubins[architecture] = Cubin(code, register_counts(code))
-        return self._cubins[architecture]
+    def respelled(self, symbol: str, unit: int = 0) -> str:
+        """This module's name for a symbol of any compilation of that unit."""
+        return self.linked.in_module(unit, symbol)
+
+    def cubin(self, architecture: int, symbol: str = "") -> Cubin:
+        """Of several units, the one that defines `symbol`."""
+        return self.linked.cubin(architecture, symbol)
 
     @functools.cached_property
     def may_call_undefined(self) -> bool:
         """In a kernel other than the one that is launched."""
-        return len(self.kernels) > 1 and doubts.may_call_undefined(self.source, self.ptx)
+        return doubts.may_call_undefined(self.source, self.ptx) and len(self.kernels) > 1
 
     @functools.cached_property
     def can_signal(self) -> bool:
@@ -159,7 +140,12 @@ class Module:
 
     @functools.cached_property
     def kernels(self) -> list[Entry]:
-        return [self._entry(each) for each in self.ptx.functions.values() if each.is_kernel]
+        return [self.kernel(name) for name, each in self.ptx.functions.items() if each.is_kernel]
+
+    def kernel(self, symbol: str) -> Entry:
+        if symbol not in self._entries:
+            self._entries[symbol] = self._entry(self.ptx.functions[symbol])
+        return self._entries[symbol]
 
     def kernels_named(self, name: str) -> list[Entry]:
         if self.instance:
@@ -182,7 +168,7 @@ class Module:
         """`function` is one that uses the variable."""
         if found := self.debug_info.variables_at(variable.name).get(0):
             return found
-        name, info = source_name(variable.name), self.debug_info
+        name, info = source_name(variable.name), self.debug_info.of(variable.name)
         pointers = info.types_named(shared_types.PREFIX + name, function)
         fitting = (
             each.target
@@ -192,7 +178,7 @@ class Module:
         return Declared(name, next(fitting, UNKNOWN))
 
     def _entry(self, function: Function) -> Entry:
-        declared = self.debug_info.parameters(function.name)
+        declared = self.debug_info.of(function.name).parameters(function.name)
         if len(declared) != len(function.parameters):
             declared = [Declared("", UNKNOWN)] * len(function.parameters)
         parameters = tuple(
@@ -202,48 +188,6 @@ class Module:
             )
         )
         return Entry(self, source_name(function.name), function.name, parameters)
-
-    def _compile_ptx(self, option: str) -> Output:
-        """For a newer card, only the learner's own text is told the true architecture."""
-        if self._architecture <= DEFAULT_ARCHITECTURE:
-            return self._compile("PTX", self.source, f"-arch=compute_{self._architecture}", option)
-        return self._compile(
-            "PTX",
-            self.source.with_word_replaced("__CUDA_ARCH__", "__CARD_ARCH__"),
-            f"-arch=compute_{DEFAULT_ARCHITECTURE}",
-            f"-D__CARD_ARCH__={self._architecture}0",
-            option,
-        )
-
-    def _compile(self, product: str, source: Source, *options: str) -> Output:
-        options = (*_OPTIONS, *options)
-        instances = [self.instance] if self.instance else []
-
-        def compile_texts(texts: list[str]) -> Output:
-            headers = dict.fromkeys(_EMPTY_HEADERS, "")
-            headers.update(zip(source.header_names, texts[1:], strict=True))
-            request = Request(texts[0], MAIN_FILE, headers, list(options), instances, product)
-            return process.output_for(request, source.file_name)
-
-        def build() -> bytes:
-            texts = stripping.without_host_code(source.texts)
-            marked = list(map(_with_markers, texts)) if "-G" in options else texts
-            output = compile_texts(marked)
-            if lacks_markers := output.code is None and marked != texts:
-                output = compile_texts(texts)  # errors must quote the learner's own lines
-            if output.code is None:
-                raise compile_error(output.log, source)
-            facts = output.log, output.lowered_names, lacks_markers
-            return json.dumps(facts).encode() + b"\n" + output.code
-
-        key = (source.text, source.headers, instances, options, nvrtc.identity(), _own_digest())
-        head, _, code = cache.cached("kernels", key, build).partition(b"\n")
-        log, lowered_names, lacks_markers = json.loads(head)
-        return Output(code, log, tuple(lowered_names), lacks_markers)
-
-
-def _with_markers(text: str) -> str:
-    return with_array_markers(shared_types.with_type_markers(text))
 
 
 def parameter_offsets(function: Function) -> list[int]:
@@ -258,7 +202,8 @@ def parameter_offsets(function: Function) -> list[int]:
 def load_module(
     source: Source, instance: str | None = None, architecture: int = DEFAULT_ARCHITECTURE
 ) -> Module:
-    return Module(source, instance, architecture)
+    unit = NvrtcUnit(source, instance, architecture, DEFAULT_ARCHITECTURE)
+    return Module(source, [unit], instance, architecture)
 
 
 def load_module_also_for(source: Source, architecture: int) -> Module:
@@ -266,7 +211,7 @@ def load_module_also_for(source: Source, architecture: int) -> Module:
 
     A library's headers take over a second for each card, so the two are compiled side by side.
     """
-    if not doubts.headers_may_depend_on_card(source, _EMPTY_HEADERS):
+    if not doubts.headers_may_depend_on_card(source, EMPTY_HEADERS):
         return load_module(source)
     with process.meanwhile(lambda: load_module(source, None, architecture)):
         return load_module(source)
@@ -293,15 +238,3 @@ def find_kernel(source: Source, name: str) -> Entry:
     if "template" in source.text:
         message += ' A template needs its arguments, as in "scale<float>".'
     raise UsageError("\n".join([message, *(remark for _, remark in pasted.remarks(source))]))
-
-
-@functools.cache
-def _own_digest() -> str:
-    folder = nvrtc.STAND_IN_HEADERS
-    return cache.digest_of_files(
-        [*folder.parent.glob("*.py"), *filter(Path.is_file, folder.rglob("*"))]
-    )
-
-
-def _text_of(output: Output) -> str:
-    return (output.code or b"").rstrip(b"\0").decode(errors="replace")

@@ -26,7 +26,7 @@ MAX_BYTES = 2**30
 _MOST_KEPT_BYTES = 128 * 2**20
 _MOST_FAILURES = 32
 _LOOK_SECONDS = 0.05
-_RUNAWAY = "Look for a macro or a template that multiplies itself, or a huge array or unrolling."
+RUNAWAY = "Look for a macro or a template that multiplies itself, or a huge array or unrolling."
 
 
 class Request(NamedTuple):
@@ -72,7 +72,7 @@ class Compiler:
                 raise
         ending = signal.Signals(-output).name if output < 0 else f"status {output}"
         raise CompileError(
-            f"{shown_name} does not compile: the compiler crashed ({ending}). {_RUNAWAY}"
+            f"{shown_name} does not compile: the compiler crashed ({ending}). {RUNAWAY}"
         )
 
     def stop(self) -> None:
@@ -165,9 +165,7 @@ def output_for(request: Request, shown_name: str) -> Output:
                 _failures.clear()
             _failures[key] = answer
     if isinstance(answer, str):
-        raise CompileError(
-            f"{shown_name} does not compile within the limit of {answer}. {_RUNAWAY}"
-        )
+        raise CompileError(f"{shown_name} does not compile within the limit of {answer}. {RUNAWAY}")
     return answer
 
 

@@ -6,7 +6,6 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import PurePath
 from typing import NamedTuple
 
 _COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -27,6 +26,10 @@ _STATEMENT = re.compile(r"\s*(?:\.loc\b([^\n]*)|([{}])|([\w$%]+)\s*:(?!:)|([^;]*
 _INSTRUCTION = re.compile(r"(?:@(!?[\w$%]+)\s+)?([\w.:]+)\s*(.*)", re.DOTALL)
 _OPERAND = re.compile(r"\s*(\{[^}]*\}|\([^)]*\)|\[[^\]]*\]|[^,]+)\s*,?")
 _BRACE = re.compile(r"[{}]")
+_FILE = re.compile(r'\.file\s+(\d+)\s+"([^\n]*)"')
+
+# Follows a name that is private to one of several source files, and comes before that one's number.
+UNIT_MARK = "__unit"
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,12 @@ class Function:
         found = re.search(r"\.maxntid\s+([\d, ]+)", self.directives)
         return math.prod(map(int, found[1].split(","))) if found else None
 
+    @property
+    def file(self) -> int | None:
+        """The number of the one that defines it."""
+        found = re.search(r"\.loc\s+(\d+)", self.body)
+        return int(found[1]) if found else None
+
     def statements(self) -> Iterator[Statement]:
         scope: tuple[int, ...] = ()
         places: tuple[tuple[int, int], ...] = ()
@@ -91,18 +100,13 @@ class Function:
 
 
 class Ptx:
-    """A PTX module. Function bodies and debug sections stay text until they are needed."""
+    """A PTX module. Function bodies stay text until they are needed."""
 
     def __init__(self, text: str) -> None:
-        code, section, debug = text.partition("\t.section")
-        self.debug_sections = section + debug
-        self.files = {
-            int(number): PurePath(path).name
-            for number, path in re.findall(r'\.file\s+(\d+)\s+"([^"]*)"', text)
-        }
+        self.files = {int(number): path for number, path in _FILE.findall(text)}
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Variable] = {}
-        code, position = _COMMENT.sub(r"\1", code), 0
+        code, position = _COMMENT.sub(r"\1", text), 0
         while found := _TOP_LEVEL.search(code, position):
             if found[1] in ("entry", "func"):
                 position = self._read_function(code, found.end(), found[1] == "entry")
@@ -184,6 +188,7 @@ def literal(text: str, type_name: str) -> int | None:
 
 def source_name(symbol: str) -> str:
     """The qualified name in a mangled symbol: "_ZN3img4blurEPf" gives "img::blur"."""
+    symbol = re.sub(rf"{UNIT_MARK}\d+$", "", symbol)
     if symbol.startswith("_ZZ"):  # a function's own variable, whose name comes last
         endings = re.finditer(r"(?=E(\d{1,3})(\w+))", symbol)
         names = [

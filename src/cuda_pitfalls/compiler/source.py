@@ -32,7 +32,7 @@ class Source:
                 "To load a file, use Kernel.from_file(path, name)."
             )
         headers: dict[str, str] = {}
-        text = _gather_headers(_clean(text, file_name), folder or Path(), "", headers)
+        text = _gather_headers(clean(text, file_name), folder or Path(), "", headers)
         return cls(text, file_name, tuple(headers.items()))
 
     @property
@@ -57,12 +57,17 @@ class Source:
         return cls.from_text(read_text(path), path.name, path.parent)
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, errors: str = "replace") -> str:
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with path.open(encoding="utf-8-sig", errors=errors) as file:
             return file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def readable(text: str) -> str:
+    """For one that was read with its bytes that are not UTF-8 kept."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def blank(text: str) -> str:
@@ -74,7 +79,7 @@ def without_comments(text: str) -> str:
     return _NOT_CODE.sub(lambda found: blank(found[0]), text)
 
 
-def _clean(text: str, file_name: str) -> str:
+def clean(text: str, file_name: str) -> str:
     if len(text) > MAX_BYTES:
         raise CompileError(f"{file_name} is longer than the limit of {MAX_BYTES >> 20} MiB.")
     if "\0" in text:
@@ -95,7 +100,7 @@ def _gather_headers(text: str, root: Path, subfolder: str, headers: dict[str, st
             return include[0]
         if name not in headers:
             headers[name] = ""  # headers may include each other
-            content = _clean(read_text(root / name), name)
+            content = clean(read_text(root / name), name)
             headers[name] = _gather_headers(content, root, posixpath.dirname(name), headers)
         return f'{include[1]}"{name}"'
 

@@ -12,16 +12,16 @@ _ADD_A_NUMBER, _STACK_POINTER = (0x7810, 0x7836), 1
 
 def frame_sizes(kernel: Entry, architecture: int) -> dict[str, int]:
     """In bytes, by symbol: of the kernel, and of what it calls that was not inlined."""
-    cubin = kernel.module.cubin(architecture)
+    cubin = kernel.module.cubin(architecture, kernel.symbol)
     (sections, symbols), own = elf.read(cubin.code), cubin.symbol(kernel.symbol)
     bodies = {
-        name.removeprefix(f"${own}$"): (section, start, start + size)
+        cubin.in_module(name.removeprefix(f"${own}$")): (section, start, start + size)
         for name, is_function, section, start, size in symbols
-        if is_function and (name == own or name.startswith(f"${own}$"))
+        if is_function and size and "$" not in name.removeprefix(f"${own}$")
     }
-    # The functions that a kernel calls lie within its own code, at the end.
-    section, start, end = bodies.pop(own)
-    end = min([end, *(begins for _, begins, _ in bodies.values())])
+    # Unless they are relocatable, the functions that a kernel calls lie at the end of its own code.
+    section, start, end = bodies.pop(kernel.symbol)
+    end = min([end, *(begins for inside, begins, _ in bodies.values() if inside == section)])
     bodies[kernel.symbol] = section, start, end
     return {
         name: _frame(sections[n].content[start:end]) for name, (n, start, end) in bodies.items()

@@ -2,10 +2,8 @@
 
 import re
 from dataclasses import dataclass, replace
-from pathlib import PurePath
 
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType
-from cuda_pitfalls.compiler.log import MAIN_FILE
 from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.compiler.ptx import Ptx, Variable, literal
 from cuda_pitfalls.simulator.state import codes
@@ -57,8 +55,7 @@ class Symbols:
         self.scratch_bytes = 0  # of the static ones, those that a real block would not be charged
         self._addresses: dict[str, Fixed] = {}
         self._initial_bytes: dict[str, bytes] = {}
-        own = {PurePath(name).name: name for name in module.source.header_names} | {MAIN_FILE: ""}
-        self._own_files = {number: own[name] for number, name in ptx.files.items() if name in own}
+        self._own_files = module.own_files(ptx)
         self._dynamic: Fixed | None = None
 
     def place(self, candidates: tuple[tuple[int, int], ...]) -> Place | None:

@@ -1,0 +1,140 @@
+"""A learner's whole program, built by nvcc: an executable, and its device code as one module."""
+
+import functools
+import pickle
+import tempfile
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuda_pitfalls.compiler import nvcc, toolkit
+from cuda_pitfalls.compiler.host_lines import HostLines
+from cuda_pitfalls.compiler.layout import Layout, unescaped
+from cuda_pitfalls.compiler.linking import DebugForm
+from cuda_pitfalls.compiler.module import Entry, Module
+from cuda_pitfalls.compiler.nvrtc_unit import own_digest
+from cuda_pitfalls.compiler.project import Project
+from cuda_pitfalls.compiler.ptx import Variable
+from cuda_pitfalls.compiler.source import Source, read_text, readable
+from cuda_pitfalls.support import cache
+
+__all__ = ["Build", "Project", "build", "build_for_gpu"]
+
+
+class Build:
+    """A `file` is "" for the first source, and else the name of another, or of an own header."""
+
+    def __init__(self, project: Project, texts: list[str], products: nvcc.Products) -> None:
+        self._layout, self._headers = Layout(project), products.headers
+        self.warnings = products.warnings
+        # A copy of its own, which lasts as long as this object whatever becomes of the cache.
+        self._folder = tempfile.TemporaryDirectory(prefix="cuda-pitfalls-")
+        self.executable = Path(self._folder.name, "program")
+        self.executable.write_bytes(products.executable)
+        self.executable.chmod(0o700)
+        self._host_lines = HostLines(self.executable)
+        self._texts = {
+            **{
+                name: read_text(project.folder / name) for name, own in self._headers.items() if own
+            },
+            **dict(zip(["", *project.names[1:]], map(readable, texts), strict=True)),
+        }
+        others = tuple((name, text) for name, text in self._texts.items() if name)
+        self.module = Module(
+            Source(self._texts[""], project.names[0], others),
+            [_NvccUnit(each, self._layout, frozenset(self._texts)) for each in products.units],
+            is_relocatable=products.is_relocatable,
+        )
+
+    def kernel(self, unit: int, symbol: str) -> Entry:
+        """`unit` counts the calls of __cudaRegisterFatBinary, and `symbol` is as registered."""
+        return self.module.kernel(self.module.respelled(symbol, unit))
+
+    def variable(self, unit: int, symbol: str) -> Variable:
+        return self.module.ptx.variables[self.module.respelled(symbol, unit)]
+
+    def place(self, addresses: Sequence[int]) -> tuple[str, int] | None:
+        """The first in the learner's files. Take 1 from a return address, to be in its call."""
+        for frame in self._host_lines.frames(addresses):
+            if frame.line and (file := self._layout.file(frame.path)) in self._texts:
+                return file, frame.line
+        return None
+
+    def text_at(self, file: str, line: int) -> str:
+        return "".join(self._texts[file].split("\n")[line - 1 : line])
+
+    def file_name(self, file: str) -> str:
+        return file or self._layout.project.names[0]
+
+
+class _NvccUnit:
+    def __init__(self, code: nvcc.DeviceCode, layout: Layout, own: frozenset[str]) -> None:
+        self._code, self._layout, self._own = code, layout, own
+
+    def debug(self) -> DebugForm:
+        return self._code.debug
+
+    def optimised(self) -> str:
+        return self._code.optimised
+
+    def cubin(self, architecture: int) -> bytes:
+        """A program is built for one architecture."""
+        return self._code.cubin
+
+    def own_file(self, path: str) -> str | None:
+        file = self._layout.file(unescaped(path))
+        return file if file in self._own else None
+
+
+def build(project: Project, stub: str) -> Build:
+    """`stub` is C source that stands in for CUDA's runtime."""
+    texts = project.sources()
+    key = cache.digest(project, texts, stub, toolkit.identity(), own_digest())
+    # Only a build tells which headers it reads. So one that has others than today's leads on to
+    # the build that is kept under today's.
+    while True:
+        kept = _kept(key, project, tuple(texts), stub)
+        now = _digests(project, kept.headers)
+        if now == kept.digests:
+            return kept.build
+        key = cache.digest(key, now)
+
+
+def build_for_gpu(project: Project, folder: Path, architecture: int) -> Path:
+    """An ordinary executable in `folder`, with CUDA's own runtime."""
+    nvcc.for_gpu(project, executable := folder / "program", architecture)
+    return executable
+
+
+class _Kept:
+    def __init__(self, key: str, project: Project, texts: tuple[str, ...], stub: str) -> None:
+        self._project, self._texts = project, list(texts)
+
+        def make() -> bytes:
+            start = time.time()
+            products = nvcc.for_simulator(project, self._texts, stub)
+            return pickle.dumps((_digests(project, list(products.headers), start), products))
+
+        self.digests, self._products = pickle.loads(cache.cached("programs", key, make))
+        self.headers = list(self._products.headers)
+
+    @functools.cached_property
+    def build(self) -> Build:
+        return Build(self._project, self._texts, self._products)
+
+
+_kept = functools.lru_cache(maxsize=8)(_Kept)
+
+
+def _digests(project: Project, headers: list[str], start: float | None = None) -> list[str]:
+    """A header that was edited since a build's `start` gets one that fits no text."""
+
+    def of(path: Path) -> str:
+        try:
+            if start and start < path.stat().st_mtime <= time.time():
+                return "edited"
+            return cache.digest_of_files([path])
+        except OSError:
+            return "missing"
+
+    return [of(project.folder / name) for name in headers]
