@@ -20,3 +20,8 @@ dependencies:
   - cuda-nvrtc
   - cuda-pathfinder
   - cupy-core # plain cupy brings 2 GB of libraries that no lesson uses
+  - gxx=14 # for nvcc
+  - binutils
+  # conda keeps to one release of CUDA. CuPy needs 12 for older drivers, and whole programs need 13.
+  - pip:
+      - cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,curand,nvtx,profiler]>=13.0,<13.6 # as in pyproject.toml

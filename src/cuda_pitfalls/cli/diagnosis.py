@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuda_pitfalls.compiler import nvrtc
+from cuda_pitfalls.compiler import nvrtc, toolkit
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hosts.kernel import Kernel
 from cuda_pitfalls.support import cache, classroom
@@ -53,6 +53,18 @@ def _compiler() -> str:
             step = "pip install nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12"
             raise SetupError(f"the header {header} is missing. Next: {step}")
     return f"NVRTC {nvrtc.version()}"
+
+
+def _nvcc() -> str:
+    toolkit.runtime_library()
+    return f"{toolkit.version(toolkit.nvcc())}, for whole programs"
+
+
+def _host_compiler() -> str:
+    compiler = toolkit.host_compiler()
+    toolkit.sanitizer_library(compiler)
+    toolkit.address_reader()
+    return f"{toolkit.version(compiler)}, with AddressSanitizer"
 
 
 def _widgets() -> str:
@@ -124,6 +136,8 @@ def doctor() -> Diagnosis:
     diagnosis = Diagnosis(
         [
             _try("compiler", True, _compiler),
+            _try("nvcc", False, _nvcc),
+            _try("g++", False, _host_compiler),
             _try("widgets", True, _widgets),
             _try("cache", False, _cache),
             _try("simulator", True, lambda: _launch("simulator")),

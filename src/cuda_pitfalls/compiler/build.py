@@ -2,8 +2,10 @@
 
 import functools
 import pickle
+import shutil
 import tempfile
 import time
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,8 +30,8 @@ class Build:
         self._layout, self._headers = Layout(project), products.headers
         self.warnings = products.warnings
         # A copy of its own, which lasts as long as this object whatever becomes of the cache.
-        self._folder = tempfile.TemporaryDirectory(prefix="cuda-pitfalls-")
-        self.executable = Path(self._folder.name, "program")
+        self.executable = Path(tempfile.mkdtemp(prefix="cuda-pitfalls-"), "program")
+        weakref.finalize(self, shutil.rmtree, self.executable.parent, ignore_errors=True)
         self.executable.write_bytes(products.executable)
         self.executable.chmod(0o700)
         self._host_lines = HostLines(self.executable)
@@ -94,7 +96,7 @@ def build(project: Project, stub: str) -> Build:
     # the build that is kept under today's.
     while True:
         kept = _kept(key, project, tuple(texts), stub)
-        now = _digests(project, kept.headers)
+        now = _digests(project, list(kept.digests))
         if now == kept.digests:
             return kept.build
         key = cache.digest(key, now)
@@ -113,10 +115,10 @@ class _Kept:
         def make() -> bytes:
             start = time.time()
             products = nvcc.for_simulator(project, self._texts, stub)
-            return pickle.dumps((_digests(project, list(products.headers), start), products))
+            watched = Layout(project).rivals(products.headers)
+            return pickle.dumps((_digests(project, watched, start), products))
 
         self.digests, self._products = pickle.loads(cache.cached("programs", key, make))
-        self.headers = list(self._products.headers)
 
     @functools.cached_property
     def build(self) -> Build:
@@ -126,7 +128,7 @@ class _Kept:
 _kept = functools.lru_cache(maxsize=8)(_Kept)
 
 
-def _digests(project: Project, headers: list[str], start: float | None = None) -> list[str]:
+def _digests(project: Project, headers: list[str], start: float | None = None) -> dict[str, str]:
     """A header that was edited since a build's `start` gets one that fits no text."""
 
     def of(path: Path) -> str:
@@ -137,4 +139,4 @@ def _digests(project: Project, headers: list[str], start: float | None = None) -
         except OSError:
             return "missing"
 
-    return [of(project.folder / name) for name in headers]
+    return {name: of(project.folder / name) for name in headers}

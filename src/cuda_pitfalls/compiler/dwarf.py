@@ -3,8 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-_SECTION = re.compile(r"\.section\s+\.(\w+)\s*\{(.*?)\}", re.DOTALL)
-_DATA = re.compile(r"\.b(\d+)\s+([^\n]+)")
+_SECTION = re.compile(r"\.section\s+\.(\w+)\s*\{([^}]*)")
+_WIDE_DATA = re.compile(r"\.b(\d\d)\s+(\S+)")
+_REMARK = re.compile(r"//[^\n]*")
+_BYTES = {str(value): value for value in range(256)}
 _FIXED_FORMS = {1: 8, 5: 2, 6: 4, 7: 8, 11: 1, 12: 1, 16: 4, 17: 1, 18: 2, 19: 4, 20: 8}
 _BLOCK_FORMS = {3: 2, 4: 4, 10: 1}
 _STRING_FORM = 8
@@ -36,14 +38,15 @@ class _Section:
         self.content = bytearray()
         self.symbols: dict[int, str] = {}
         self.position = 0
-        for bits, values in _DATA.findall(text):
-            if not values[0].isdigit():
-                self.symbols[len(self.content)] = values.strip()
-                self.content += bytes(int(bits) // 8)
-            elif bits == "8":
-                self.content += bytes(map(int, values.split(",")))
-            else:
-                self.content += int(values).to_bytes(int(bits) // 8, "little")
+        # Most of it is single bytes, which are read a run at a time.
+        parts = _WIDE_DATA.split(_REMARK.sub("", text).replace(".b8", "").replace(",", " "))
+        for at in range(0, len(parts), 3):
+            self.content += bytes(map(_BYTES.__getitem__, parts[at].split()))
+            if wide := parts[at + 1 : at + 3]:
+                bits, value = wide
+                if not value.isdigit():
+                    self.symbols[len(self.content)], value = value, "0"
+                self.content += int(value).to_bytes(int(bits) // 8, "little")
 
     def fixed(self, size: int) -> int:
         self.position += size
@@ -52,7 +55,7 @@ class _Section:
     def varying(self) -> int:
         value, shift, byte = 0, 0, 0x80
         while byte & 0x80:
-            byte = self.fixed(1)
+            byte, self.position = self.content[self.position], self.position + 1
             value, shift = value | (byte & 0x7F) << shift, shift + 7
         return value
 

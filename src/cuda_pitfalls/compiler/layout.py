@@ -8,6 +8,7 @@ import codecs
 import functools
 import posixpath
 import re
+from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from cuda_pitfalls.compiler.log import MAIN_FILE
@@ -75,6 +76,19 @@ class Layout:
             if not path.startswith("/") or not (is_system or _is_inside(path, toolkit)):
                 headers[self.file(path)] = not is_system
         return dict(sorted(headers.items()))
+
+    def rivals(self, headers: Collection[str]) -> list[str]:
+        """These, and each path where a new file could take the place of one."""
+        homes = {posixpath.dirname(each) for each in (*self.project.names, *headers)}
+        searched = [*self.options.folders, *self.options.system_folders]
+        spellings = {
+            str(PurePath(header).relative_to(folder))
+            for header in headers
+            for folder in map(posixpath.normpath, searched)
+            if PurePath(header).is_relative_to(folder)
+        }
+        places = (posixpath.join(x, each) for x in {*homes, *searched} for each in spellings)
+        return sorted({*headers, *map(posixpath.normpath, places)})
 
     def _links_to(self, folders: list[str]) -> list[str]:
         """Another toolkit's headers would not suit this nvcc."""

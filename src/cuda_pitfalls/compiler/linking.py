@@ -17,7 +17,8 @@ _DECLARED = re.compile(
     r"(?:\s*\([^)]*\)|\s*\.\w+|\s+\d+)*\s*([\w$]+)",
     re.MULTILINE,
 )
-_NAME = re.compile(r"(?<![\w$%.])(?<!\n\t)[A-Za-z_$][\w$]*(?![\w$.])")
+# Of what begins a line, only a callee is one: a variable may be called `ret`.
+_NAME = re.compile(r"(?<![\w$%.])(?:(?<!\n\t)|(?=[\w$]+,))[A-Za-z_$][\w$]*(?![\w$.])")
 _BORROWED_VARIABLE = re.compile(r"^\.extern\s+\.(?:global|const)\b[^;]*;", re.MULTILINE)
 _SECTIONS = "\t.section"
 

@@ -111,8 +111,10 @@ class Module:
 
     @functools.cached_property
     def may_call_undefined(self) -> bool:
-        """In a kernel other than the one that is launched."""
-        return doubts.may_call_undefined(self.source, self.ptx) and len(self.kernels) > 1
+        """In a kernel other than the one that is launched. nvcc would have refused that."""
+        if self._architecture is None:
+            return False
+        return len(self.kernels) > 1 and doubts.may_call_undefined(self.source, self.ptx)
 
     @functools.cached_property
     def can_signal(self) -> bool:

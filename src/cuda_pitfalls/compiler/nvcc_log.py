@@ -43,7 +43,7 @@ _UNKNOWN_NAME = re.compile(
     r'identifier "(\w+)" is undefined|has no member (?:named )?["\'](\w+)|(\w+) is not a template'
     r"|'(\w+)' was not declared|fatal error: (.+): No such file"
 )
-_LAUNCH_ON_DEVICE = re.compile(r"kernel launch from __device__|separate compilation mode|cudaCDP2")
+_LAUNCH_ON_DEVICE = re.compile(r"kernel launch from __device__|cudaCDP2")
 _FIRST_LINE = re.compile(
     rf"learner_source\.\w+(?:\((\d+)\): (?:catastrophic )?error|:(\d+)(?::\d+)?: (?:fatal )?error"
     rf"|:(\d+): (?:undefined|multiple))|(?:at line (\d+) of \S*{log.MAIN_FILE})"
@@ -104,7 +104,9 @@ def _readable(said: str, layout: Layout) -> str:
     text = re.sub(r"(?m)^\S*\bld(?:\.\w+)?: ", "", "\n".join(lines))
     text = re.sub(r"(?:\S*/)?tmpxft_\w+(?:-\d+_)?", "", text)
     # What is made from a source is named after it.
-    made = r"(?:\S*/)?(learner_source\d*)\.(?:o|ptx|(?:compute_\d+\.)?cudafe1[.\w]*)\b"
+    text = re.sub(r"\S+\.o:(?=\S*learner_)", "", text)
+    text = re.sub(r"(learner_source\d*)\.ptx", r"(the PTX of \1.cu)", text)
+    made = r"(?:\S*/)?(learner_source\d*)\.(?:o|(?:compute_\d+\.)?cudafe1[.\w]*)\b"
     sources = {each.partition(".")[0]: each for each in layout.sources}
     text = re.sub(made, lambda found: sources.get(found[1], found[0]), text)
     return layout.as_given(log.with_plain_sizes(text))

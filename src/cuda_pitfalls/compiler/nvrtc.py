@@ -11,6 +11,7 @@ from cuda_pitfalls.support.errors import SetupError
 STAND_IN_HEADERS = Path(__file__).parent / "include"
 
 _WHEEL_FOR_12 = "nvidia/cuda_nvrtc/lib/libnvrtc.so.12"
+_FOLDER_OF_WHEELS_FOR_13 = "/nvidia/cu13/"
 # Where headers lie, seen from the library's folder. The wheels for 13 share a parent folder with
 # those for 12, whose headers are not theirs.
 _HEADERS_OF_WHEELS_FOR_12 = ("../../cuda_*/include",)
@@ -100,8 +101,10 @@ def header_folders() -> tuple[Path, ...]:
     beside = _headers_beside(library_path())  # first, since off Linux it says why there is none
     from cuda import pathfinder
 
-    found = (
-        beside.get(mark) or pathfinder.find_nvidia_header_directory(package)
-        for mark, package in _HEADER_MARKS.items()
-    )
+    def elsewhere(package: str) -> str | None:
+        folder = pathfinder.find_nvidia_header_directory(package)
+        is_for_nvcc = folder and _FOLDER_OF_WHEELS_FOR_13 in folder
+        return None if is_for_nvcc and version().startswith("12.") else folder
+
+    found = (beside.get(mark) or elsewhere(package) for mark, package in _HEADER_MARKS.items())
     return (*dict.fromkeys(Path(each) for each in found if each), STAND_IN_HEADERS)

@@ -25,6 +25,7 @@ _WITH_VALUE = _kinds(
     library_folder="-L --library-path",
     host="-Xcompiler --compiler-options",
     linker="-Xlinker --linker-options",
+    assembler="-Xptxas --ptxas-options",
     relocatable="-rdc --relocatable-device-code",
     # The target, the runtime and the host's compiler are not the learner's to choose.
     ignored="-arch --gpu-architecture -code --gpu-code -gencode --generate-code -cudart --cudart"
@@ -85,10 +86,8 @@ def parse(words: Sequence[str]) -> Options:
             _add(options, kind, value)
         elif word in ("-fopenmp", "-pthread"):
             options.host.append(word)
-        elif not _PLAIN.fullmatch(word) or not (word.startswith("-") or may_be_value):
-            raise UsageError(f"{word!r} is not an option of nvcc. Give each option as one text.")
         elif word not in _IGNORED:
-            options.nvcc.append(word)
+            options.nvcc.append(_plain(word, may_be_value))
         may_be_value = not (kind or equals) and word.startswith("-")
     return options
 
@@ -109,10 +108,18 @@ def _add(options: Options, kind: str, value: str) -> None:
             options.host += _listed(value)
         case "linker":
             options.linker += _listed(value)
+        case "assembler":
+            options.nvcc.append(_plain(f"-Xptxas={','.join(_listed(value))}"))
         case "relocatable":
             if value not in ("true", "false"):
                 raise UsageError(f"-rdc must be true or false, not {value!r}.")
             options.is_relocatable = value == "true"
+
+
+def _plain(word: str, may_be_value: bool = False) -> str:
+    if not (_PLAIN.fullmatch(word) and (word.startswith("-") or may_be_value)):
+        raise UsageError(f"{word!r} is not an option of nvcc. Give each option as one text.")
+    return word
 
 
 def _listed(value: str) -> list[str]:

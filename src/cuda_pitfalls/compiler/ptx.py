@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _TOP_LEVEL = re.compile(
     r"^[ \t]*(?:\.(?:visible|weak|extern|common)\s+)*\.(entry|func|global|const|shared)\b",
     re.MULTILINE,
@@ -106,7 +106,7 @@ class Ptx:
         self.files = {int(number): path for number, path in _FILE.findall(text)}
         self.functions: dict[str, Function] = {}
         self.variables: dict[str, Variable] = {}
-        code, position = _COMMENT.sub(r"\1", text), 0
+        code, position = _COMMENT.sub("", _FILE.sub("", text)), 0
         while found := _TOP_LEVEL.search(code, position):
             if found[1] in ("entry", "func"):
                 position = self._read_function(code, found.end(), found[1] == "entry")

@@ -17,7 +17,7 @@ def frame_sizes(kernel: Entry, architecture: int) -> dict[str, int]:
     bodies = {
         cubin.in_module(name.removeprefix(f"${own}$")): (section, start, start + size)
         for name, is_function, section, start, size in symbols
-        if is_function and size and "$" not in name.removeprefix(f"${own}$")
+        if is_function and size and not name.removeprefix(f"${own}$").startswith("$")
     }
     # Unless they are relocatable, the functions that a kernel calls lie at the end of its own code.
     section, start, end = bodies.pop(kernel.symbol)

@@ -3,7 +3,7 @@
 import re
 
 # A length, and then as many characters.
-_START = re.compile(r"(\d\d)(_GLOBAL__N__|_INTERNAL_)")
+_START = re.compile(r"_(?<=(\d\d)_)(GLOBAL__N__|INTERNAL_)")
 _STATIC = re.compile(r"__nv_static_(\d+)_")
 
 
@@ -25,6 +25,6 @@ def without_static_prefix(text: str) -> str:
 
 def spellings(text: str) -> dict[str, str]:
     return {
-        found[2]: text[found.start() : found.start(2) + int(found[1])]
+        found[2]: text[found.start(1) : found.start() + int(found[1])]
         for found in _START.finditer(text)
     }
