@@ -67,17 +67,27 @@ class Environment:
         said = "\n".join(map(texts, nbformat.read(path, 4).cells))
         return said.index("Not yet") < said.index("Passed") and "The run failed" not in said
 
+    def builds_programs(self):
+        """With the wheels' nvcc, though the machine may have its own."""
+        where = "from cuda_pitfalls.compiler import toolkit; print(toolkit.nvcc())"
+        assert self.run("python", "-c", where).startswith(str(self.folder))
+        said = self.run("cuda-pitfalls", "doctor")
+        assert "ok     nvcc: 13." in said
+        assert "ok     g++: " in said
+        self.passes("tests/test_builds.py", "-k", "one_file or usual_headers")
+
     def passes(self, *tests):
         self.run("python", "-m", "pytest", "-q", "-m", "not gpu", *tests, cwd=files.ROOT)
 
 
-def test_a_wheel_with_nvrtc_13(tmp_path):
+def test_a_wheel_with_the_oldest_cuda_13_and_its_nvrtc(tmp_path):
     environment = Environment(tmp_path)
-    toolkit = "cuda-toolkit[nvrtc,cudart,cccl,crt]==13.*"
+    toolkit = "cuda-toolkit[nvrtc]==13.0.*"
     environment.install(f"{environment.build_wheel()}[test]", toolkit)
     assert "NVRTC 13" in environment.run("cuda-pitfalls", "doctor")
     assert environment.accepts_the_fix(solved("halo_wraparound"))
     environment.passes("tests/test_corpus.py")
+    environment.builds_programs()
 
 
 def test_a_git_address(tmp_path):
@@ -98,3 +108,4 @@ def test_the_first_cell_among_colabs_versions(tmp_path):
     assert environment.accepts_the_fix(notebook)
     assert before < environment.versions()
     environment.passes(*ENGINE_TESTS, "tests/test_lab.py")
+    environment.builds_programs()

@@ -9,8 +9,8 @@ from unittest.mock import Mock
 import pytest
 from cuda import pathfinder
 
-from cuda_pitfalls import NoGpuError
-from cuda_pitfalls.compiler import nvrtc
+from cuda_pitfalls import NoGpuError, doctor
+from cuda_pitfalls.compiler import nvrtc, toolkit
 from cuda_pitfalls.gpu import driver, pool, worker
 from cuda_pitfalls.work.card import T4
 
@@ -51,6 +51,30 @@ def test_the_compiler_suits_the_driver_and_has_its_own_headers(
     install(f"{WHEELS_12} {newer}", driver_major)
     assert nvrtc.version() == f"{chosen}.0"
     assert {"cu13" in folder.parts for folder in nvrtc.header_folders()[:-1]} == {chosen == 13}
+
+
+def test_nvrtc_12_borrows_no_header_from_nvcc_13(install, tmp_path, monkeypatch):
+    install(f"{WHEELS_12.replace('crt/mma.h', 'other.h')} {WHEELS_13}", 12)
+    of_13 = str(tmp_path / "nvidia/cu13/include")
+    monkeypatch.setattr(pathfinder, "find_nvidia_header_directory", lambda _: of_13)
+    assert not any("cu13" in folder.parts for folder in nvrtc.header_folders())
+
+
+@pytest.mark.parametrize(
+    ("release", "said"), [("13.1.80", "ok     nvcc"), ("12.8.93", "no     nvcc")]
+)
+def test_without_the_wheels_and_gxx(release, said, tmp_path, monkeypatch):
+    """The machine's own nvcc serves if it is 13, and all but whole programs work."""
+    (own := tmp_path / "nvcc").write_text(f"#!/bin/sh\necho 'release {release[:4]}, V{release}'")
+    own.chmod(0o700)
+    monkeypatch.setattr(toolkit, "_IN_WHEELS", "absent")
+    monkeypatch.setattr(toolkit, "search_path", lambda: str(tmp_path))
+    monkeypatch.setattr(toolkit, "nvcc", toolkit.nvcc.__wrapped__)
+    monkeypatch.setattr(toolkit, "runtime_library", toolkit.nvcc)
+    diagnosis = doctor()
+    assert diagnosis.is_ready
+    assert said in repr(diagnosis)
+    assert "no     g++: A whole program needs g++, which was not found. Next: " in repr(diagnosis)
 
 
 def test_a_driver_too_old_for_the_only_compiler_is_named(install, monkeypatch):

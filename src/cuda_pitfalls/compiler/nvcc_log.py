@@ -48,11 +48,13 @@ _FIRST_LINE = re.compile(
     rf"learner_source\.\w+(?:\((\d+)\): (?:catastrophic )?error|:(\d+)(?::\d+)?: (?:fatal )?error"
     rf"|:(\d+): (?:undefined|multiple))|(?:at line (\d+) of \S*{log.MAIN_FILE})"
 )
-_NOISE = re.compile(r"Remark: The warnings can|collect2: |compilation terminated")
+_OFFSET = re.compile(r"^\(\.text[^\s)]*\): |:\(\.text[^\s)]*\)", re.MULTILINE)
+_NOISE = re.compile(r"Remark: The warnings can|collect2: |compilation terminated|.*crt1\.o: in ")
 _WARNING = re.compile(r"^(?=\S.*?(?:\(\d+\)|:\d+): (?:warning|error|note))", re.MULTILINE)
 
 
 def failure(said: str, layout: Layout, source: Source) -> PitfallsError:
+    said = _OFFSET.sub("", said)
     found = _FIRST_LINE.search(said)
     line = int(found[found.lastindex or 0]) if found else None
     if refused := _unsupported(said):

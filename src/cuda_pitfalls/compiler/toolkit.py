@@ -12,7 +12,7 @@ from cuda_pitfalls.support.errors import SetupError
 
 MAJOR = 13
 _IN_WHEELS = f"nvidia/cu{MAJOR}/bin/nvcc"
-_GET_NVCC = f'pip install "cuda-toolkit[nvcc,cudart,cccl,crt,nvvm]=={MAJOR}.*"'
+_GET_NVCC = 'pip install "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,curand,nvtx,profiler]>=13.0,<13.6"'
 # By the package manager: how to get g++, and how to get its AddressSanitizer.
 _INSTALLERS = {
     "apt-get": ("sudo apt-get install g++", "sudo apt-get install --reinstall g++ libasan8"),
