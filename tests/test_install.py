@@ -80,22 +80,22 @@ class Environment:
         self.run("python", "-m", "pytest", "-q", "-m", "not gpu", *tests, cwd=files.ROOT)
 
 
-def test_a_wheel_with_the_oldest_cuda_13_and_its_nvrtc(tmp_path):
+def test_a_wheel_with_nvrtc_13(tmp_path):
     environment = Environment(tmp_path)
-    toolkit = "cuda-toolkit[nvrtc]==13.0.*"
+    toolkit = "cuda-toolkit[nvrtc]==13.*"
     environment.install(f"{environment.build_wheel()}[test]", toolkit)
     assert "NVRTC 13" in environment.run("cuda-pitfalls", "doctor")
     assert environment.accepts_the_fix(solved("halo_wraparound"))
     environment.passes("tests/test_corpus.py")
-    environment.builds_programs()
 
 
-def test_a_git_address(tmp_path):
+def test_a_git_address_with_the_oldest_nvcc(tmp_path):
     environment = Environment(tmp_path)
-    environment.install(f"git+{files.ROOT.as_uri()}")
+    environment.install(f"git+{files.ROOT.as_uri()}", "cuda-toolkit==13.0.*", "psutil", "pytest")
     environment.run("cuda-pitfalls", "copy", "course")
     assert (tmp_path / "course" / "00_start_here.ipynb").exists()
     assert environment.accepts_the_fix(solved("undersized_buffer"))
+    environment.builds_programs()
 
 
 def test_the_first_cell_among_colabs_versions(tmp_path):
