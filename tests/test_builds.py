@@ -107,7 +107,7 @@ int main(int count, char**) {
 
 def test_one_file():
     options = ["--extended-lambda", "-arch=sm_52", '-DWORD="a $b, c"', "-std", "c++20", "-lcublas"]
-    ran = Ran(project := Project.from_text(ONE_FILE, options))
+    ran = Ran(project := Project.from_text(ONE_FILE, [*options, "-include", "cstdint"]))
     built, kernels = ran.build, {each.name: each for each in ran.kernels}
     assert "program.cu a $b, c\n" in ran.output
     assert ran.places("overrun") == [("", 17)]

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from cuda_pitfalls.compiler.log import MAIN_FILE
-from cuda_pitfalls.compiler.options import parse
+from cuda_pitfalls.compiler.options import parse, plain
 from cuda_pitfalls.compiler.project import Project
 
 _ALIAS = r"learner_(?:source\d*\.(?:cu|cpp|c)\b|folder\d+/)"
@@ -33,9 +33,7 @@ class Layout:
             *(f"-I{each}" for each in self._links_to(self.options.folders)),
             *(f"-isystem{each}" for each in self._links_to(self.options.system_folders)),
         ]
-        for name in self.options.included:
-            folder, file = posixpath.split(name)
-            self._for_headers += "-include", f"{self._link(folder)}/{file}"
+        self._included = list(map(self._included_as, self.options.included))
 
     def create(self, folder: Path, texts: list[str]) -> None:
         for given, link in self._links.items():
@@ -45,7 +43,7 @@ class Layout:
         for unit, (alias, text) in enumerate(zip(self.sources, texts, strict=True)):
             (folder / alias).write_text(text, "utf-8", "surrogateescape")
             own = [f"-iquote{self._homes[unit]}", *self._for_headers, *self.options.macros, *maps]
-            _write_arguments(folder / self.arguments_of(unit), [*own, *self.options.host])
+            _write_arguments(folder / f"arguments{unit}", [*own, *self.options.host])
 
     def write_link_arguments(self, folder: Path, more: list[str]) -> None:
         """Into the files `host`, for g++, and `link`, for the linker."""
@@ -54,9 +52,9 @@ class Layout:
         _write_arguments(folder / "host", self.options.host)
         _write_arguments(folder / "link", [*searched, *self.options.linker, *more])
 
-    def arguments_of(self, unit: int) -> str:
-        """The file that holds those for g++."""
-        return f"arguments{unit}"
+    def arguments_of(self, unit: int) -> list[str]:
+        """Those that nvcc needs to preprocess it."""
+        return ["-Xcompiler", f"@arguments{unit}", *self._included]
 
     def as_given(self, text: str) -> str:
         return _ALIASED.sub(lambda found: self._given.get(found[1], found[1]), text)
@@ -89,6 +87,13 @@ class Layout:
         }
         places = (posixpath.join(x, each) for x in {*homes, *searched} for each in spellings)
         return sorted({*headers, *map(posixpath.normpath, places)})
+
+    def _included_as(self, name: str) -> str:
+        """nvcc must be told itself, as it gives g++'s options to each of two passes."""
+        if (self.project.folder / name).is_file():
+            folder, file = posixpath.split(name)
+            name = f"{self._link(folder)}/{file}"
+        return plain(f"-include={name}")
 
     def _links_to(self, folders: list[str]) -> list[str]:
         """Another toolkit's headers would not suit this nvcc."""

@@ -60,8 +60,8 @@ def for_simulator(project: Project, texts: list[str], stub: str) -> Products:
 
 
 def for_gpu(project: Project, executable: Path, architecture: int) -> None:
+    toolkit.identity()  # says what is missing
     nvcc = toolkit.machines_nvcc() or toolkit.nvcc()
-    toolkit.host_compiler()
     with _workshop(project, project.sources(), nvcc, architecture) as shop:
         shutil.move(shop.build_plain(), executable)
 
@@ -98,6 +98,9 @@ class _Workshop:
         self._compile_all([], [])
         libraries = self._layout.options.cuda_libraries
         others = [each for each in libraries if not each.startswith("-lcudart")]
+        if self._nvcc_path == toolkit.nvcc():
+            # The wheels of 13.0 keep their libraries where their nvcc does not look.
+            others += "-L", str(toolkit.runtime_library().parent)
         self._layout.write_link_arguments(self._folder, others)
         link = *self._objects, "-Xlinker", "@link", "-Xcompiler", "@host", "-o", _PROGRAM
         self._tools.side_by_side([lambda: self._require(self._nvcc(*link))])
@@ -149,7 +152,13 @@ class _Workshop:
         is_cuda, source = unit in self._cuda, self._layout.sources[unit]
         keep = ["--keep"] if is_cuda else ["-Xcompiler", "-save-temps=obj"]
         said = self._nvcc(
-            *self._own(unit), *options, *keep, "-c", source, "-o", self._objects[unit]
+            *self._layout.arguments_of(unit),
+            *options,
+            *keep,
+            "-c",
+            source,
+            "-o",
+            self._objects[unit],
         )
         self._logs[unit] = self._require(said)
         suffix = ".cpp4.ii" if is_cuda else ".i" if source.endswith(".c") else ".ii"
@@ -159,7 +168,7 @@ class _Workshop:
         """Markers go into the preprocessed text, where headers and macros hide nothing."""
         source, ptx = self._made(unit, ".debug.cu"), self._made(unit, ".debug.ptx")
         preprocess = "-E", self._layout.sources[unit], "-o", source.name
-        self._require(self._nvcc(*self._own(unit), "-G", *preprocess))
+        self._require(self._nvcc(*self._layout.arguments_of(unit), "-G", *preprocess))
         plain = _read(source)
         headers = self._note_headers(plain)
         own = {"", *self._layout.project.names[1:], *filter(headers.get, headers)}
@@ -213,9 +222,6 @@ class _Workshop:
         headers = self._layout.headers_in(preprocessed, toolkit.include_folder().parent)
         self._headers.update(headers)
         return headers
-
-    def _own(self, unit: int) -> list[str]:
-        return ["-Xcompiler", f"@{self._layout.arguments_of(unit)}"]
 
     def _nvcc(self, *arguments: str) -> Said:
         return self._tools.run(

@@ -87,7 +87,7 @@ def parse(words: Sequence[str]) -> Options:
         elif word in ("-fopenmp", "-pthread"):
             options.host.append(word)
         elif word not in _IGNORED:
-            options.nvcc.append(_plain(word, may_be_value))
+            options.nvcc.append(plain(word, may_be_value))
         may_be_value = not (kind or equals) and word.startswith("-")
     return options
 
@@ -109,14 +109,15 @@ def _add(options: Options, kind: str, value: str) -> None:
         case "linker":
             options.linker += _listed(value)
         case "assembler":
-            options.nvcc.append(_plain(f"-Xptxas={','.join(_listed(value))}"))
+            options.nvcc.append(plain(f"-Xptxas={','.join(_listed(value))}"))
         case "relocatable":
             if value not in ("true", "false"):
                 raise UsageError(f"-rdc must be true or false, not {value!r}.")
             options.is_relocatable = value == "true"
 
 
-def _plain(word: str, may_be_value: bool = False) -> str:
+def plain(word: str, may_be_value: bool = False) -> str:
+    """One that is safe in a shell."""
     if not (_PLAIN.fullmatch(word) and (word.startswith("-") or may_be_value)):
         raise UsageError(f"{word!r} is not an option of nvcc. Give each option as one text.")
     return word
