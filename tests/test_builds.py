@@ -228,7 +228,8 @@ MAIN = "\nint main() {}"
     ("source", "error", "line", "words"),
     [
         (
-            "int main() {\ncudaThreadSynchronize(); return cudaDeviceProp().clockRate; }",
+            "".join(f"void f{n}() {{ int unused; }}" for n in range(30))
+            + "int main() {\ncudaThreadSynchronize(); return cudaDeviceProp().clockRate; }",
             CompileError,
             2,
             [
@@ -292,7 +293,8 @@ def test_a_build_that_runs_away_is_ended(monkeypatch):
         build(Project.from_text(RUNAWAY, []), STUB)
 
 
-def test_an_interrupt_leaves_no_compiler_behind():
+def test_an_interrupt_leaves_no_compiler_behind(monkeypatch):
+    monkeypatch.setattr(tools, "QUIET_SECONDS", 0)
     os.mkfifo("never.h")
     started = []
 

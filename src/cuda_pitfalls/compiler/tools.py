@@ -19,6 +19,7 @@ from cuda_pitfalls.support.errors import CompileError
 
 MAX_SECONDS = 120  # of the processor's time, for each tool
 MAX_BYTES = 4 * 2**30
+QUIET_SECONDS = 2  # a small program takes less
 _MOST_FILE_BYTES = 2**30
 _MOST_LOG_BYTES = 2**20
 _LOOK_SECONDS = 0.05
@@ -74,7 +75,7 @@ class Tools:
         """Raises the error of the first job in the list that has one."""
         self._is_stopped = False
         workers = max(2, len(os.sched_getaffinity(0)))
-        with futures.ThreadPoolExecutor(workers) as pool, progress.line() as show:
+        with futures.ThreadPoolExecutor(workers) as pool, progress.line(QUIET_SECONDS) as show:
             try:
                 for job in [pool.submit(each) for each in jobs]:
                     while not futures.wait([job], _LOOK_SECONDS).done:
