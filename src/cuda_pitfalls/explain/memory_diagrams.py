@@ -7,12 +7,11 @@ from typing import NamedTuple
 from cuda_pitfalls.device import replay
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.explain.diagram import AT_FAULT, FAINT, PICKED, Diagram, marked
-from cuda_pitfalls.simulator.device_memory import HEAP_BYTES
 from cuda_pitfalls.simulator.naming import Cell, Names
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.support.phrases import counted
 from cuda_pitfalls.work.findings import Finding, HeapFull
-from cuda_pitfalls.work.plan import ALIGNMENT, PAGE_BYTES
+from cuda_pitfalls.work.plan import ALIGNMENT, PAGE_BYTES, Allowance
 
 _MOST_ARRAYS, _MOST_BOXES, _EDGE_CELLS = 6, 7, 3
 
@@ -134,5 +133,5 @@ def leak_map(run: Run, finding: Finding) -> Diagram:
     ]
     return Diagram(
         f"The allocations that line {finding.line} left on the heap. They outlive the launch.",
-        [(f"heap, {HEAP_BYTES >> 20} MiB", "|".join(boxes))],
+        [(f"heap, {Allowance().heap_bytes >> 20} MiB", "|".join(boxes))],
     )

@@ -8,7 +8,6 @@ import numpy as np
 
 from cuda_pitfalls.compiler.module import Parameter
 from cuda_pitfalls.compiler.ptx import source_name
-from cuda_pitfalls.hosts.host import UNSET_BYTE
 from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.work.plan import (
     Argument,
@@ -85,9 +84,11 @@ class MainWriter:
         size, raw = f"{count} * sizeof({element})", raw_bytes(buffer.content)
         yield f"{element}* {name};"
         yield f"CHECK({'cudaMallocHost' if buffer.is_pinned else 'cudaMalloc'}(&{name}, {size}));"
+        if buffer.is_unset:
+            return
         if not raw.any():
             yield f"CHECK(cudaMemset({name}, 0, {size}));"
-        elif (raw != UNSET_BYTE).any():
+        else:
             yield (
                 f"CHECK(cudaMemcpy({name}, {self._next(buffer.content)}, {size},"
                 " cudaMemcpyDefault));"

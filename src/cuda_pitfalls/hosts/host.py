@@ -85,23 +85,15 @@ class Host:
         self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False
     ) -> DeviceArray:
         """`cudaMalloc` and `cudaMemset`."""
-        given = np.ravel(shape).tolist()
-        sizes = [arguments.as_whole_number(size, "An array's size") for size in given]
-        size_in_bytes = math.prod(sizes) * np.dtype(dtype).itemsize
-        if min(sizes, default=0) < 0 or size_in_bytes > MAX_MALLOC_BYTES:
-            raise UsageError(
-                f"An array must have from 0 bytes to {MAX_MALLOC_BYTES >> 30} GiB, and its size is"
-                f" {shape}."
-            )
-        return self._allocate(np.zeros(sizes, dtype), pinned)
+        return self._allocate(_zeros(shape, dtype), pinned)
 
     def malloc(
         self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False
     ) -> DeviceArray:
-        """`cudaMalloc`, counted in elements. The memory is not zeroed."""
-        array = self.zeros(shape, dtype, pinned)
-        raw_bytes(array.pointer.buffer.content).fill(UNSET_BYTE)
-        return array
+        """`cudaMalloc`, counted in elements. The memory is unset."""
+        content = _zeros(shape, dtype)
+        raw_bytes(content).fill(UNSET_BYTE)
+        return self._allocate(content, pinned, is_unset=True)
 
     def copy_to_symbol(self, kernel: Launchable, name: str, array: Array) -> None:
         """`cudaMemcpyToSymbol`: what a `__constant__` or `__device__` variable starts as."""
@@ -228,9 +220,11 @@ class Host:
 
         return Run(plan, options, outcome, [as_left(value) for value in self._last_args])
 
-    def _allocate(self, content: Array, is_pinned: bool = False) -> DeviceArray:
+    def _allocate(
+        self, content: Array, is_pinned: bool = False, is_unset: bool = False
+    ) -> DeviceArray:
         arguments.check_storable(content, "This")
-        self.device.allocate(buffer := Buffer(content, bool(is_pinned)))
+        self.device.allocate(buffer := Buffer(content, bool(is_pinned), is_unset))
         return DeviceArray(Pointer(buffer))
 
     def _bind(self, parameter: Parameter, value: Any) -> Argument:
@@ -252,6 +246,18 @@ class Host:
     def _add(self, launch: Launch, args: Sequence[Any]) -> None:
         self.device.launch(launch)
         self._last_args = args
+
+
+def _zeros(shape: int | Sequence[int], dtype: DTypeLike) -> Array:
+    given = np.ravel(shape).tolist()
+    sizes = [arguments.as_whole_number(size, "An array's size") for size in given]
+    size_in_bytes = math.prod(sizes) * np.dtype(dtype).itemsize
+    if min(sizes, default=0) < 0 or size_in_bytes > MAX_MALLOC_BYTES:
+        raise UsageError(
+            f"An array must have from 0 bytes to {MAX_MALLOC_BYTES >> 30} GiB, and its size is"
+            f" {shape}."
+        )
+    return np.zeros(sizes, dtype)
 
 
 def _launch(

@@ -25,7 +25,7 @@ from cuda_pitfalls.simulator.translate.symbols import (
 from cuda_pitfalls.support.rounding import round_up
 
 _LOCAL_SLACK = 1024  # roughly an H100's
-_PLANES = 3  # of shared and local memory: the data, its unset bits, and their origins
+_PLANES = 3  # of shared and local memory: the data, its set bits, and the others' origins
 
 
 def _ends(*sizes: int) -> list[int]:

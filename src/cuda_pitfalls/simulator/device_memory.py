@@ -2,105 +2,172 @@
 
 import ctypes
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from cuda_pitfalls.compiler.debug_info import CType
 from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.compiler.ptx import Variable
 from cuda_pitfalls.simulator import regions
+from cuda_pitfalls.simulator.arena import Arena
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.state import codes
-from cuda_pitfalls.simulator.state.records import Allocation, Heap, History, Machine, Region
+from cuda_pitfalls.simulator.state.records import (
+    Allocation,
+    Heap,
+    History,
+    Machine,
+    Region,
+    Window,
+)
 from cuda_pitfalls.simulator.storage import Storage, address_in, zeroed
 from cuda_pitfalls.simulator.survey import Owner, Survey
 from cuda_pitfalls.simulator.translate import reach
 from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.reach import Use
-from cuda_pitfalls.simulator.translate.symbols import address_of
+from cuda_pitfalls.simulator.translate.symbols import Symbols, address_of
 from cuda_pitfalls.support import effort
 from cuda_pitfalls.support.errors import CannotSimulateError
-from cuda_pitfalls.work.plan import Array, Buffer, Plan, Pointer, Symbol, raw_bytes
+from cuda_pitfalls.work import touches
+from cuda_pitfalls.work.plan import (
+    Array,
+    Box,
+    Buffer,
+    Copy,
+    Exposure,
+    Free,
+    Launch,
+    Memory,
+    Plan,
+    Pointer,
+    Symbol,
+    Write,
+    raw_bytes,
+)
+from cuda_pitfalls.work.touches import Intervals, Touch
 
 MAX_ARRAY_BYTES = 2**30
-HEAP_BYTES = 8 * 2**20  # CUDA's default
 PACKED_FROM = 8 * 2**20  # bytes; packing the history of an array of bytes costs time
 WORKSPACE = 0  # the global region through which `grid.sync()` works; arrays follow it
 
-_HEAP_BACKING = 8 * HEAP_BYTES  # sizes are rounded up to powers of two, and never merged
+_HEAP_SLACK = 8  # sizes are rounded up to powers of two, and never merged
 _CONSTANT_SLACK, _VARIABLE_SLACK = 2**40, 2**20  # roughly an H100's
 _DENSE_CLASSES = (codes.READ, codes.WRITE)
 _STRONG_WRITES = 1 << codes.FLAG_WRITE | 1 << codes.ATOMIC_WRITE | 1 << codes.BLOCK_ATOMIC_WRITE
-
-
-def _region_index(plan: Plan, buffer: Buffer) -> int:
-    return WORKSPACE + 1 + plan.numbers[buffer]
+_TOUCH_KINDS = (touches.READ, touches.WRITE, touches.ATOMIC)
 
 
 def pointer_value(plan: Plan, pointer: Pointer) -> int:
-    start = address_of(codes.GLOBAL, _region_index(plan, pointer.buffer))
+    start = address_of(codes.GLOBAL, WORKSPACE + 1 + plan.numbers[pointer.buffer])
     return (start + pointer.offset) % 2**64
 
 
+def variable_address(symbol: Symbol) -> int:
+    return address_of(codes.VARIABLE, list(symbol[0].ptx.variables).index(symbol[1]))
+
+
+@dataclass
+class _Placed:
+    """A region, and the memory that it needs for as long as it lives."""
+
+    region: Region
+    content: Array | None = None  # an array's lies in the arena
+    set_bits: Array | None = None
+    marks: Array | None = None
+    element: CType | None = None
+    history: Storage = field(default_factory=Storage)
+
+
 class DeviceMemory:
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._storage = plan, Storage()
+    def __init__(self, plan: Plan, optimised: bool) -> None:
+        self._plan, self._is_optimised, self._storage = plan, optimised, Storage()
         self.lists_witnesses = False
         self.flag_room = 0
         self.heap: Heap | None = None
-        self._survey = Survey()
-        self._regions: dict[Owner, Region] = {}
-        self._arena, self._mapped_bytes, self._placed = zeroed(0), 0, 0
+        self._survey, self._arena = Survey(), Arena()
+        self._placed: dict[Owner, _Placed] = {}
+        self._by_start: dict[int, Memory] = {}
         self._array_table = self._storage.records(Region, codes.MAX_REGIONS)
+        self._array_count = 1
         workspace = self._array_table[WORKSPACE]
         workspace.start, workspace.size = address_of(codes.GLOBAL, WORKSPACE), 64
         workspace.base = self._storage.take(workspace.size)
         self._variable_tables: dict[Module, Region] = {}
-        self._variable_bytes: dict[Symbol, Array] = {}
+        self._variable_bytes = 0
+        self._windows: dict[int, tuple[int, int, int]] = {}  # by their first address
+        self._window_table: Array | None = None
 
-    def extend(self, programs: Mapping[int, Translation]) -> None:
-        """Take in the plan's new arrays, and what these launches of it need."""
+    def extend(self, buffers: Sequence[Buffer], programs: Mapping[int, Translation]) -> None:
+        """Take in these new arrays, and what these launches need."""
+        self._place_arrays(buffers)
         launches = [(self._plan.launches[number], each) for number, each in programs.items()]
-        distinct = dict.fromkeys(programs.values())
-        self._check_variables(distinct)
-        self._place_arrays()
-        for program in distinct:
-            for index, variable in program.symbols.variables.items():
-                self._place_variable(program, index, variable)
-            if not self.heap and _uses_heap(program):
-                self.heap = self._place_heap()
-        elements = {
-            argument.buffer: parameter.type.target
-            for launch, _ in launches
-            for parameter, argument in launch.passed
-            if isinstance(argument, Pointer)
-        }
-        for buffer, element in elements.items():
-            regions.mark_padding(self._region_of(buffer), element, self._storage)
+        for launch, program in launches:
+            self._provide_for(launch, program)
         for owner, use in self._survey.add(launches).items():
-            if region := self._regions.get(owner):
-                self._track(region, use, is_array=isinstance(owner, Buffer))
+            if placed := self._placed.get(owner):
+                self._track(placed, use, is_array=isinstance(owner, Buffer))
+
+    def take(self, step: Write | Copy | Exposure | Free) -> None:
+        match step:
+            case Write(to, content, set_bits):
+                self._write(to, content, set_bits)
+            case Copy(to, source):
+                self._write(to, *self.read(source))
+            case Exposure(memory, address, window):
+                start = self._find(memory).region.start
+                self._survey.lend(memory)
+                self._windows[window.start] = window.start, window.stop, start - address
+                self._window_table = None
+            case Free(buffer):
+                region = self._placed.pop(buffer).region
+                region.size = region.tracked = region.set_bits = region.marks = 0
+                self._survey.forget(buffer)
+                self._arena.release(self._plan.layout.offsets[buffer], buffer.content.nbytes)
+
+    def read(self, box: Box) -> tuple[Array, Array | int]:
+        """Views of its bytes and their set bits, which are good until the next step."""
+        placed = self._find(box.memory)
+        set_bits = 0xFF if placed.set_bits is None else box.of(placed.set_bits)
+        return box.of(self._content_of(box.memory)), set_bits
+
+    def footprint(self, m: Machine) -> Iterator[Touch]:
+        """Of the launch that has just ended. The marks are wiped for the next."""
+        for index in range(m.marked_count):
+            memory = self._by_start[m.marked[index]]
+            region, all_marks = self._placed[memory].region, self._placed[memory].marks
+            assert all_marks is not None
+            first, end = region.marked_from, region.marked_to
+            marks = all_marks[first:end]
+            is_even = marks.min() == (most := marks.max())
+            for kind in _TOUCH_KINDS:
+                if is_even and most & kind:
+                    yield Touch(memory, kind, Intervals(first, end))
+                elif not is_even and (found := Intervals.where(marks & kind != 0, first)):
+                    yield Touch(memory, kind, found)
+            marks[:] = region.marked_to = 0
+        m.marked_count = 0
 
     def arrays(self) -> dict[Buffer, Array]:
+        whole, offsets = self._arena.view(), self._plan.layout.offsets
         return {
-            buffer: np.ndarray(buffer.content.shape, buffer.content.dtype, self._arena, offset)
-            for buffer, offset in self._plan.layout.offsets.items()
+            each: np.ndarray(each.content.shape, each.content.dtype, whole, offsets[each])
+            for each in self._placed
+            if isinstance(each, Buffer)
         }
-
-    def _region_of(self, buffer: Buffer) -> Region:
-        return self._array_table[_region_index(self._plan, buffer)]
 
     def variables(self) -> dict[Symbol, Array]:
         """Those that the plan set, as they are now."""
         found = {symbol: given.copy() for symbol, given in self._plan.variables.items()}
         for symbol, array in found.items():
-            if symbol in self._variable_bytes:
-                raw_bytes(array)[:] = self._variable_bytes[symbol][: array.nbytes]
+            if symbol in self._placed:
+                raw_bytes(array)[:] = self._content_of(symbol)[: array.nbytes]
         return found
 
     def last_writes(self, buffer: Buffer, offsets: Array) -> Array:
         """The stamp of the latest plain write to each of these bytes, or 0."""
-        region = self._region_of(buffer)
+        region = self._placed[buffer].region
         if region.is_packed or not region.tracked >> codes.WRITE & 1:
             return np.zeros_like(offsets)
         start = region.history[codes.WRITE] + History.stride
@@ -110,96 +177,154 @@ class DeviceMemory:
 
     def stamps_every_write(self, buffer: Buffer) -> bool:
         """Whether a byte for which `last_writes` gives 0 was never written."""
-        is_packed = self._region_of(buffer).is_packed
+        is_packed = self._placed[buffer].region.is_packed
         return not (is_packed or self._survey.use_of(buffer).classes & _STRONG_WRITES)
 
     def install(self, m: Machine, module: Module) -> None:
-        regions.install(m, codes.GLOBAL, self._array_table, len(self._plan.buffers) + 1)
+        regions.install(m, codes.GLOBAL, self._array_table, self._array_count)
         if table := self._variable_tables.get(module):
             regions.install(m, codes.VARIABLE, table, len(module.ptx.variables))
         else:
             m.region_counts[codes.VARIABLE] = 0
         if self.heap:
-            regions.install(m, codes.HEAP, self._regions[reach.HEAP], 1)
-            m.heap, m.heap_plane = self.heap, _HEAP_BACKING
+            regions.install(m, codes.HEAP, self._placed[reach.HEAP].region, 1)
+            m.heap = self.heap
+        if self._windows and self._window_table is None:
+            self._window_table = np.array(sorted(self._windows.values()), np.int64)
+            m.windows, m.window_count = Window(address_in(self._window_table)), len(self._windows)
 
-    def _track(self, region: Region, use: Use, is_array: bool) -> None:
+    def _find(self, memory: Memory) -> _Placed:
+        if memory not in self._placed and not isinstance(memory, Buffer):
+            module, name = memory
+            ptx = module.optimised_ptx if self._is_optimised else module.ptx
+            symbols = Symbols(module, ptx if name in ptx.variables else module.ptx)
+            symbols.address(name)
+            self._place_variables(symbols, is_reached=symbols.ptx is ptx)
+        return self._placed[memory]
+
+    def _content_of(self, memory: Memory) -> Array:
+        if isinstance(memory, Buffer):
+            start = self._plan.layout.offsets[memory]
+            return self._arena.view()[start : start + memory.content.nbytes]
+        content = self._find(memory).content
+        assert content is not None
+        return content
+
+    def _write(self, to: Box, content: Array | int, set_bits: Array | int) -> None:
+        to.of(self._content_of(to.memory))[...] = content
+        if (plane := self._placed[to.memory].set_bits) is not None:
+            to.of(plane)[...] = set_bits
+
+    def _provide_for(self, launch: Launch, program: Translation) -> None:
+        self._place_variables(program.symbols)
+        if not self.heap and _uses_heap(program):
+            self.heap = self._place_heap(launch.allowance.heap_bytes)
+        for parameter, argument in launch.passed:
+            placed = self._placed.get(argument.buffer) if isinstance(argument, Pointer) else None
+            if placed and placed.element is not (element := parameter.type.target):
+                placed.element = element
+                regions.mark_padding(placed.region, element, self._storage)
+
+    def _track(self, placed: _Placed, use: Use, is_array: bool) -> None:
         """With an empty history: nothing that came before a launch can race with it."""
+        region, placed.history = placed.region, Storage()
         region.is_packed = is_array and use.narrowest == 1 and region.size > PACKED_FROM
         is_dense = is_array and not region.is_packed
         for access_class, size in regions.plan_history(region, use, self._survey.orders).items():
-            region.history[access_class] = self._storage.take(
+            region.history[access_class] = placed.history.take(
                 size, is_dense and access_class in _DENSE_CLASSES
             )
             self.lists_witnesses |= bool(region.keeps_all)
         if use.is_cached and use.classes & (_STRONG_WRITES | 1 << codes.WRITE):
-            region.first_uses = I64(self._storage.take(region.plane_bytes))
+            region.first_uses = I64(placed.history.take(region.plane_bytes))
         if use.classes >> codes.FLAG_WRITE:
             self.flag_room += region.size >> region.cell_shift
 
-    def _place_arrays(self) -> None:
+    def _place_arrays(self, buffers: Sequence[Buffer]) -> None:
         plan, (offsets, size) = self._plan, self._plan.layout
-        if size > len(self._arena):
-            old, room = self._arena, max(size, 2 * len(self._arena))
-            self._arena = zeroed(room, is_dense=4 * plan.array_bytes > size)
-            self._arena[: self._mapped_bytes] = old[: self._mapped_bytes]
-        new = plan.buffers[self._placed :]
-        effort.spend(size=sum(buffer.content.nbytes for buffer in new))
-        for buffer in new:
-            region = self._regions[buffer] = self._region_of(buffer)
-            region.start, region.size = pointer_value(plan, Pointer(buffer)), buffer.content.nbytes
-            self._arena[offsets[buffer] :][: region.size] = raw_bytes(buffer.content)
-        base = address_in(self._arena)
-        for buffer in new if size == self._mapped_bytes else plan.buffers:
-            region, offset = self._regions[buffer], offsets[buffer]
-            region.base, region.mapped_from, region.mapped_to = (
-                base + offset,
-                -offset,
-                size - offset,
-            )
-        self._mapped_bytes, self._placed = size, len(plan.buffers)
+        moved: Iterable[Owner] = buffers
+        if size > self._arena.size:
+            self._arena.grow(size, is_dense=4 * plan.array_bytes > size)
+            moved = self._placed
+        if buffers:
+            effort.spend(size=sum(buffer.content.nbytes for buffer in buffers))
+        for buffer in buffers:
+            self._place_array(buffer)
+        for buffer in (each for each in moved if isinstance(each, Buffer)):
+            region, offset = self._placed[buffer].region, offsets[buffer]
+            region.base = self._arena.address + offset
+            region.mapped_from, region.mapped_to = -offset, size - offset
 
-    def _check_variables(self, programs: Iterable[Translation]) -> None:
-        sizes = {symbol: content.size for symbol, content in self._variable_bytes.items()} | {
-            (program.kernel.module, variable.name): variable.size
-            for program in programs
-            for variable in program.symbols.variables.values()
+    def _place_array(self, buffer: Buffer) -> None:
+        index = WORKSPACE + 1 + self._plan.numbers[buffer]
+        region, self._array_count = self._array_table[index], max(self._array_count, index + 1)
+        ctypes.memset(region.address, 0, Region.stride)
+        region.start, region.size = address_of(codes.GLOBAL, index), buffer.content.nbytes
+        placed = self._add(buffer, region)
+        if buffer.is_unset:
+            placed.set_bits = zeroed(region.size, is_dense=True)
+            region.set_bits = address_in(placed.set_bits)
+        if buffer.call:
+            self._survey.lend(buffer)
+        else:
+            self._content_of(buffer)[:] = raw_bytes(buffer.content)
+
+    def _add(self, memory: Memory, region: Region, content: Array | None = None) -> _Placed:
+        placed = self._placed[memory] = _Placed(region, content, marks=zeroed(region.size))
+        assert placed.marks is not None
+        region.marks, self._by_start[region.start] = address_in(placed.marks), memory
+        return placed
+
+    def _place_variables(self, symbols: Symbols, is_reached: bool = True) -> None:
+        module = symbols.module
+        new = {
+            index: variable
+            for index, variable in symbols.variables.items()
+            if (module, variable.name) not in self._placed
         }
-        if (size := sum(sizes.values())) > MAX_ARRAY_BYTES:
+        if (
+            size := self._variable_bytes + sum(each.size for each in new.values())
+        ) > MAX_ARRAY_BYTES:
             raise CannotSimulateError(
                 f"The __device__ variables are too large to check: {size:,} bytes, and the"
                 f" simulator's limit is {MAX_ARRAY_BYTES:,}."
             )
-
-    def _place_variable(self, program: Translation, index: int, variable: Variable) -> None:
-        module = program.kernel.module
-        symbol = module, variable.name
-        if symbol in self._variable_bytes:
-            return
-        if module not in self._variable_tables:
+        self._variable_bytes = size
+        if new and module not in self._variable_tables:
             self._variable_tables[module] = self._storage.records(Region, len(module.ptx.variables))
-        content = self._variable_bytes[symbol] = zeroed(variable.size)
+        for index, variable in new.items():
+            if is_reached:
+                region = self._variable_tables[module][index]
+                region.start = address_of(codes.VARIABLE, index)
+            else:
+                region = self._storage.records(Region)
+            self._place_variable(symbols, variable, region)
+
+    def _place_variable(self, symbols: Symbols, variable: Variable, region: Region) -> None:
+        symbol, content = (symbols.module, variable.name), zeroed(variable.size)
         for given in (
-            program.symbols.initial_bytes(variable),
+            symbols.initial_bytes(variable),
             self._plan.variables[symbol].tobytes() if symbol in self._plan.variables else b"",
         ):
             content[: len(given)] = np.frombuffer(given, np.uint8)
-        region = self._regions[module, index] = self._variable_tables[module][index]
-        region.start, region.size = address_of(codes.VARIABLE, index), variable.size
-        region.base, region.read_only = address_in(content), variable.space == "const"
+        region.size, region.base = variable.size, address_in(content)
+        region.read_only = variable.space == "const"
         region.slack_below = region.slack_above = (
             _CONSTANT_SLACK if region.read_only else _VARIABLE_SLACK
         )
-        regions.mark_padding(region, module.declared(variable).type, self._storage)
+        regions.mark_padding(region, symbols.module.declared(variable).type, self._storage)
+        self._add(symbol, region, content)
 
-    def _place_heap(self) -> Heap:
-        storage = self._storage
-        self._regions[reach.HEAP] = region = storage.records(Region)
-        region.start, region.base = address_of(codes.HEAP, 0), storage.take(3 * _HEAP_BACKING)
-        region.size = region.mapped_to = _HEAP_BACKING
+    def _place_heap(self, limit: int) -> Heap:
+        storage, size = self._storage, min(_HEAP_SLACK * limit, MAX_ARRAY_BYTES)
+        region = storage.records(Region)
+        self._placed[reach.HEAP] = _Placed(region)
+        region.start, region.base = address_of(codes.HEAP, 0), storage.take(3 * size)
+        region.size = region.mapped_to = size
+        region.set_bits = region.base + size
         heap = storage.records(Heap)
         heap.allocations = storage.records(Allocation, codes.MAX_ALLOCATIONS)
-        heap.limit, heap.top, heap.links = HEAP_BYTES, 1024, storage.take(_HEAP_BACKING // 4)
+        heap.limit, heap.top, heap.links = limit, 1024, storage.take(size // 4)
         return heap
 
 

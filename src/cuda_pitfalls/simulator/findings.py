@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -10,13 +9,14 @@ from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Heap
 from cuda_pitfalls.simulator.storage import as_table
-from cuda_pitfalls.simulator.translate.ops import Place, line_text
 from cuda_pitfalls.simulator.translate.program import Translation
-from cuda_pitfalls.work.findings import Finding, Kind
+from cuda_pitfalls.work.calls import line_text
+from cuda_pitfalls.work.findings import Finding, at_place
 from cuda_pitfalls.work.plan import Plan
 
 MAX_FINDINGS = 20
 _CAUSES_FIRST = (
+    "invalid-call",
     "invalid-launch",
     "misaligned",
     "out-of-bounds",
@@ -26,13 +26,10 @@ _CAUSES_FIRST = (
     "timeout",
     "race",
     "uninitialized",
+    "crash",
+    "unfinished",
     "leak",
 )
-
-
-def at_place(kind: Kind, place: Place | None, message: str, **details: Any) -> Finding:
-    file, line = place or ("", None)
-    return Finding(kind, line, message, file=file, **details)
 
 
 class Findings:

@@ -2,7 +2,7 @@
 
 import functools
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -45,11 +45,11 @@ _block_memory = functools.lru_cache(maxsize=64)(BlockMemory)
 
 
 class Launcher:
-    def __init__(self, plan: Plan, card: Card, options: Options) -> None:
+    def __init__(self, plan: Plan, card: Card, options: Options, optimised: bool) -> None:
         self._plan, self._card = plan, card
         self._storage, self._per_launch = Storage(), Storage()
         self._floors = [(0, 1)]  # per launch made: its first stamp, and its `thread_span`
-        self.memory = DeviceMemory(plan)
+        self.memory = DeviceMemory(plan, optimised)
         self.machine = m = self._storage.records(Machine)
         m.seed = m.random = options.seed & (1 << 62) - 1
         m.budget = int(BUDGET * options.patience)
@@ -59,12 +59,13 @@ class Launcher:
         m.reports = self._storage.records(Report, codes.MAX_REPORTS + 1)
         m.origins = self._storage.records(Origin, codes.MAX_ORIGINS)
         m.access, m.trace = self._storage.records(Access), self._storage.records(Trace)
+        self._marked = self._storage.take(16 * codes.MAX_REGIONS)
         self._most_threads = self._most_ops = 1
 
-    def make_room(self, programs: Mapping[int, Translation]) -> None:
-        """For these launches, by their numbers."""
+    def make_room(self, buffers: Sequence[Buffer], programs: Mapping[int, Translation]) -> None:
+        """For these arrays, and these launches, by their numbers."""
         m, plan = self.machine, self._plan
-        self.memory.extend(programs)
+        self.memory.extend(buffers, programs)
         for number, program in programs.items():
             launch = plan.launches[number]
             threads = 1 if number in plan.refusals else launch.block_count * launch.thread_span
@@ -75,8 +76,10 @@ class Launcher:
         m.tick = 1 << m.thread_shift + self._most_threads.bit_length()
         m.moment = round_up(m.moment, m.tick)
 
-    def prepare(self, number: int, program: Translation) -> None:
+    def prepare(self, number: int, program: Translation, keeps_footprint: bool) -> None:
         m, launch = self.machine, self._plan.launches[number]
+        m.marked, m.marked_count = I64(self._marked if keeps_footprint else 0), 0
+        m.cuda_stack_bytes, m.origin_count = launch.allowance.stack_bytes, 0
         self._per_launch = storage = Storage()
         code = program.code
         block_memory = _block_memory(
@@ -121,7 +124,9 @@ class Launcher:
         table = bytearray(struct.pack(f"<{len(special.LAUNCH_VALUES)}I", *values))
         for parameter, argument in launch.passed:
             if isinstance(argument, Pointer):
-                argument = pointer_value(self._plan, argument).to_bytes(8, "little")
+                start = self._plan.host_addresses.get(argument.buffer)
+                value = start + argument.offset if start else pointer_value(self._plan, argument)
+                argument = value.to_bytes(8, "little")
             elif isinstance(argument, ReadThrough):
                 argument = argument.read(parameter.size)
             table = table.ljust(special.PARAMETERS_START + parameter.offset, b"\0") + argument

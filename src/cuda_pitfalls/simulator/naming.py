@@ -81,13 +81,14 @@ class Names:
         """None for an address that came from no array or variable."""
         (space, index), symbols = region_of(address), self.program.symbols
         offset = address - address_of(space, index)
-        if space == codes.GLOBAL and WORKSPACE < index <= len(self.plan.buffers):
-            return self.array_cell(self.plan.buffers[index - WORKSPACE - 1], offset)
+        if space == codes.GLOBAL and index > WORKSPACE:
+            buffer = self.plan.buffer_numbered(index - WORKSPACE - 1, self.number)
+            return self.array_cell(buffer, offset) if buffer else None
         if space == codes.HEAP:
             offset = (address & (1 << codes.ALLOCATION_SHIFT) - 1) - codes.HEAP_MIDDLE
             return Cell(HEAP_MEMORY, space, offset, heap_bytes, 1, None)
-        if space == codes.VARIABLE and index in symbols.variables:
-            variable = symbols.variables[index]
+        if space == codes.VARIABLE and index < len(symbols.ptx.variables):
+            variable = list(symbols.ptx.variables.values())[index]
             name, c_type, _ = symbols.module.declared(variable)
             return _typed_cell(
                 "a string literal" if "$" in name else name, c_type, space, offset, variable.size
@@ -114,10 +115,10 @@ class Names:
         targets = (each.type.target for each in self.launch.kernel.parameters if each.name == name)
         element_size, kind = next(
             ((each.total_size, each.kind) for each in targets if each and each.kind),
-            (content.itemsize, content.dtype.kind),
+            (0, "") if buffer.call else (content.itemsize, content.dtype.kind),
         )
-        pointer = Pointer(buffer, offset)
-        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, (), pointer, kind)
+        pointer, shape = Pointer(buffer, offset), () if element_size else None
+        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, shape, pointer, kind)
 
     def landing(self, pointer: Pointer) -> str:
         """Where an access outside its array ends up."""
@@ -126,7 +127,8 @@ class Names:
         if not 0 <= position < size:
             return "Nothing is mapped there, so the launch ends with an error."
         for buffer, start in offsets.items():
-            if buffer is not pointer.buffer and 0 <= position - start < buffer.content.nbytes:
+            is_there = buffer is not pointer.buffer and not self.plan.was_freed(buffer, self.number)
+            if is_there and 0 <= position - start < buffer.content.nbytes:
                 return f"It landed on {self.array_cell(buffer, position - start)}, with no error."
         return "It landed in unused memory, with no error."
 

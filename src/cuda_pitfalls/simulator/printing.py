@@ -22,7 +22,7 @@ def lanes_in(mask: int) -> Iterator[int]:
 
 
 def read_memory(m: Machine, lane: int, address: int, size: int) -> tuple[bytes, bytes]:
-    """Up to `size` bytes as a lane of the stopped warp sees them, and their unset bits."""
+    """Up to `size` bytes as a lane of the stopped warp sees them, and which bits are set."""
     access, status = m.access, m.status
     access.pc = m.stopped_pc
     access.width = 1
@@ -38,8 +38,8 @@ def read_memory(m: Machine, lane: int, address: int, size: int) -> tuple[bytes, 
     size = min(size, access.region.size - offset)
     if access.space == codes.LOCAL:
         size = min(size, m.warp.locals + (lane + 1) * m.stack_bytes - at)
-    unset = ctypes.string_at(at + access.unset_plane, size) if access.unset_plane else b""
-    return ctypes.string_at(at, size), unset
+    set_bits = ctypes.string_at(at + access.set_plane, size) if access.set_plane else b""
+    return ctypes.string_at(at, size), set_bits
 
 
 def read_string(m: Machine, lane: int, address: int, encoding: str = "utf-8") -> str:
@@ -58,7 +58,7 @@ class Printing:
             I64(offset + (m.constants if offset < 0 else m.warp.registers))[lane]
             for offset in (operands[0], operands[1])
         )
-        self._values, self._unset = read_memory(m, lane, values, 32 * 8)
+        self._values, self._set_bits = read_memory(m, lane, values, 32 * 8)
         text = _CONVERSION.sub(self._convert, read_string(m, lane, template, _BYTES))
         self.output = text.encode(_BYTES)
 
@@ -66,7 +66,7 @@ class Printing:
         size = struct.calcsize(code)
         start = self._position + -self._position % size
         self._position = start + size
-        self.used_unset_value |= any(self._unset[start : self._position])
+        self.used_unset_value |= bool(self._set_bits[start : self._position].strip(b"\xff"))
         return self._values[start : self._position].ljust(size, b"\0")
 
     def _size(self, written: str) -> int:

@@ -1,21 +1,24 @@
 """One run of a plan, on one build of its kernels and one schedule."""
 
 import re
+import time
+from collections.abc import Sequence
 
 from cuda_pitfalls.simulator import launching
 from cuda_pitfalls.simulator.device_memory import MAX_ARRAY_BYTES
-from cuda_pitfalls.simulator.findings import Findings, at_place, leaks
+from cuda_pitfalls.simulator.findings import Findings, leaks
 from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.printing import Printing, lanes_in
 from cuda_pitfalls.simulator.state import codes
-from cuda_pitfalls.simulator.translate.ops import Op, line_text
+from cuda_pitfalls.simulator.translate.ops import Op
 from cuda_pitfalls.simulator.translate.program import Translation, translate
 from cuda_pitfalls.simulator.wording import Wording
 from cuda_pitfalls.support import effort, progress
 from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.work.calls import line_text
 from cuda_pitfalls.work.card import Card
-from cuda_pitfalls.work.findings import Finding
+from cuda_pitfalls.work.findings import Finding, at_place
 from cuda_pitfalls.work.outcome import (
     MAX_OUTPUT_CHARACTERS,
     NEVER_ENDED,
@@ -23,7 +26,8 @@ from cuda_pitfalls.work.outcome import (
     Options,
     Outcome,
 )
-from cuda_pitfalls.work.plan import Launch, Plan
+from cuda_pitfalls.work.plan import Buffer, Free, Launch, Plan, Step
+from cuda_pitfalls.work.touches import Touch
 
 MAX_THREADS = 2**26
 
@@ -56,35 +60,49 @@ class Simulation:
         self.plan, self._options, self._card = plan, options, options.card or Card()
         self._is_optimised, self._advance = optimised, core.advance()
         self.programs: list[Translation] = []  # for each launch so far
-        self.launcher = launching.Launcher(plan, self._card, options)
+        self.launcher = launching.Launcher(plan, self._card, options, optimised)
         self._findings, self.unseen_in_debug_code = Findings(), Findings()
         self.has_overflowed = False  # the simulator's own stack
+        self.steps_taken = self._array_bytes = 0
         self._printed = bytearray()
         self._refusals: dict[int, str] = {}
         self._lasting_error: str | None = None
+        self._footprint_of = -1  # the launch for which one is wanted
 
     def catch_up(self) -> str | None:
         """Run what the plan has gained since the last call. Gives the error that ended it."""
-        if self._lasting_error:
-            return self._lasting_error
-        numbers = range(len(self.programs), len(self.plan.launches))
-        _check_limits(self.plan, numbers)
-        programs = {number: self._translated(self.plan.launches[number]) for number in numbers}
-        self.programs += programs.values()
-        self.launcher.make_room(programs)
-        with progress.line() as show:
-            for number, program in programs.items():
-                self._lasting_error = self._take(Names(self.plan, number, program), show)
-                if self._lasting_error:
-                    break
+        steps = self.plan.steps
+        while self.steps_taken < len(steps) and not self._lasting_error:
+            # Up to a free, each array has a place of its own, and all can be placed at once.
+            first = last = self.steps_taken
+            while last < len(steps) - 1 and not isinstance(steps[last], Free):
+                last += 1
+            self.steps_taken = last + 1
+            self._lasting_error = self._take_all(steps[first : last + 1])
         return self._lasting_error
+
+    def footprint(self) -> list[Touch]:
+        """Of the plan's last launch, which must not have run yet."""
+        self._footprint_of = len(self.plan.launches) - 1
+        self.catch_up()
+        return list(self.launcher.memory.footprint(self.launcher.machine))
+
+    def take_output(self) -> bytes:
+        """What kernels have printed since this was last asked. It makes room for more."""
+        printed, self._printed = bytes(self._printed), bytearray()
+        self.launcher.machine.prints_left = launching.MAX_PRINTS
+        return printed
 
     def run(self) -> Outcome:
         """To the end of the plan, which must grow no more."""
-        error, m, memory = self.catch_up(), self.launcher.machine, self.launcher.memory
-        if memory.heap and not error:
-            for leak in leaks(memory.heap, self.plan, self.programs):
+        error, heap = self.catch_up(), self.launcher.memory.heap
+        if heap and not error:
+            for leak in leaks(heap, self.plan, self.programs):
                 self._findings.add(leak)
+        return self.so_far()
+
+    def so_far(self) -> Outcome:
+        m, memory = self.launcher.machine, self.launcher.memory
         if m.prints_dropped:
             self._findings.add(
                 f"The output of {m.prints_dropped:,} more printf calls is not shown."
@@ -99,9 +117,34 @@ class Simulation:
             was_checked=True,
             work=m.work,
             refusals=self._refusals,
-            lasting_error=error,
+            lasting_error=self._lasting_error,
             writers=self.launcher.last_writers if self._options.keeps_writers else None,
         )
+
+    def _take_all(self, steps: Sequence[Step | None]) -> str | None:
+        buffers = [each for each in steps if isinstance(each, Buffer)]
+        first = len(self.programs)
+        numbers = range(first, first + sum(isinstance(each, Launch) for each in steps))
+        self._array_bytes += sum(each.content.nbytes for each in buffers)
+        _check_limits(self.plan, self._array_bytes, numbers)
+        if buffers or numbers:
+            programs = {number: self._translated(self.plan.launches[number]) for number in numbers}
+            self.programs += programs.values()
+            self.launcher.make_room(buffers, programs)
+        upcoming = iter(numbers)
+        with progress.line() as show:
+            for step in steps:
+                if step is None:
+                    raise CannotSimulateError("The program moved too much data to be run again.")
+                if isinstance(step, Launch):
+                    number = next(upcoming)
+                    if error := self._take(Names(self.plan, number, self.programs[number]), show):
+                        return error
+                elif not isinstance(step, Buffer):
+                    self.launcher.memory.take(step)
+                if isinstance(step, Free):
+                    self._array_bytes -= step.buffer.content.nbytes
+        return None
 
     def _translated(self, launch: Launch) -> Translation:
         if self._is_optimised:
@@ -122,18 +165,13 @@ class Simulation:
 
     def _launch(self, names: Names, show: progress.Listener) -> str | None:
         m = self.launcher.machine
-        self.launcher.prepare(names.number, names.program)
+        self.launcher.prepare(names.number, names.program, names.number == self._footprint_of)
         effort.spend(launches=1)
-        while m.status in (codes.RUNNING, codes.PAUSED, codes.PRINTING):
-            work, finished = m.work, m.finished
-            self._advance(m.address)
-            effort.spend(m.work - work, m.finished - finished)
-            if m.status == codes.PRINTING:
-                self._print(names)
-            done = f"{m.finished:,} of {m.block_count:,} blocks done, {m.work:,} instructions"
-            if len(self.programs) > 1:
-                done = f"launch {names.number + 1:,} of {len(self.programs):,}, {done}"
-            show(f"Simulating: {done}")
+        try:
+            self._advance_to_end(names, show)
+        except KeyboardInterrupt:
+            self._gather_reports(names)
+            raise
         if m.status == codes.MET_UNSUPPORTED:
             raise _unsupported(names.op(m.stopped_pc))
         if m.status == codes.OUT_OF_ROOM:
@@ -142,13 +180,39 @@ class Simulation:
                 f" {launching.MAX_NODES:,} fences and partial warp syncs, or"
                 f" {launching.MAX_RESIDENT_BYTES >> 20:,} MiB for blocks that wait for each other."
             )
+        self._gather_reports(names)
+        return _ERRORS.get(m.status)
+
+    def _advance_to_end(self, names: Names, show: progress.Listener) -> None:
+        m, started = self.launcher.machine, time.monotonic()
+        while m.status in (codes.RUNNING, codes.PAUSED, codes.PRINTING):
+            work, finished = m.work, m.finished
+            self._advance(m.address)
+            effort.spend(m.work - work, m.finished - finished)
+            if m.status == codes.PRINTING:
+                self._print(names)
+            if m.status == codes.PAUSED or len(self.programs) > names.number + 1:
+                show(f"Simulating: {self._how_far(names, time.monotonic() - started)}")
+
+    def _how_far(self, names: Names, seconds: float) -> str:
+        m = self.launcher.machine
+        done = f"{m.finished:,} of {m.block_count:,} blocks done"
+        if names.launch.call:
+            done = f"`{names.launch.kernel.name}`, {done}"
+        elif len(self.programs) > 1:
+            done = f"launch {names.number + 1:,} of {len(self.programs):,}, {done}"
+        if 0 < m.finished < m.block_count:
+            return f"{done}, about {seconds * (m.block_count / m.finished - 1):,.0f} s to go"
+        return f"{done}, {m.work:,} instructions"
+
+    def _gather_reports(self, names: Names) -> None:
+        m = self.launcher.machine
         reports = (m.reports[index] for index in range(m.report_count))
         for report in sorted(reports, key=lambda each: (-each.rank, each.pc)):
             self._findings.add(text := Wording(names, m, report).text())
             self.has_overflowed |= report.kind == codes.STACK_OVERFLOW
             if report.kind in _UNSEEN_IN_DEBUG_CODE:
                 self.unseen_in_debug_code.add(text)
-        return _ERRORS.get(m.status)
 
     def _print(self, names: Names) -> None:
         m = self.launcher.machine
@@ -172,10 +236,10 @@ def _unsupported(op: Op) -> CannotSimulateError:
     return CannotSimulateError(f"The simulator does not support {what}, at {line_text(op.place)}.")
 
 
-def _check_limits(plan: Plan, numbers: range) -> None:
-    if plan.array_bytes > MAX_ARRAY_BYTES:
+def _check_limits(plan: Plan, array_bytes: int, numbers: range) -> None:
+    if array_bytes > MAX_ARRAY_BYTES:
         raise CannotSimulateError(
-            f"The arrays are too large to check: {plan.array_bytes:,} bytes, and the simulator's"
+            f"The arrays are too large to check: {array_bytes:,} bytes, and the simulator's"
             f" limit is {MAX_ARRAY_BYTES:,}."
         )
     for number in numbers:

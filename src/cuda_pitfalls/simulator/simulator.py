@@ -21,12 +21,12 @@ def simulate(plan: Plan, options: Options) -> Outcome:
 class Simulator:
     def __init__(self, plan: Plan, options: Options) -> None:
         self._plan, self._options = plan, options
-        self._first = Simulation(plan, options)
+        self.first = Simulation(plan, options)
 
     def lasting_error(self) -> str | None:
         """Of the plan so far. Each launch is run once, however often this is asked."""
-        error = self._first.catch_up()
-        if self._first.has_overflowed:
+        error = self.first.catch_up()
+        if self.first.has_overflowed:
             self._blame_the_debug_code()
         if error is None and self._doubts():
             with contextlib.suppress(CannotSimulateError):  # the outcome will have a note
@@ -35,7 +35,7 @@ class Simulator:
         return error
 
     def outcome(self) -> Outcome:
-        outcome = self._first.run()
+        outcome = self.first.run()
         if any(module.lacks_markers for module in self._plan.modules):
             outcome.notes.append(
                 "Overruns of member arrays, and constant subscripts past local arrays, were not"
@@ -43,9 +43,9 @@ class Simulator:
             )
         if outcome.lasting_error is None:
             self._check_optimised(outcome)
-        elif self._first.has_overflowed:
+        elif self.first.has_overflowed:
             self._blame_the_debug_code()
-        others = schedules.worth_trying(self._plan, self._first.programs, self._options.seed)
+        others = schedules.worth_trying(self._plan, self.first.programs, self._options.seed)
         for schedule, seed, when in others:
             if not (outcome.findings or outcome.lasting_error):
                 self._try_schedule(outcome, schedule, seed, when)

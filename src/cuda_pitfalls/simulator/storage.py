@@ -22,21 +22,29 @@ def address_in(array: NDArray[np.generic]) -> int:
     return int(array.__array_interface__["data"][0])
 
 
+def mapped(size: int, is_dense: bool, pages: mmap.mmap | None = None) -> mmap.mmap:
+    """New pages, or `pages` made larger, which may move them."""
+    try:
+        if pages is None:
+            pages = mmap.mmap(-1, size, mmap.MAP_PRIVATE | _NO_RESERVE)
+        else:
+            pages.resize(size)
+    except OSError as error:
+        raise CannotSimulateError(
+            f"The simulator cannot get {size >> 20:,} MiB of memory."
+        ) from error
+    with contextlib.suppress(OSError):
+        pages.madvise(mmap.MADV_HUGEPAGE if is_dense else mmap.MADV_NOHUGEPAGE)
+    return pages
+
+
 def zeroed(size: int, is_dense: bool = False) -> NDArray[np.uint8]:
     """Aligned to a cache line. Memory that will all be used gets huge pages, which fault less."""
     alignment = _HUGE_PAGE if is_dense and size >= _MAPPED_FROM else CACHE_LINE
     if size < _MAPPED_FROM:
         memory = np.zeros(size + alignment, np.uint8)
     else:
-        try:
-            pages = mmap.mmap(-1, size + 2 * alignment, mmap.MAP_PRIVATE | _NO_RESERVE)
-        except OSError as error:
-            raise CannotSimulateError(
-                f"The simulator cannot get {size >> 20:,} MiB of memory."
-            ) from error
-        with contextlib.suppress(OSError):
-            pages.madvise(mmap.MADV_HUGEPAGE if is_dense else mmap.MADV_NOHUGEPAGE)
-        memory = np.frombuffer(pages, np.uint8)
+        memory = np.frombuffer(mapped(size + 2 * alignment, is_dense), np.uint8)
     start = -address_in(memory) % alignment
     return memory[start : start + size]
 

@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
-from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import reach
 from cuda_pitfalls.simulator.translate.program import Translation
 from cuda_pitfalls.simulator.translate.reach import Use
-from cuda_pitfalls.work.plan import Buffer, Launch, Pointer
+from cuda_pitfalls.work.plan import Launch, Memory, Pointer
 
-Owner: TypeAlias = Buffer | tuple[Module, int] | reach.Root  # a variable has an index in its module
+Owner: TypeAlias = Memory | reach.Root
 
 
 class Survey:
@@ -20,39 +19,63 @@ class Survey:
         self._stored: set[Owner] = set()  # those whose address may have been written to memory
         self._through_memory = Use()
         self._told: dict[Owner, tuple[Use, bool]] = {}
+        self._untold: set[Owner] = set()
+        self._seen: dict[Owner, set[tuple[Translation, reach.Root]]] = {}
+        self._programs: set[Translation] = set()
 
     def use_of(self, owner: Owner) -> Use:
         use = self._direct.get(owner, Use())
         return use.merged(self._through_memory) if owner in self._stored else use
 
+    def lend(self, owner: Owner) -> None:
+        """A program has its address, and may put that anywhere."""
+        self._direct.setdefault(owner, Use())
+        self._stored.add(owner)
+        self._untold.add(owner)
+
+    def forget(self, owner: Owner) -> None:
+        for table in (self._direct, self._told, self._seen):
+            table.pop(owner, None)
+        self._stored.discard(owner)
+        self._untold.discard(owner)
+
     def add(self, launches: Sequence[tuple[Launch, Translation]]) -> dict[Owner, Use]:
         """Returns the owners whose use has changed."""
+        if not launches:
+            return {}
         before = self.orders, self._through_memory
-        for program in {program for _, program in launches}:
-            self.orders |= program.orders
-            self._through_memory = self._through_memory.merged(
-                program.reach.of(reach.ANYWHERE, False)
-            )
-        named = {(each[1], *pair) for each in launches for pair in _owners(*each)}
-        for program, root, owner in named:
-            self._direct[owner] = program.reach.of(root, False).merged(
-                self._direct.get(owner, Use())
-            )
-            if root in program.reach.stored or (codes.PARAMETER, 0) in program.reach.uses:
-                self._stored.add(owner)
-        owners: Iterable[Owner] = {owner for _, _, owner in named}
+        for launch, program in launches:
+            if program not in self._programs:
+                self._programs.add(program)
+                self.orders |= program.orders
+                anywhere = program.reach.of(reach.ANYWHERE, False)
+                self._through_memory = self._through_memory.merged(anywhere)
+            for root, owner in _owners(launch, program):
+                if (program, root) not in (seen := self._seen.setdefault(owner, set())):
+                    seen.add((program, root))
+                    self._note(program, root, owner)
+        owners: Iterable[Owner] = self._untold
         if before != (self.orders, self._through_memory):
             owners = self._direct
         now = {owner: (self.use_of(owner), self.orders) for owner in owners}
         changed = {owner: told[0] for owner, told in now.items() if self._told.get(owner) != told}
         self._told |= now
+        self._untold = set()
         return changed
+
+    def _note(self, program: Translation, root: reach.Root, owner: Owner) -> None:
+        self._direct[owner] = program.reach.of(root, False).merged(self._direct.get(owner, Use()))
+        if root in program.reach.stored or (codes.PARAMETER, 0) in program.reach.uses:
+            self._stored.add(owner)
+        self._untold.add(owner)
 
 
 def _owners(launch: Launch, program: Translation) -> Iterator[tuple[reach.Root, Owner]]:
     for parameter, argument in launch.passed:
         if isinstance(argument, Pointer):
             yield (reach.ARGUMENTS, parameter.offset), argument.buffer
-    for index in program.symbols.variables:
-        yield (codes.VARIABLE, index), (program.kernel.module, index)
+    for offset, memory in launch.embedded:
+        yield (reach.ARGUMENTS, offset), memory
+    for index, variable in program.symbols.variables.items():
+        yield (codes.VARIABLE, index), (program.kernel.module, variable.name)
     yield reach.HEAP, reach.HEAP

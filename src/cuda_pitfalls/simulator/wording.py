@@ -3,23 +3,21 @@
 from collections.abc import Callable
 
 from cuda_pitfalls.simulator.checks.conflicts import BLOCK_SCOPED
-from cuda_pitfalls.simulator.device_memory import HEAP_BYTES
-from cuda_pitfalls.simulator.findings import at_place
 from cuda_pitfalls.simulator.naming import HEAP_MEMORY, Cell, Names
 from cuda_pitfalls.simulator.printing import read_string
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine, Report
 from cuda_pitfalls.simulator.translate import calls, special
-from cuda_pitfalls.simulator.translate.ops import Fixed, Op, Place, line_text
+from cuda_pitfalls.simulator.translate.ops import Fixed, Op
 from cuda_pitfalls.support.phrases import counted
-from cuda_pitfalls.work.findings import Finding, HeapFull, Kind, SkippedBarrier, Thread
+from cuda_pitfalls.work.calls import Place, line_text
+from cuda_pitfalls.work.findings import Finding, HeapFull, Kind, SkippedBarrier, Thread, at_place
 
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
 _PAIRS = (
     *(codes.RACE, codes.STALE_CACHE, codes.MASK_NAMES_ABSENT),
     *(codes.DIFFERENT_BARRIERS, codes.DIFFERENT_BARRIER_IDS, codes.DIFFERENT_PASSES),
 )
-_CUDA_STACK = f"CUDA gives a thread {codes.CUDA_STACK_BYTES:,} bytes of stack unless told otherwise"
 _EFFECTS = {
     codes.BRANCH: "decided a branch",
     codes.STORE: "reached memory",
@@ -47,7 +45,7 @@ class Wording:
         place: Place | None = None,
     ) -> Finding:
         names, report = self.names, self.report
-        if len(names.plan.launches) > 1:
+        if len(names.plan.launches) > 1 and not names.launch.call:
             message = f"in launch {names.number + 1}, {message}"
         return at_place(
             kind,
@@ -58,6 +56,7 @@ class Wording:
             variable=cell.name if cell else None,
             index=cell.index if cell else None,
             address=report.where if cell else None,
+            pointer=cell.pointer if cell else None,
             other_line=other.line if other else None,
             other_thread=names.thread(report.other_thread) if report.kind in _PAIRS else None,
         )
@@ -69,12 +68,9 @@ class Wording:
     def out_of_bounds(self) -> Finding:
         cell = self.names.cell(self.report.where, self.report.detail)
         if cell is None:
-            reason = (
-                "That is a null pointer."
-                if 0 <= self.report.where < 1 << 20
-                else "It points into no array."
-            )
-            return self._finding("out-of-bounds", f"{self._access(None)}. {reason}")
+            return self._finding("out-of-bounds", f"{self._access(None)}. {self._why_wild()}")
+        if cell.pointer and self.names.plan.was_freed(cell.pointer.buffer, self.names.number):
+            return self.use_after_free()
         if 0 <= cell.offset <= cell.size - self.op.width:
             return self._finding(
                 "out-of-bounds", f"{self._access(cell)}, which a kernel may only read.", cell
@@ -94,6 +90,28 @@ class Wording:
                 f" Its size comes from the launch, which gave {cell.size:,} bytes of shared memory."
             )
         return self._finding("out-of-bounds", f"{self._access(cell)}; {extent}", cell)
+
+    def _why_wild(self) -> str:
+        where, launch = self.report.where, self.names.launch
+        if 0 <= where < 1 << 20:
+            return "That is a null pointer."
+        if not (launch.call and 0 < where < 1 << codes.REGION_SHIFT):
+            return "It points into no array."
+        distances = {
+            where - int.from_bytes(argument, "little"): parameter.name
+            for parameter, argument in launch.passed
+            if parameter.type.kind == "P" and isinstance(argument, bytes) and any(argument)
+        }
+        if near := [each for each in distances if -4096 <= each < 1 << 32]:
+            return (
+                f"`{distances[min(near, key=abs)]}` points to the host's memory, which a kernel"
+                " cannot reach. It needs a pointer from cudaMalloc, or, for a __device__ variable,"
+                " from cudaGetSymbolAddress."
+            )
+        return (
+            "That is no address on the device. If it is the host's, mind that a copy of a struct"
+            " or of a table of pointers does not copy what they point to."
+        )
 
     def use_after_free(self) -> Finding:
         cell = self.names.cell(self.report.where, self.report.detail)
@@ -147,17 +165,21 @@ class Wording:
         )
         return self._finding("out-of-bounds", f"{self._access(cell)}, which {space}. {rule}", cell)
 
+    def _cuda_stack(self) -> str:
+        given = self.names.launch.allowance.stack_bytes
+        return f"CUDA gives a thread {given:,} bytes of stack unless told otherwise"
+
     def past_cuda_stack(self) -> Finding:
         message = (
             f"{self.thread} ran out of stack at {self.line}: on a GPU, the recursion needs"
-            f" {self.report.detail:,} bytes by then, and {_CUDA_STACK}."
+            f" {self.report.detail:,} bytes by then, and {self._cuda_stack()}."
         )
         return self._finding("out-of-bounds", message)
 
     def near_cuda_stack(self) -> str:
         return (
-            f"On a GPU the recursion needs about {self.report.rank:,} bytes, and {_CUDA_STACK}."
-            " With another card or compiler it may not fit."
+            f"On a GPU the recursion needs about {self.report.rank:,} bytes, and"
+            f" {self._cuda_stack()}. With another card or compiler it may not fit."
         )
 
     def stack_overflow(self) -> Finding:
@@ -378,7 +400,7 @@ class Wording:
     def heap_full(self) -> str:
         return HeapFull(
             f"An allocation at {self.line} returned a null pointer: the device heap has"
-            f" {HEAP_BYTES >> 20} MiB in all."
+            f" {self.m.heap.limit / 2**20:g} MiB in all."
         )
 
     def history_full(self) -> str:

@@ -1,9 +1,10 @@
 """A fault that a check saw, and the threads that it names."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
-from cuda_pitfalls.work.plan import WARP_SIZE
+from cuda_pitfalls.work.calls import Place
+from cuda_pitfalls.work.plan import WARP_SIZE, Pointer
 
 Kind: TypeAlias = Literal[
     "out-of-bounds",
@@ -16,6 +17,9 @@ Kind: TypeAlias = Literal[
     "assert",
     "leak",
     "invalid-launch",
+    "invalid-call",
+    "unfinished",
+    "crash",
 ]
 
 
@@ -62,12 +66,18 @@ class Finding:
     index: int | None = None  # into the variable, flattened
     other_line: int | None = None  # the other side of a race, or the other barrier
     other_thread: Thread | None = None
-    file: str = ""  # if `line` is in one of the learner's headers
+    file: str = ""  # if `line` is not in the learner's main file
     address: int | None = field(default=None, repr=False)  # the simulator's, which `Names` reads
+    pointer: Pointer | None = field(default=None, repr=False, compare=False)  # if in an array
 
     def __str__(self) -> str:
         repeats = f" ({self.count:,} times in all)" if self.count > 1 else ""
         return f"{self.kind}: {self.message}{repeats}"
+
+
+def at_place(kind: Kind, place: Place | None, message: str, **details: Any) -> Finding:
+    file, line = place or ("", None)
+    return Finding(kind, line, message, file=file, **details)
 
 
 # A note is plain text. Those that code must recognise have a type.

@@ -1,14 +1,17 @@
-"""What an engine is asked to do: allocate some arrays, then launch kernels on them in order."""
+"""What an engine is asked to do, in the order in which it happens."""
 
 import math
+from collections import defaultdict, deque
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cuda_pitfalls.compiler import doubts
 from cuda_pitfalls.compiler.module import Entry, Module, Parameter
 from cuda_pitfalls.support.rounding import divide_up, round_up
+from cuda_pitfalls.work.calls import Call, call_text
 
 Array: TypeAlias = NDArray[Any]
 Shape: TypeAlias = tuple[int, int, int]
@@ -17,6 +20,7 @@ Symbol: TypeAlias = tuple[Module, str]
 ALIGNMENT = 512
 PAGE_BYTES = 2 * 2**20
 WARP_SIZE = 32
+MAX_BUFFERS = 4_000  # at one time
 HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
 
 
@@ -29,6 +33,15 @@ def raw_bytes(array: Array) -> NDArray[np.uint8]:
 class Buffer:
     content: Array
     is_pinned: bool = False  # in host memory that the GPU can reach
+    is_unset: bool = False  # its content is what happens to lie there
+    call: Call | None = None  # a program's, which gave it bytes of no type
+
+    @classmethod
+    def of_bytes(cls, size: int, call: Call) -> "Buffer":
+        return cls(np.ndarray(size, np.uint8, bytes(1), strides=(0,)), is_unset=True, call=call)
+
+
+Memory: TypeAlias = Buffer | Symbol
 
 
 class Pointer(NamedTuple):
@@ -49,6 +62,14 @@ class ReadThrough(NamedTuple):
 Argument: TypeAlias = bytes | Pointer | ReadThrough
 
 
+class Allowance(NamedTuple):
+    """What host code has let a kernel use."""
+
+    heap_bytes: int = 8 * 2**20
+    stack_bytes: int = 1024  # a thread's, where the compiler cannot tell how many it needs
+    shared_bytes: int = doubts.MAX_SHARED_BYTES
+
+
 @dataclass(frozen=True, eq=False)
 class Launch:
     kernel: Entry
@@ -59,6 +80,9 @@ class Launch:
     cooperative: bool = False
     mismatches: tuple[tuple[str, str], ...] = ()  # (parameter, how its argument does not fit it)
     is_raw: bool = False  # its arguments were neither checked nor converted
+    allowance: Allowance = Allowance()  # noqa: RUF009
+    embedded: tuple[tuple[int, Memory], ...] = ()  # addresses in arguments of bytes, by offset
+    call: Call | None = None  # a program's
 
     @property
     def block_count(self) -> int:
@@ -108,10 +132,71 @@ class Refusal(NamedTuple):
         return self.error == HOST_CRASH
 
 
+def extent_of(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:
+    return 1 + sum((count - 1) * stride for count, stride in zip(shape, strides, strict=True))
+
+
+def row_offsets(shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
+    offsets = np.zeros(1, np.int64)
+    for count, stride in zip(shape[:-1], strides, strict=False):
+        offsets = np.add.outer(offsets, stride * np.arange(count)).ravel()
+    return offsets
+
+
+class Box(NamedTuple):
+    """Bytes that a copy or a set touches: one row, or rows that lie a pitch apart."""
+
+    memory: Memory
+    offset: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] = (1,)
+
+    @property
+    def extent(self) -> int:
+        """From its first byte to the end of its last."""
+        return extent_of(self.shape, self.strides)
+
+    def row_offsets(self) -> Array:
+        return row_offsets(self.shape, self.strides)
+
+    def of(self, whole: Array) -> Array:
+        return np.ndarray(self.shape, np.uint8, whole, self.offset, self.strides)
+
+
+class Write(NamedTuple):
+    to: Box
+    content: Array | int
+    set_bits: Array | int = 0xFF
+
+
+class Copy(NamedTuple):
+    to: Box
+    source: Box
+
+
+class Exposure(NamedTuple):
+    """Memory that kernels reach by the host's address for it."""
+
+    memory: Memory
+    address: int
+    window: range  # an access within this is taken to be meant for it
+
+
+class Free(NamedTuple):
+    buffer: Buffer
+
+
+Step: TypeAlias = Buffer | Write | Copy | Exposure | Free | Launch
+
+
 class Plan:
-    """It only ever grows, so an engine can go on from where it was."""
+    """It only ever grows, so an engine can go on from where it was.
+
+    Only a program's has writes, copies, exposures and frees, and only the simulator takes those.
+    """
 
     def __init__(self) -> None:
+        self.steps: list[Step | None] = []  # None for one that was too large to keep
         self.buffers: list[Buffer] = []
         self.launches: list[Launch] = []
         self.variables: dict[Symbol, Array] = {}
@@ -119,22 +204,48 @@ class Plan:
         self.numbers: dict[Buffer, int] = {}
         self.kernels: dict[Entry, None] = {}
         self.layout = Layout({}, 0)
-        self.array_bytes = 0
+        self.array_bytes = 0  # of those that are not freed
+        self.host_addresses: dict[Memory, int] = {}
+        self._launches_before: dict[Buffer | Free, int] = {}
         self._free = range(0)  # what is left of the page that small arrays share
+        self._spare_offsets: dict[int, list[int]] = defaultdict(list)  # by size
+        # A number comes round again as late as it can, so that a stale pointer is still known.
+        self._spare_numbers: deque[int] = deque()
+
+    def add(self, step: Write | Copy | Exposure) -> None:
+        if isinstance(step, Exposure):
+            self.host_addresses[step.memory] = step.address
+        self.steps.append(step)
 
     def add_buffer(self, buffer: Buffer) -> None:
         """As `cudaMalloc` does in a fresh process: small arrays share a page, large ones do not."""
-        self.numbers[buffer] = len(self.buffers)
+        count = len(self.buffers)
+        self.numbers[buffer] = count if count < MAX_BUFFERS else self._spare_numbers.popleft()
+        self._launches_before[buffer] = len(self.launches)
         self.buffers.append(buffer)
+        self.steps.append(buffer)
         self.array_bytes += buffer.content.nbytes
-        (offsets, size), needed = self.layout, round_up(buffer.content.nbytes or 1, ALIGNMENT)
-        if needed > PAGE_BYTES // 2:
-            offsets[buffer], size = size, size + round_up(needed, PAGE_BYTES)
+        (offsets, size), needed = self.layout, _room_for(buffer)
+        if self._spare_offsets[needed]:
+            offsets[buffer] = self._spare_offsets[needed].pop()
+        elif needed > PAGE_BYTES // 2:
+            offsets[buffer], size = size, size + needed
         else:
             if needed > len(self._free):
                 self._free = range(size, size := size + PAGE_BYTES)
             offsets[buffer], self._free = self._free.start, self._free[needed:]
         self.layout = Layout(offsets, size)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.buffers) >= MAX_BUFFERS and not self._spare_numbers
+
+    def free(self, buffer: Buffer) -> None:
+        self._launches_before[Free(buffer)] = len(self.launches)
+        self.steps.append(Free(buffer))
+        self.array_bytes -= buffer.content.nbytes
+        self._spare_offsets[_room_for(buffer)].append(self.layout.offsets[buffer])
+        self._spare_numbers.append(self.numbers[buffer])
 
     def add_variable(self, symbol: Symbol, content: Array) -> None:
         self.variables[symbol] = content
@@ -143,7 +254,22 @@ class Plan:
         if refusal:
             self.refusals[len(self.launches)] = refusal
         self.launches.append(launch)
+        self.steps.append(launch)
         self.kernels[launch.kernel] = None
+
+    def buffer_numbered(self, number: int, launch: int) -> Buffer | None:
+        """The one that had the number when that launch ran."""
+        if number >= min(len(self.buffers), MAX_BUFFERS):
+            return None
+        later = reversed(self.buffers[MAX_BUFFERS:])
+        holders = (each for each in later if self._launches_before[each] <= launch)
+        return next(
+            (each for each in holders if self.numbers[each] == number), self.buffers[number]
+        )
+
+    def was_freed(self, buffer: Buffer, launch: int) -> bool:
+        """Before that launch."""
+        return self._launches_before.get(Free(buffer), math.inf) <= launch
 
     @property
     def modules(self) -> list[Module]:
@@ -152,8 +278,16 @@ class Plan:
 
     def name_of(self, buffer: Buffer, launch: Launch | None = None) -> str:
         """The name of the parameter that it is passed as, in `launch` if it is used there."""
-        for each in (launch, *self.launches) if launch else self.launches:
+        others = () if buffer.call else self.launches
+        for each in (launch, *others) if launch else others:
             for name, passed in each.buffers:
                 if passed is buffer:
                     return name
+        if buffer.call:
+            return buffer.call.argument(0) or f"the memory from {call_text(buffer.call)}"
         return f"array {self.numbers[buffer] + 1}"
+
+
+def _room_for(buffer: Buffer) -> int:
+    needed = round_up(buffer.content.nbytes or 1, ALIGNMENT)
+    return round_up(needed, PAGE_BYTES) if needed > PAGE_BYTES // 2 else needed

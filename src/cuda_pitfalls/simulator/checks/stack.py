@@ -6,8 +6,6 @@ from cuda_pitfalls.simulator.native.primitives import first_lane
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine
 
-_NEARLY_FULL = codes.CUDA_STACK_BYTES * 3 // 4
-
 
 @rare
 def on_growth(m: Machine, pc: int, lanes: int) -> None:
@@ -18,8 +16,8 @@ def on_growth(m: Machine, pc: int, lanes: int) -> None:
         lanes &= lanes - 1
         in_use[lane] += frame
         needed, thread = m.kernel_frame + in_use[lane], m.warp.first_thread + lane
-        if frame > 0 and needed > codes.CUDA_STACK_BYTES:
+        if frame > 0 and needed > m.cuda_stack_bytes:
             report(m, codes.PAST_CUDA_STACK, pc, 0, thread, 0).detail = needed
             m.status = codes.ILLEGAL_ADDRESS
-        elif frame > 0 and needed > _NEARLY_FULL:
+        elif frame > 0 and needed > m.cuda_stack_bytes * 3 // 4:
             ranked_report(m, codes.NEAR_CUDA_STACK, 0, 0, thread, 0, needed)

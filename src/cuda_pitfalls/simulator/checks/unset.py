@@ -1,7 +1,8 @@
 """Follows unset bits through registers and memory, and reports where one has an effect.
 
 That is where it decides a branch, forms an address, or leaves the kernel. Copying it, or computing
-a result that is thrown away, is no fault. Each register has a shadow of its unset bits and the
+a result that is thrown away, is no fault, and neither is a copy from one global array to another,
+which stays unset there. Each register has a shadow of its unset bits and the
 origin of the last of them; a warp with no unset register pays nothing.
 """
 
@@ -96,12 +97,15 @@ def _relabel(m: Machine, row: Row, operand: int, origin: int) -> None:
 def new_origin(m: Machine, pc: int, lane: int, address: int, cause: int) -> int:
     """One per row. Past the limit, rows share the last."""
     if m.origin_at[pc] == 0:
-        if m.origin_count == codes.MAX_ORIGINS - 1:
+        is_global = address >> codes.SPACE_SHIFT == codes.GLOBAL
+        if m.origin_count >= codes.MAX_ORIGINS - 2:
             return m.origin_count
-        m.origin_at[pc] = m.origin_count = m.origin_count + 1
-        origin = m.origins[m.origin_count]
-        origin.pc, origin.thread = pc, m.warp.first_thread + lane
-        origin.where, origin.cause = address, cause
+        m.origin_at[pc] = m.origin_count + 1
+        for is_copy in range(1 if is_global else 0, -1, -1):
+            m.origin_count += 1
+            origin = m.origins[m.origin_count]
+            origin.pc, origin.thread = pc, m.warp.first_thread + lane
+            origin.where, origin.cause, origin.is_copy = address, cause, is_copy
     return m.origin_at[pc]
 
 
@@ -146,6 +150,7 @@ def _propagate(m: Machine, row: Row, pc: int, lanes: int) -> None:
             spoiled |= 0 if row.carried >> operand & 1 else unset
     if origin and row.variant != codes.COPIES:
         origin = _first_use(m, origin, pc, first_lane(touched))
+        origin += m.origins[origin].is_copy if spoiled or not row.carried else 0
     if origin and codes.ANDS_BITS <= row.variant <= codes.XORS_BITS:
         _combine(m, row, lanes, origin)
     elif origin and row.carried:
@@ -198,7 +203,7 @@ def on_undefine(m: Machine, pc: int, lanes: int) -> None:
 
 @inline
 def poison(data: int, plane: int, size: int) -> None:
-    fill(data + plane, 0xFF, size)
+    fill(data + plane, 0, size)
     fill(data + 2 * plane, 0, size)
 
 
@@ -222,20 +227,20 @@ def on_unset_load(m: Machine, lanes: int) -> None:
         lanes &= lanes - 1
         at = access.base + lane * access.lane_stride + access.offsets[lane]
         m.toil += 8
-        bits = peek(at + access.unset_plane, access.width) & _data_bits(m, lane)
+        bits = ~peek(at + access.set_plane, access.width) & _data_bits(m, lane)
         if bits == 0:
             continue
-        address = access.addresses[lane]
-        origin = U8(at + 2 * access.unset_plane)[first_lane(bits) // 8]
-        if origin == 0:
+        address, is_global = access.addresses[lane], access.space == codes.GLOBAL
+        origin = 0 if is_global else U8(at + 2 * access.set_plane)[first_lane(bits) // 8]
+        if not 0 < origin <= m.origin_count:  # the heap may have one of an earlier launch
             origin = new_origin(m, access.pc, lane, address, 0)
-            garbage = scramble(m.seed + address + (m.block.index << 20)) & bits
+            garbage = scramble(m.seed + address + (0 if is_global else m.block.index << 20)) & bits
             poke(at, access.width, peek(at, access.width) & ~bits | garbage)
         if m.trace.thread_count == 1:
             note(m, codes.UNSET_EVENT, access.pc, m.warp.first_thread + lane, address, 0)
         if row.kind == codes.ATOMIC:
             _report_use(m, origin, access.pc, lane)
-            poke(at + access.unset_plane, access.width, 0)
+            poke(at + access.set_plane, access.width, -1)
         else:
             alike = 1 << lane
             if access.lane_stride == 0 and not watched_lane(m):
@@ -254,9 +259,12 @@ def on_unset_store(m: Machine, lanes: int) -> None:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         bits = unset_bits(m, row, 1, lane) & _data_bits(m, lane)
-        if bits and access.unset_plane:
+        is_global = access.space == codes.GLOBAL
+        if bits and access.set_plane and (m.origins[origin].is_copy or not is_global):
             at = access.base + lane * access.lane_stride + access.offsets[lane]
-            poke(at + access.unset_plane, access.width, bits)
-            fill(at + 2 * access.unset_plane, _first_use(m, origin, access.pc, lane), access.width)
+            poke(at + access.set_plane, access.width, ~bits)
+            if not is_global:
+                kept = _first_use(m, origin, access.pc, lane)
+                fill(at + 2 * access.set_plane, kept, access.width)
         elif bits:
             _report_use(m, origin, access.pc, lane)

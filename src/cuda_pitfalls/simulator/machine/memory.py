@@ -2,6 +2,7 @@
 
 from cuda_pitfalls.simulator.checks import (
     bounds,
+    footprints,
     lifetimes,
     ordering,
     races,
@@ -49,21 +50,21 @@ def _aim(m: Machine, lane: int, alignment: int, lanes: int) -> int:
         return _UNKNOWN
     region = Region(m.regions[space])[index]
     start, base, size = region.start, region.base, region.size
-    first, lane_stride, unset_plane = start, 0, 0
+    first, lane_stride, set_plane = start, 0, region.set_bits - base if region.set_bits else 0
     if space == codes.SHARED:
-        base, unset_plane = base + m.block.shared, 0 if region.starts_set else m.shared_bytes
+        base, set_plane = base + m.block.shared, 0 if region.starts_set else m.shared_bytes
     elif space == codes.LOCAL:
         frame = address >> codes.FRAME_SHIFT & codes.FRAME_MASK
         first = start = start + (frame << codes.FRAME_SHIFT)
         base += frame * codes.FRAME_UNIT
         size = 0 if lifetimes.is_dead(m, address, lane) else min(size, m.stack_bytes - base)
         base, lane_stride = base + m.warp.locals, m.stack_bytes
-        unset_plane = WARP_SIZE * lane_stride
+        set_plane = WARP_SIZE * lane_stride
     elif space == codes.HEAP:
         number = address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1
         allocation = m.heap.allocations[number]
         start += number << codes.ALLOCATION_SHIFT
-        first, unset_plane = start + allocation.offset, m.heap_plane
+        first = start + allocation.offset
         size = 0 if allocation.freed_at else allocation.size
     if start == 0:
         return _UNKNOWN
@@ -71,16 +72,35 @@ def _aim(m: Machine, lane: int, alignment: int, lanes: int) -> int:
     if row.barred >> space & 1 or (region.read_only and codes.STORE <= row.kind <= codes.ATOMIC):
         size = 0
     access.space, access.region, access.start, access.base = space, region, start, base
-    access.lane_stride, access.unset_plane = lane_stride, unset_plane
+    access.lane_stride, access.set_plane = lane_stride, set_plane
     add_to_lanes(access.offsets, access.addresses, -start)
     return lanes & lanes_within(
         access.addresses, first, max(size - access.width + 1, 0), alignment - 1
     )
 
 
+@native
+def _through_windows(m: Machine, lanes: int) -> None:
+    """Pinned and managed memory has the host's addresses. These become their regions'."""
+    addresses, window = m.access.addresses, m.windows
+    lanes &= lanes_within(addresses, 0, 1 << codes.SPACE_SHIFT, 0)
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        address, low, high = addresses[lane], 0, m.window_count
+        while not window.first <= address < window.end and low < high:
+            middle = low + high >> 1
+            window = m.windows[middle]
+            low, high = (middle + 1, high) if address >= window.end else (low, middle)
+        if window.first <= address < window.end:
+            addresses[lane] = address + window.to_region
+
+
 @rare
 def locate(m: Machine) -> None:
     access = m.access
+    if m.window_count:
+        _through_windows(m, access.lanes)
     if m.marks_locals:
         lifetimes.remove_own_marks(m, access.lanes)
     access.lanes = max(_aim(m, first_lane(access.lanes), 1, access.lanes), 0)
@@ -110,49 +130,49 @@ def confine(m: Machine, pc: int, lanes: int) -> None:
 def _gather(m: Machine, to: int, lanes: int, width: int, has_unset_bits: bool) -> int:
     access = m.access
     base, offsets = access.base, access.offsets
-    stride, plane = access.lane_stride, access.unset_plane
-    lane_bytes, unset_bits = max(width, 2), 0
+    stride, plane = access.lane_stride, access.set_plane
+    lane_bytes, set_bits = max(width, 2), -1
     if lanes == ALL_LANES and stride == 0:
         first = base + offsets[0]
         if lanes_in_step(offsets, 0) == _ALL_BUT_LAST:
             value = peek(first, width)
             for lane in range(WARP_SIZE):
                 poke(to + lane * lane_bytes, lane_bytes, value)
-            return peek(first + plane, width) if has_unset_bits else 0
+            return ~peek(first + plane, width) & ones(width) if has_unset_bits else 0
         if width > 1 and lanes_in_step(offsets, width) == _ALL_BUT_LAST:
             copy(to, first, WARP_SIZE * width)
             for word in range(WARP_SIZE * width // 8 if has_unset_bits else 0):
-                unset_bits |= I64(first + plane)[word]
-            return unset_bits
+                set_bits &= I64(first + plane)[word]
+            return ~set_bits
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         at = base + offsets[lane]
         if has_unset_bits:
             at += lane * stride
-            unset_bits |= peek(at + plane, width)
+            set_bits &= peek(at + plane, width)
         poke(to + lane * lane_bytes, lane_bytes, peek(at, width))
-    return unset_bits
+    return ~set_bits & ones(width)
 
 
 @native
 def _load(m: Machine, row: Row, lanes: int) -> int:
     """Returns whether any bit that it loaded is unset."""
     to, width = slot_of(m, row, 0), row.width
-    if width == 4 and m.access.unset_plane:
+    if width == 4 and m.access.set_plane:
         return _gather(m, to, lanes, 4, True)
     if width == 4:
         return _gather(m, to, lanes, 4, False)
     if width == 1:
-        return _gather(m, to, lanes, 1, m.access.unset_plane != 0)
-    return _gather(m, to, lanes, width, m.access.unset_plane != 0)
+        return _gather(m, to, lanes, 1, m.access.set_plane != 0)
+    return _gather(m, to, lanes, width, m.access.set_plane != 0)
 
 
 @inline
 def _scatter(m: Machine, source: int, lanes: int, width: int) -> int:
     access = m.access
     base, offsets = access.base, access.offsets
-    stride, plane = access.lane_stride, access.unset_plane
+    stride, plane = access.lane_stride, access.set_plane
     changes, changed = access.changes, 0
     while lanes:
         lane = first_lane(lanes)
@@ -162,8 +182,8 @@ def _scatter(m: Machine, source: int, lanes: int, width: int) -> int:
         change = peek(at, width) ^ value
         poke(at, width, value)
         if plane:
-            change |= peek(at + plane, width)
-            poke(at + plane, width, 0)
+            change |= ~peek(at + plane, width) & ones(width)
+            poke(at + plane, width, -1)
         changes[lane] = change
         changed |= change
     return changed
@@ -199,7 +219,7 @@ def _store(m: Machine, row: Row, lanes: int) -> None:
 def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
     access = m.access
     base, offsets = access.base, access.offsets
-    stride, plane = access.lane_stride, access.unset_plane
+    stride, plane = access.lane_stride, access.set_plane
     to, first, second = slot_of(m, row, 0), slot_of(m, row, 2), slot_of(m, row, row.count - 1)
     handler, compares = row.handler, row.variant == codes.COMPARE_AND_SWAP
     in_shared = access.space == codes.SHARED
@@ -208,7 +228,7 @@ def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         at = base + lane * stride + offsets[lane]
-        if plane and peek(at + plane, width):
+        if plane and peek(at + plane, width) != ones(width):
             unset.on_unset_load(m, 1 << lane)
         old, operand = peek(at, width), peek(first + lane * width, width)
         if not compares:
@@ -280,8 +300,8 @@ def _stray(m: Machine, row: Row, lane: int, is_known: bool) -> None:
     if bounds.on_stray(m, lane, is_known):
         # It has been reported once, and what it finds there is not reported again as unset.
         access.lanes = 1 << lane
-        if row.kind != codes.STORE:
-            access.unset_plane = 0
+        if row.kind != codes.STORE or access.space == codes.GLOBAL:
+            access.set_plane = 0
             access.base += lane * access.lane_stride
             access.lane_stride = 0
         _move(m, row, 1 << lane)
@@ -299,6 +319,8 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
     m.work += count_lanes(lanes)
     if m.marks_locals:
         lifetimes.remove_own_marks(m, lanes)
+    if m.window_count:
+        _through_windows(m, lanes)
     last = lanes & -lanes if row.kind == codes.ATOMIC and m.schedule == codes.ROTATED else 0
     while lanes and m.status == codes.RUNNING:
         ready = lanes & ~last or lanes
@@ -318,6 +340,8 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
         is_scattered = abs(access.offsets[lane] - access.offsets[lane ^ 1]) > CACHE_LINE
         if is_scattered and access.region.size > _CACHED_BYTES:
             m.toil += _CACHE_MISS * count_lanes(inside)
+        if m.marked.address and access.region.marks:
+            footprints.on_access(m, row, inside)
         if access.region.first_uses.address:
             read_only.on_access(m, inside)
         if row.access > codes.WRITE:

@@ -155,4 +155,3 @@ MAX_REPORTS, MAX_ORIGINS = 256, 256
 SLOT_SHIFT = 6  # every register starts on a multiple of 64 bytes
 MAX_OPERANDS = 8
 LISTS_REMEMBERED = 1024
-CUDA_STACK_BYTES = 1024  # a thread's, where the compiler cannot tell how many it needs

@@ -48,6 +48,10 @@ class Region(Struct):
     slack_above: int  # and any other is an illegal address
     read_only: int
     starts_set: int
+    set_bits: int  # the address of a plane with a 1 for each bit that has a value; 0 if all have
+    marks: int  # the address of a byte for each byte, which tells how this launch has touched it
+    marked_from: int
+    marked_to: int
     data_bytes: U8  # per byte of an element: 0xFF, or 0 for padding
     element_size: int
     cell_shift: int  # races are tracked in cells as small as its narrowest access
@@ -57,6 +61,14 @@ class Region(Struct):
     is_packed: int  # whether a fourth plane holds most of the first, in a quarter of the room
     keeps_all: int  # whether two witnesses per cell are too few
     first_uses: I64  # a stamp per cell, if the region is both written and read with `__ldg`
+
+
+class Window(Struct):
+    """Addresses of the host's that stand for a region: pinned or managed memory, and around it."""
+
+    first: int
+    end: int
+    to_region: int  # what turns one of them into the region's address
 
 
 class History(Struct):
@@ -169,7 +181,7 @@ class Access(Struct):
     start: int  # the address of offset 0
     base: int  # the host address of offset 0, for lane 0
     lane_stride: int
-    unset_plane: int  # how far from the data its unset bits lie, and their origins again; or 0
+    set_plane: int  # how far from the data its set bits lie, and origins as far again; or 0
     addresses: PerLane
     offsets: PerLane
     changes: PerLane  # old value xor new
@@ -216,6 +228,7 @@ class Origin(Struct):
     thread: int
     where: int  # an address
     cause: int
+    is_copy: int  # of global memory, and not yet computed with; the next origin is for after that
 
 
 class Event(Struct):
@@ -273,7 +286,9 @@ class Machine(Struct):
     regions: Annotated[I64, 8]  # per space, an array of Region
     region_counts: Annotated[I64, 8]
     heap: Heap
-    heap_plane: int
+    windows: Window  # in the order of their addresses
+    window_count: int
+    cuda_stack_bytes: int  # a thread's, where the compiler cannot tell how many it needs
     seed: int
     schedule: int
     budget: int
@@ -337,6 +352,8 @@ class Machine(Struct):
     origin_count: int
     origin_at: U8  # per pc
     trace: Trace
+    marked: I64  # the start of each region that has marks from this launch; 0 if none are kept
+    marked_count: int
     access: Access
     lists_in_order: Annotated[I64, LISTS_REMEMBERED]
     scratch: Annotated[I64, 4 * WARP_SIZE]

@@ -23,7 +23,6 @@ from cuda_pitfalls.simulator.translate.ops import (
     Place,
     Routine,
     label,
-    line_text,
     move,
     number,
 )
@@ -31,6 +30,7 @@ from cuda_pitfalls.simulator.translate.parameters import Parameters
 from cuda_pitfalls.simulator.translate.symbols import WHOLE, Symbols, address_of
 from cuda_pitfalls.support.errors import CompileError
 from cuda_pitfalls.support.rounding import round_up
+from cuda_pitfalls.work.calls import line_text
 
 _NO_EFFECT = {"nanosleep", "prefetch", "prefetchu", "pmevent"}
 _BUILT_IN = {

@@ -33,7 +33,7 @@ _ORDERS = {
 _HINTS = re.compile(r"nc|ca|cg|cs|lu|cv|wb|wt|noftz|v[248]|L[12]::\w+")
 _UPDATES = {"add", "min", "max", "and", "or", "xor", "exch", "inc", "dec", "cas"}
 _SPACE_TESTS = {
-    "global": (codes.GLOBAL, codes.VARIABLE, codes.HEAP),
+    "global": (codes.GLOBAL, codes.VARIABLE, codes.HEAP, codes.NOWHERE),  # the last, for pinned
     "shared": (codes.SHARED,),
     "local": (codes.LOCAL,),
     "param": (codes.PARAMETER,),

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.work.calls import Place as Place
 
 # Kinds of op that never become rows.
 LABEL, CALL, RETURN, MEMBER = -1, -2, -3, -4
@@ -30,19 +31,6 @@ class Fixed(NamedTuple):
 Register: TypeAlias = int  # a number times four, plus its place in _WIDTHS
 Operand: TypeAlias = Register | Fixed
 Living: TypeAlias = tuple[tuple[int, int], ...]  # the local regions in scope, each with its frame
-
-
-class Place(NamedTuple):
-    """A line of the learner's code."""
-
-    file: str  # "" for their main file
-    line: int
-
-
-def line_text(place: Place | None) -> str:
-    if place is None:
-        return "an unknown line"
-    return f"line {place.line} of {place.file}" if place.file else f"line {place.line}"
 
 
 @dataclass(slots=True)
