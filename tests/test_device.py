@@ -41,7 +41,7 @@ def test_a_plan_that_grows_runs_as_it_does_all_at_once(seed):
     cuda.launch(kernel("race"), 2, 64, (cuda.zeros(2, np.int32), 2))
     whole, growing = cuda.run("simulator", seed), Plan()
     simulation = Simulation(growing, Options("simulator", seed, card=Card()))
-    for operation in cuda.device.log:
+    for operation in cuda.script.log:
         if operation in whole.plan.buffers:
             growing.add_buffer(operation)
         else:

@@ -5,6 +5,7 @@ from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.export.program import export
 from cuda_pitfalls.hosts.host import Host
 from cuda_pitfalls.hosts.kernel import Kernel
+from cuda_pitfalls.hosts.program import Program
 from cuda_pitfalls.lab.lesson_lab import lesson
 from cuda_pitfalls.lab.own_kernel import explore
 from cuda_pitfalls.support.errors import (
@@ -27,6 +28,7 @@ __all__ = [
     "Kernel",
     "NoGpuError",
     "PitfallsError",
+    "Program",
     "Run",
     "SetupError",
     "UsageError",

@@ -155,7 +155,7 @@ class Exercise:
         problem = self._problem_at(setting, dice)
         host, outputs = self._prepare(version, setting, problem, options)
         is_kept_back = self.may_hang and any(
-            isinstance(each, Launch) and not each.cooperative for each in host.device.log
+            isinstance(each, Launch) and not each.cooperative for each in host.script.log
         )
         if is_kept_back and (options := engines.settled(options)).on != "simulator":
             run = host.carry_out(replace(options, on="simulator"))

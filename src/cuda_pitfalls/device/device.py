@@ -1,129 +1,149 @@
-"""The device takes calls one at a time, answers as CUDA would, and keeps them in a log."""
+"""The device takes calls one at a time, and answers as CUDA would."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
 
-from cuda_pitfalls.compiler.module import Entry
-from cuda_pitfalls.device import engines, refusals, targeting
-from cuda_pitfalls.simulator.simulator import Simulator
-from cuda_pitfalls.support.errors import CannotSimulateError, UsageError
-from cuda_pitfalls.work.card import Card
+import numpy as np
+
+from cuda_pitfalls.device import accounts
+from cuda_pitfalls.device.allocations import Sort
+from cuda_pitfalls.device.context import Context
+from cuda_pitfalls.device.failures import NOT_READY, CallError
+from cuda_pitfalls.device.host_side import HostSide
+from cuda_pitfalls.device.kernels import Kernels
+from cuda_pitfalls.device.memory import Memory
+from cuda_pitfalls.device.moving import Mover
+from cuda_pitfalls.device.order import Stream
+from cuda_pitfalls.device.settings import Settings, require_device
+from cuda_pitfalls.device.streams import Streams
+from cuda_pitfalls.device.transfers import Transfers
+from cuda_pitfalls.simulator.translate.symbols import Symbols
+from cuda_pitfalls.work.calls import Call, call_text, line_text
+from cuda_pitfalls.work.findings import at_place
 from cuda_pitfalls.work.outcome import Options, Outcome
-from cuda_pitfalls.work.plan import Array, Buffer, Launch, Plan, Symbol
+from cuda_pitfalls.work.plan import Array, Box, Buffer, Launch, Write
+from cuda_pitfalls.work.touches import Intervals, Touch
 
-MAX_LAUNCHES = 20_000
-MAX_ARRAYS = 4_000
-
-
-class Assignment(NamedTuple):
-    symbol: Symbol
-    content: Array
-
-
-Operation: TypeAlias = Buffer | Assignment | Launch
+UNAVAILABLE = "cudaErrorDevicesUnavailable"
 
 
 class Device:
-    """Work is late: nothing is compiled for a card, or run, until a call needs an answer."""
+    """Its calls are those of its parts, and each goes through `answer`."""
 
-    def __init__(self, options: Options, log: Iterable[Operation] = ()) -> None:
-        self._options, self._log = options, list(log)
-        self._buffers: set[Buffer] = set()
-        self._launch_count = 0
-        self._plan, self._planned = Plan(), 0  # the log's first so many, as the card takes them
-        self._simulator: Simulator | None = None
-        self._unasked: dict[Launch, str] = {}  # refused launches, and their errors
-        self._handled: set[Launch] = set()  # those that the host asked about, and so are no fault
-        self._lasting_error: str | None = None
+    def __init__(self, options: Options, host: HostSide | None = None) -> None:
+        self.context = context = Context(options, host)
+        self.memory, self.streams = Memory(context), Streams(context)
+        self._mover = Mover(context, self.memory)
+        self.transfers = Transfers(context, self._mover)
+        self.kernels = Kernels(context, self.memory, self._mover)
+        self.settings = Settings(context)
+        self.last_errors: dict[int, str] = {}  # by thread
 
-    @property
-    def log(self) -> list[Operation]:
-        return [
-            each for each in self._log if not (isinstance(each, Launch) and each in self._handled)
-        ]
-
-    @property
-    def card(self) -> Card:
-        if self._options.card is None:
-            self._options = engines.settled(self._options)
-        return self._options.card or Card()
-
-    def holds(self, buffer: Buffer) -> bool:
-        return buffer in self._buffers
-
-    def allocate(self, buffer: Buffer) -> None:
-        if len(self._buffers) == MAX_ARRAYS:
-            raise UsageError(f"Host code may allocate at most {MAX_ARRAYS:,} arrays.")
-        self._buffers.add(buffer)
-        self._log.append(buffer)
-
-    def assign(self, symbol: Symbol, content: Array) -> None:
-        if self._launch_count:
-            raise UsageError("Variables must be set before the first launch.")
-        self._log.append(Assignment(symbol, content))
-
-    def launch(self, launch: Launch) -> None:
-        if self._launch_count == MAX_LAUNCHES:
-            raise UsageError(f"Host code may launch at most {MAX_LAUNCHES:,} kernels.")
-        self._launch_count += 1
-        self._log.append(launch)
-
-    def get_last_error(self) -> str | None:
-        """It waits for no kernel. A refusal is cleared by asking, and a kernel's error never."""
-        if self._lasting_error:
-            return self._lasting_error
-        self._catch_up()
-        error = next(reversed(self._unasked.values()), None)
-        self._handled.update(self._unasked)
-        self._launch_count -= len(self._unasked)
-        self._unasked.clear()
-        return error
-
-    def synchronize(self) -> str | None:
-        """The simulator goes on from the last wait. A GPU is asked only to name an error."""
-        if self._lasting_error:
-            return self._lasting_error
-        self._catch_up()
-        options = engines.settled(self._options)
-        self._simulator = self._simulator or Simulator(self._plan, options)
+    def answer(
+        self, work: Callable[[], object], call: Call | None = None, thread: int = 0
+    ) -> str | None:
+        """The error that the call returns."""
+        context = self.context
+        outer, context.call = context.call, call
         try:
-            error = self._simulator.lasting_error()
-            needs_gpu = error and options.on != "simulator"
-        except CannotSimulateError:
-            self._simulator = None  # it stopped halfway
-            if not (needs_gpu := options.on != "simulator"):
-                raise
-        self._lasting_error = self.replay(options)[1].lasting_error if needs_gpu else error
-        return self._lasting_error
+            work()
+            if call and not context.running:
+                context.keep_up()
+        except CallError as failure:
+            if failure.misuse:
+                context.accuse(failure.kind, failure.misuse, f"It failed with {failure.error}.")
+            if failure.error != NOT_READY:
+                self.last_errors[thread] = failure.error
+            return failure.error
+        finally:
+            context.call = outer
+        return None
 
-    def resident_blocks(self, threads: int, shared_bytes: int, kernel: Entry | None) -> int:
-        if kernel is None:
-            return self.card.resident_blocks(threads, shared_bytes)
-        kernel = targeting.kernel_for(self.card, kernel)
-        shared_bytes += refusals.own_shared_bytes(kernel)
-        registers = kernel.registers(self.card.architecture)
-        return self.card.resident_blocks(threads, shared_bytes, registers)
+    def launch(self, launch: Launch, stream: Stream) -> None:
+        self.kernels.launch_from(launch, stream, self.settings)
 
-    def replay(self, options: Options) -> tuple[Plan, Outcome]:
-        """The whole log, on fresh memory. `options` must be settled."""
-        fresh = Device(options, self.log)
-        fresh._catch_up()
-        return fresh._plan, engines.execute(fresh._plan, options)
+    def choose(self, number: int) -> None:
+        require_device(number)
+        if self.context.lasting_error == UNAVAILABLE:
+            self.context.check()
 
-    def _catch_up(self) -> None:
-        plan, card = self._plan, self.card
-        for operation in self._log[self._planned :]:
-            match operation:
-                case Buffer():
-                    plan.add_buffer(operation)
-                case Assignment(symbol, content):
-                    plan.add_variable(targeting.symbol_for(card, symbol, content), content)
-                case Launch():
-                    kernel = targeting.kernel_for(card, operation.kernel)
-                    is_same = kernel is operation.kernel
-                    launch = operation if is_same else replace(operation, kernel=kernel)
-                    plan.add_launch(launch, refusal := refusals.of(launch, card))
-                    if refusal and not refusal.kills_host:
-                        self._unasked[operation] = refusal.error
-            self._planned += 1
+    def synchronize(self) -> None:
+        self.context.wait(self.context.order.everything())
+
+    def reset(self) -> None:
+        context = self.context
+        context.learn(context.order.everything())
+        context.print()
+        context.lasting_error = context.lasting_error and UNAVAILABLE
+        for allocation in list(context.allocations.live):
+            if not isinstance(allocation.memory, Buffer):
+                module, name = allocation.memory
+                initial = Symbols(module, module.ptx).initial_bytes(module.ptx.variables[name])
+                whole = Box(allocation.memory, 0, (allocation.size,))
+                context.plan.add(Write(whole, 0))
+                part = whole._replace(shape=(len(initial),))
+                context.plan.add(Write(part, np.frombuffer(initial, np.uint8)))
+            elif allocation.sort is not Sort.POOL:
+                self.memory.discard(allocation)
+        self.streams.destroy_all()
+        self.settings = Settings(context)
+        self.settings.flags = 0
+
+    def on_host_access(self, call: Call, kind: int, edges: Array, is_callback: bool) -> None:
+        """Of watched memory: from each even one of these addresses to the next."""
+        context, starts, stops = self.context, edges[::2], edges[1::2]
+        touches = []
+        for found in context.allocations.within(range(int(starts.min()), int(stops.max()))):
+            first, end = (np.clip(each - found.address, 0, found.size) for each in (starts, stops))
+            if (is_in := first < end).any():
+                touches.append(Touch(found.memory, kind, Intervals.union(first[is_in], end[is_in])))
+        running = context.running if is_callback else None
+        context.races.add(running or context.order.on_host("access", call), touches)
+
+    def on_host_idle(self, is_polling: bool) -> None:
+        """The host makes no call, and may be waiting for a flag, or for its own host function."""
+        context = self.context
+        pending = (each for stream in context.order.busy for each in stream.pending)
+        callbacks = [each for each in pending if each.what == "callback"]
+        context.learn(context.order.everything() if is_polling else callbacks)
+
+    def on_unset_read(self, call: Call, address: int) -> None:
+        allocation = self.context.allocations.at(address)
+        offset, how = address - allocation.address if allocation else 0, ""
+        for download in self._mover.downloads:
+            if address in download.addresses and download.call and download.source.allocation:
+                allocation, how = download.source.allocation, call_text(download.call)
+                offset = download.source.box.offset + address - download.addresses.start
+                offset = offset if len(download.source.shape) == 1 else -1
+        if allocation:
+            which = f"byte {offset:,}" if offset >= 0 else "a byte"
+            brought = f" {how} brought it from the device, where nothing had set it." if how else ""
+            message = (
+                f"the host used garbage at {line_text(call.place)}: {which} of"
+                f" {allocation.described}.{brought} {accounts.why_unset(allocation, offset)}"
+            )
+            self.context.findings.add(at_place("uninitialized", call.place, message))
+
+    def end(self, is_orderly: bool) -> None:
+        """The program is ending. What it left in flight is checked all the same."""
+        context = self.context
+        if is_orderly and not context.lasting_error:
+            if finding := accounts.unfinished(context):
+                context.findings.add(finding)
+            for note in accounts.unfreed(context):
+                context.findings.add(note)
+        for operation in (each for stream in context.order.busy for each in stream.pending):
+            if operation.what == "callback":
+                operation.action = None
+        context.run(context.order.everything())
+
+    def outcome(self, is_complete: bool) -> Outcome:
+        """Of a program. One that was cut short gives what has been found so far."""
+        context = self.context
+        simulator, findings = context.simulator, context.findings
+        outcome = simulator.outcome() if is_complete else simulator.first.so_far()
+        for finding in outcome.findings:
+            findings.add(accounts.in_program(context, finding))
+        for race, count in context.races.found.values():
+            findings.add(accounts.race_finding(context, race, count))
+        return replace(outcome, findings=findings.finish(), notes=[*outcome.notes, *findings.notes])

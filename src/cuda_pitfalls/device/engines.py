@@ -2,6 +2,7 @@
 
 import functools
 import numbers
+from collections.abc import Iterable
 from dataclasses import replace
 
 from cuda_pitfalls.device.run import Run
@@ -10,6 +11,7 @@ from cuda_pitfalls.simulator.simulator import simulate
 from cuda_pitfalls.support import classroom, progress
 from cuda_pitfalls.support.errors import CannotSimulateError, NoGpuError, UsageError
 from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import NEVER_ENDED, SIMULATOR, Options, Outcome
 from cuda_pitfalls.work.plan import Plan
 
@@ -58,6 +60,14 @@ def has_run_out_of_time(run: Run) -> bool:
     return stopped_gpu or any(finding.kind == "timeout" for finding in run.findings)
 
 
+def may_hang(findings: Iterable[Finding]) -> bool:
+    return any(finding.kind in _MAY_HANG for finding in findings)
+
+
+def gpu_name() -> str:
+    return pool.find_gpu().card.name
+
+
 def execute(plan: Plan, options: Options) -> Outcome:
     """`options` must be settled."""
     if options.on == "simulator":
@@ -71,7 +81,7 @@ def execute(plan: Plan, options: Options) -> Outcome:
         outcome = gpu.run(plan, options)
         outcome.notes.append(f"This run was not checked. {reason}")
         return outcome
-    if not options.force and any(finding.kind in _MAY_HANG for finding in simulated.findings):
+    if not options.force and may_hang(simulated.findings):
         advice = "With force=True, a `Kernel` or a `Host` sends it anyway."
         return simulated.keep_off_gpu("it might hang the GPU", advice)
     try:

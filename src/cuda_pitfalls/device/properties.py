@@ -138,7 +138,7 @@ def _facts(card: Card) -> dict[str, Property]:
         "maxThreadsPerMultiProcessor": card.threads_per_multiprocessor,
         "maxBlocksPerMultiProcessor MaxBlocksPerMultiprocessor": card.blocks_per_multiprocessor,
         "sharedMemPerMultiprocessor MaxSharedMemoryPerMultiprocessor": shared,
-        "sharedMemPerBlockOptin MaxSharedMemoryPerBlockOptin": shared - reserved,
+        "sharedMemPerBlockOptin MaxSharedMemoryPerBlockOptin": card.most_shared_bytes,
         "reservedSharedMemPerBlock ReservedSharedMemoryPerBlock": reserved,
         **_FIXED,
         **dict.fromkeys(_ONES.split(","), 1),

@@ -1,19 +1,18 @@
 """The launches that CUDA refuses, and why."""
 
 import contextlib
+import functools
 import math
 import re
 
-from cuda_pitfalls.compiler import doubts
 from cuda_pitfalls.compiler.module import Entry
 from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.support.errors import CannotSimulateError
 from cuda_pitfalls.work.card import Card
-from cuda_pitfalls.work.plan import HOST_CRASH, Launch, Limit, ReadThrough, Refusal
+from cuda_pitfalls.work.plan import HOST_CRASH, Allowance, Launch, Limit, ReadThrough, Refusal
 
 MAX_BLOCK, MAX_GRID = (1024, 1024, 64), (2**31 - 1, 65535, 65535)
-MAX_THREADS, MAX_CLUSTER = 1024, 8
-MAX_SHARED_BYTES = doubts.MAX_SHARED_BYTES
+MAX_THREADS, MAX_CLUSTER = 1024, Allowance().cluster_blocks
 _TOO_LARGE = "cudaErrorCooperativeLaunchTooLarge"
 
 THREADS, SHARED_BYTES, AT_ONCE = "threads in a block", "shared bytes", "blocks at once"
@@ -24,7 +23,10 @@ def of(launch: Launch, card: Card) -> Refusal | None:
         return crash
     shared = own_shared_bytes(launch.kernel) + launch.shared_mem
     if invalid := _invalid_shape(launch, shared):
-        return Refusal("cudaErrorInvalidValue", *invalid)
+        is_too_large = (
+            launch.cooperative and invalid[1].name == SHARED_BYTES and invalid[1].asked > 0
+        )
+        return Refusal(_TOO_LARGE if is_too_large else "cudaErrorInvalidValue", *invalid)
     if refusal := _invalid_cluster(launch) or _out_of_registers(launch, card):
         return refusal
     if launch.cooperative:
@@ -54,6 +56,7 @@ def _out_of_registers(launch: Launch, card: Card) -> Refusal | None:
     )
 
 
+@functools.lru_cache(maxsize=64)
 def own_shared_bytes(kernel: Entry) -> int:
     """Without the dynamic ones. If the simulator cannot tell, it says so when it is run."""
     with contextlib.suppress(CannotSimulateError):
@@ -73,19 +76,26 @@ def _crash(launch: Launch) -> Refusal | None:
     return None
 
 
+def own_cluster(kernel: Entry) -> tuple[int, ...] | None:
+    directives = kernel.module.ptx.functions[kernel.symbol].directives
+    found = re.search(r"\.reqnctapercluster\s+(\d+), (\d+), (\d+)", directives)
+    return tuple(map(int, found.groups())) if found else None
+
+
 def _invalid_cluster(launch: Launch) -> Refusal | None:
-    directives = launch.kernel.module.ptx.functions[launch.kernel.symbol].directives
-    if not (found := re.search(r"\.reqnctapercluster\s+(\d+), (\d+), (\d+)", directives)):
+    own, most = own_cluster(launch.kernel), launch.allowance.cluster_blocks
+    if not (cluster := launch.cluster or own):
         return None
-    cluster = tuple(map(int, found.groups()))
-    if math.prod(cluster) > MAX_CLUSTER:
-        fault = f"a cluster can have at most {MAX_CLUSTER} blocks"
+    if own and own != cluster:
+        fault = f"the launch asks for {cluster}"
+    elif not 0 < math.prod(cluster) <= most:
+        fault = f"a cluster can have at most {most} blocks"
     elif any(blocks % size for blocks, size in zip(launch.grid, cluster, strict=True)):
         fault = f"the grid, {launch.grid}, is no multiple of that"
     else:
         return None
-    reason = f"the kernel has __cluster_dims__{cluster}, and {fault}"
-    return Refusal("cudaErrorInvalidClusterSize", reason)
+    asked = f"the kernel has __cluster_dims__{own}" if own else f"it has clusters of {cluster}"
+    return Refusal("cudaErrorInvalidClusterSize", f"{asked}, and {fault}")
 
 
 def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:
@@ -106,9 +116,10 @@ def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:
     if bound and threads > bound:
         allowed = f"the kernel's __launch_bounds__ allows {bound:,}"
         return f"a block has {threads:,} threads, and {allowed}", Limit(THREADS, threads, bound)
-    if launch.shared_mem < 0 or shared > MAX_SHARED_BYTES:
+    if launch.shared_mem < 0 or shared > launch.allowance.shared_bytes:
         asked = launch.shared_mem if launch.shared_mem < 0 else shared
-        limit = Limit(SHARED_BYTES, asked, MAX_SHARED_BYTES)
+        limit = Limit(SHARED_BYTES, asked, launch.allowance.shared_bytes)
         reason = f"a block asks for {asked:,} bytes of shared memory"
-        return f"{reason}, and the limit is {limit.most:,}", limit
+        how = " unless cudaFuncSetAttribute raises it" if launch.call and asked > 0 else ""
+        return f"{reason}, and the limit is {limit.most:,}{how}", limit
     return None

@@ -89,7 +89,7 @@ def limits_table(run: Run, number: int) -> Diagram | None:
         Limit(refusals.THREADS, launch.threads_per_block, refusals.MAX_THREADS),
         Limit("blocks in x", launch.grid[0], refusals.MAX_GRID[0]),
         Limit("blocks in y", launch.grid[1], refusals.MAX_GRID[1]),
-        Limit(refusals.SHARED_BYTES, static + launch.shared_mem, refusals.MAX_SHARED_BYTES),
+        Limit(refusals.SHARED_BYTES, static + launch.shared_mem, launch.allowance.shared_bytes),
     )
     rows = {
         each.name: marked(

@@ -10,8 +10,8 @@ from numpy.typing import DTypeLike
 
 from cuda_pitfalls.compiler.module import Entry, Parameter
 from cuda_pitfalls.device import engines
-from cuda_pitfalls.device.device import Device
 from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.device.script import Script
 from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.support.errors import ArgumentError, UsageError
 from cuda_pitfalls.work.outcome import Options
@@ -73,7 +73,7 @@ class Host:
     """Makes calls to a device. `run` replays them, in order, on fresh memory."""
 
     def __init__(self, options: Options | None = None) -> None:
-        self.device = Device(options or Options())  # for the calls that need an answer at once
+        self.script = Script(options or Options())  # for the calls that need an answer at once
         self._passed: dict[int, tuple[Array, DeviceArray]] = {}
         self._last_args: Sequence[Any] = ()
 
@@ -109,7 +109,7 @@ class Host:
             raise ArgumentError(
                 f"The variable `{name}` has {variable.size:,} bytes, and got {array.nbytes:,}."
             )
-        self.device.assign((module, variable.name), np.array(array, order="C"))
+        self.script.assign((module, variable.name), np.array(array, order="C"))
 
     def launch(
         self,
@@ -181,11 +181,11 @@ class Host:
 
     def get_last_error(self) -> str | None:
         """`cudaGetLastError`: why the last refused launch was refused. Asking clears it."""
-        return self.device.get_last_error()
+        return self.script.get_last_error()
 
     def synchronize(self) -> str | None:
         """`cudaDeviceSynchronize`: waits, and gives the error of a kernel that failed as it ran."""
-        return self.device.synchronize()
+        return self.script.synchronize()
 
     def resident_blocks(
         self, threads: int, shared_mem: int = 0, kernel: Launchable | None = None
@@ -197,7 +197,7 @@ class Host:
         threads = max(arguments.as_whole_number(threads, "threads"), 1)
         shared = arguments.as_whole_number(shared_mem, "shared_mem")
         entry = None if kernel is None else _entry_of(kernel)
-        return self.device.resident_blocks(threads, shared, entry)
+        return self.script.resident_blocks(threads, shared, entry)
 
     def run(
         self, on: str = "auto", seed: int = 0, *, patience: float = 1, force: bool = False
@@ -211,7 +211,7 @@ class Host:
 
     def carry_out(self, options: Options) -> Run:
         options = engines.settled(options)
-        plan, outcome = self.device.replay(options)
+        plan, outcome = self.script.replay(options)
 
         def as_left(value: Any) -> Any:
             if id(value) in self._passed:
@@ -224,7 +224,7 @@ class Host:
         self, content: Array, is_pinned: bool = False, is_unset: bool = False
     ) -> DeviceArray:
         arguments.check_storable(content, "This")
-        self.device.allocate(buffer := Buffer(content, bool(is_pinned), is_unset))
+        self.script.allocate(buffer := Buffer(content, bool(is_pinned), is_unset))
         return DeviceArray(Pointer(buffer))
 
     def _bind(self, parameter: Parameter, value: Any) -> Argument:
@@ -238,13 +238,13 @@ class Host:
             return arguments.value_bytes(parameter, value)
         if parameter.type.kind != "P":
             raise ArgumentError(f"{what} is not a pointer, and got an array.")
-        if not self.device.holds(value.pointer.buffer):
+        if not self.script.holds(value.pointer.buffer):
             raise ArgumentError(f"The array for {what} was allocated by other host code.")
         arguments.check_elements(value.pointer.buffer.content, parameter.type.target, what)
         return value.pointer
 
     def _add(self, launch: Launch, args: Sequence[Any]) -> None:
-        self.device.launch(launch)
+        self.script.launch(launch)
         self._last_args = args
 
 

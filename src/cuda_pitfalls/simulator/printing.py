@@ -5,10 +5,13 @@ import re
 import struct
 from collections.abc import Iterator
 
+import numpy as np
+
 from cuda_pitfalls.simulator.machine import core
-from cuda_pitfalls.simulator.native.pointers import I64
+from cuda_pitfalls.simulator.native.pointers import I64, U32, Cells
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine
+from cuda_pitfalls.work.plan import Launch
 
 _CONVERSION = re.compile(
     r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|z|j|t|L)?([diouxXcspeEfFgGaA%])"
@@ -47,17 +50,35 @@ def read_string(m: Machine, lane: int, address: int, encoding: str = "utf-8") ->
     return content.partition(b"\0")[0].decode(encoding, "replace")
 
 
+def _operand(m: Machine, place: int, lane: int, cells: type[Cells] = I64) -> int:
+    offset = m.rows[m.stopped_pc].operands[place]
+    return cells(offset + (m.constants if offset < 0 else m.warp.registers))[lane]
+
+
+def failed_asserts(m: Machine, launch: Launch) -> bytes:
+    """What CUDA says for each lane of the warp that an assert has stopped."""
+    lines = []
+    for lane in lanes_in(m.stopped_lanes):
+        condition, file, function = (read_string(m, lane, _operand(m, n, lane)) for n in (0, 1, 3))
+        numbers = divmod(m.warp.first_thread + lane, launch.thread_span)
+        block, thread = (
+            ",".join(str(each) for each in np.unravel_index(number, shape, order="F"))
+            for number, shape in zip(numbers, (launch.grid, launch.block), strict=True)
+        )
+        lines.append(
+            f"{file}:{_operand(m, 2, lane, U32)}: {function}: block: [{block}], thread: [{thread}]"
+            f" Assertion `{condition}` failed.\n"
+        )
+    return "".join(lines).encode()
+
+
 class Printing:
     """The call that one lane of the stopped warp is making."""
 
     def __init__(self, m: Machine, lane: int) -> None:
         self._machine, self._lane, self._position = m, lane, 0
         self.used_unset_value = False
-        operands = m.rows[m.stopped_pc].operands
-        template, values = (
-            I64(offset + (m.constants if offset < 0 else m.warp.registers))[lane]
-            for offset in (operands[0], operands[1])
-        )
+        template, values = _operand(m, 0, lane), _operand(m, 1, lane)
         self._values, self._set_bits = read_memory(m, lane, values, 32 * 8)
         text = _CONVERSION.sub(self._convert, read_string(m, lane, template, _BYTES))
         self.output = text.encode(_BYTES)

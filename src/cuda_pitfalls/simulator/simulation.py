@@ -9,7 +9,7 @@ from cuda_pitfalls.simulator.device_memory import MAX_ARRAY_BYTES
 from cuda_pitfalls.simulator.findings import Findings, leaks
 from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.naming import Names
-from cuda_pitfalls.simulator.printing import Printing, lanes_in
+from cuda_pitfalls.simulator.printing import Printing, failed_asserts, lanes_in
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.ops import Op
 from cuda_pitfalls.simulator.translate.program import Translation, translate
@@ -64,7 +64,7 @@ class Simulation:
         self._findings, self.unseen_in_debug_code = Findings(), Findings()
         self.has_overflowed = False  # the simulator's own stack
         self.steps_taken = self._array_bytes = 0
-        self._printed = bytearray()
+        self._printed, self._complaint = bytearray(), b""
         self._refusals: dict[int, str] = {}
         self._lasting_error: str | None = None
         self._footprint_of = -1  # the launch for which one is wanted
@@ -87,10 +87,10 @@ class Simulation:
         self.catch_up()
         return list(self.launcher.memory.footprint(self.launcher.machine))
 
-    def take_output(self) -> bytes:
-        """What kernels have printed since this was last asked. It makes room for more."""
-        printed, self._printed = bytes(self._printed), bytearray()
-        self.launcher.machine.prints_left = launching.MAX_PRINTS
+    def take_output(self) -> tuple[bytes, bytes]:
+        """What kernels have printed since this was last asked, and what a failed assert says."""
+        printed, self._printed = (bytes(self._printed), self._complaint), bytearray()
+        self.launcher.machine.prints_left, self._complaint = launching.MAX_PRINTS, b""
         return printed
 
     def run(self) -> Outcome:
@@ -181,6 +181,8 @@ class Simulation:
                 f" {launching.MAX_RESIDENT_BYTES >> 20:,} MiB for blocks that wait for each other."
             )
         self._gather_reports(names)
+        if m.status == codes.ASSERTED and names.launch.call:
+            self._complaint = failed_asserts(m, names.launch)
         return _ERRORS.get(m.status)
 
     def _advance_to_end(self, names: Names, show: progress.Listener) -> None:

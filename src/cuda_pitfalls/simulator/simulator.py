@@ -11,7 +11,7 @@ from cuda_pitfalls.simulator.translate.program import translate
 from cuda_pitfalls.support.errors import CannotSimulateError
 from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import Options, Outcome
-from cuda_pitfalls.work.plan import Launch, Plan, Pointer
+from cuda_pitfalls.work.plan import Array, Box, Launch, Plan, Pointer
 
 
 def simulate(plan: Plan, options: Options) -> Outcome:
@@ -22,6 +22,7 @@ class Simulator:
     def __init__(self, plan: Plan, options: Options) -> None:
         self._plan, self._options = plan, options
         self.first = Simulation(plan, options)
+        self._doubted_kernels, self._last_doubts = 0, tuple[str, ...]()
 
     def lasting_error(self) -> str | None:
         """Of the plan so far. Each launch is run once, however often this is asked."""
@@ -32,7 +33,13 @@ class Simulator:
             with contextlib.suppress(CannotSimulateError):  # the outcome will have a note
                 later = self._optimised.catch_up()
                 error = later if self._optimised.unseen_in_debug_code.finish() else None
+        self._plan.forget_contents(self.first.steps_taken)
         return error
+
+    def read(self, box: Box) -> tuple[Array, Array | int]:
+        """Its bytes and their set bits, as the plan so far has left them."""
+        self.first.catch_up()
+        return self.first.launcher.memory.read(box)
 
     def outcome(self) -> Outcome:
         outcome = self.first.run()
@@ -57,11 +64,14 @@ class Simulator:
 
     def _doubts(self) -> list[str]:
         """For each error that only optimised code could show: what to say if that cannot run."""
+        if self._doubted_kernels == len(self._plan.kernels):
+            return list(self._last_doubts)
         doubts = []
         if merged_accesses.are_split(self._plan):
             doubts.append("The alignment of vector accesses was only partly checked.")
         if any(translate(kernel, False).recurses for kernel in self._plan.kernels):
             doubts.append("The recursion may not fit CUDA's stack, which was not checked.")
+        self._doubted_kernels, self._last_doubts = len(self._plan.kernels), tuple(doubts)
         return doubts
 
     def _check_optimised(self, outcome: Outcome) -> None:

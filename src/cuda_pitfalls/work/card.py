@@ -26,6 +26,11 @@ class Card:
         """A block gets shared memory in pieces of this many bytes."""
         return 256 if self.architecture < 80 else 128
 
+    @property
+    def most_shared_bytes(self) -> int:
+        """Of a block, for a kernel that has been allowed them."""
+        return self.shared_bytes_per_multiprocessor - self.reserved_shared_bytes
+
     def resident_blocks(self, threads: int, shared_bytes: int = 0, registers: int = 1) -> int:
         """How many blocks run at once, if each thread needs `registers`."""
         shared = max(round_up(shared_bytes, self.shared_grain) + self.reserved_shared_bytes, 1)

@@ -21,6 +21,7 @@ ALIGNMENT = 512
 PAGE_BYTES = 2 * 2**20
 WARP_SIZE = 32
 MAX_BUFFERS = 4_000  # at one time
+_SPARE_BYTES = 32 * 2**20
 HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
 
 
@@ -68,6 +69,7 @@ class Allowance(NamedTuple):
     heap_bytes: int = 8 * 2**20
     stack_bytes: int = 1024  # a thread's, where the compiler cannot tell how many it needs
     shared_bytes: int = doubts.MAX_SHARED_BYTES
+    cluster_blocks: int = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +83,7 @@ class Launch:
     mismatches: tuple[tuple[str, str], ...] = ()  # (parameter, how its argument does not fit it)
     is_raw: bool = False  # its arguments were neither checked nor converted
     allowance: Allowance = Allowance()  # noqa: RUF009
+    cluster: Shape | None = None  # if the launch, and not the kernel, gives it
     embedded: tuple[tuple[int, Memory], ...] = ()  # addresses in arguments of bytes, by offset
     call: Call | None = None  # a program's
 
@@ -206,6 +209,7 @@ class Plan:
         self.layout = Layout({}, 0)
         self.array_bytes = 0  # of those that are not freed
         self.host_addresses: dict[Memory, int] = {}
+        self._kept_writes, self._kept_bytes = deque[tuple[int, int]](), 0
         self._launches_before: dict[Buffer | Free, int] = {}
         self._free = range(0)  # what is left of the page that small arrays share
         self._spare_offsets: dict[int, list[int]] = defaultdict(list)  # by size
@@ -215,7 +219,18 @@ class Plan:
     def add(self, step: Write | Copy | Exposure) -> None:
         if isinstance(step, Exposure):
             self.host_addresses[step.memory] = step.address
+        if isinstance(step, Write) and not isinstance(step.content, int):
+            self._kept_writes.append((len(self.steps), step.content.nbytes))
+            self._kept_bytes += step.content.nbytes
         self.steps.append(step)
+
+    def forget_contents(self, taken: int) -> None:
+        """Of the first so many steps, if they have become too much to keep for a second run."""
+        while (
+            self._kept_bytes > _SPARE_BYTES + self.layout.size and self._kept_writes[0][0] < taken
+        ):
+            number, size = self._kept_writes.popleft()
+            self.steps[number], self._kept_bytes = None, self._kept_bytes - size
 
     def add_buffer(self, buffer: Buffer) -> None:
         """As `cudaMalloc` does in a fresh process: small arrays share a page, large ones do not."""

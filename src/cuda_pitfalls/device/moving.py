@@ -1,0 +1,139 @@
+"""Moves bytes between the host's memory and the simulator's. Unset ones stay unset."""
+
+from collections import deque
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from cuda_pitfalls.device.allocations import Allocation
+from cuda_pitfalls.device.context import Context
+from cuda_pitfalls.device.host_side import unset_content, unset_in
+from cuda_pitfalls.device.memory import Memory
+from cuda_pitfalls.work.calls import Call
+from cuda_pitfalls.work.plan import Array, Box, Write, extent_of, row_offsets
+from cuda_pitfalls.work.touches import READ, Intervals, Touch
+
+Content: TypeAlias = tuple[Array | int, Array | int]  # bytes, and which of their bits are set
+
+_MOST_PIECES = 64
+
+
+class End(NamedTuple):
+    """One side of a copy. Pageable memory is no allocation."""
+
+    allocation: Allocation | None
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+
+    @property
+    def is_on_device(self) -> bool:
+        return self.allocation is not None and not self.allocation.window
+
+    @property
+    def box(self) -> Box:
+        assert self.allocation
+        offset = self.address - self.allocation.address
+        return Box(self.allocation.memory, offset, self.shape, self.strides)
+
+    @property
+    def extent(self) -> int:
+        return extent_of(self.shape, self.strides)
+
+    def of(self, whole: Array) -> Array:
+        """Its rows, among all the bytes of its extent."""
+        return np.ndarray(self.shape, np.uint8, whole, 0, self.strides)
+
+    def touches(self, kind: int) -> list[Touch]:
+        box = self.box if self.allocation else None
+        return [Touch(box.memory, kind, Intervals.of(box))] if box else []
+
+
+class Download(NamedTuple):
+    """A copy that brought unset bytes to the host."""
+
+    addresses: range
+    source: End
+    call: Call | None
+
+
+class Mover:
+    def __init__(self, context: Context, memory: Memory) -> None:
+        self._context, self._memory = context, memory
+        self.downloads: deque[Download] = deque(maxlen=64)
+        self._refreshed: dict[Allocation, int] = {}  # in which of the host's turns
+
+    def fetch(self, end: End) -> Content:
+        if end.is_on_device:
+            return self._context.simulator.read(end.box)
+        whole = self._context.host.read(end.address, end.extent)
+        for allocation in self._context.allocations.pointed_to_in(whole):
+            self._memory.lend(allocation)
+        is_unset = unset_in(whole, end.address) if self._may_be_unset(end) else None
+        return end.of(whole), 0xFF if is_unset is None else end.of(is_unset.view(np.uint8) - 1)
+
+    def put(self, end: End, content: Content, source: End | None = None) -> None:
+        context, (values, set_bits) = self._context, content
+        if end.is_on_device:
+            context.plan.add(Write(end.box, values, set_bits))
+            return
+        if end.allocation:
+            self._refreshed.pop(end.allocation, None)
+        is_unset = None if _is_all_set(set_bits) else np.asarray(set_bits) == 0
+        rows = np.broadcast_to(np.asarray(values, np.uint8), end.shape).reshape(-1, end.shape[-1])
+        for number, offset in enumerate(row_offsets(end.shape, end.strides).tolist()):
+            unset = None if is_unset is None else is_unset.reshape(rows.shape)[number]
+            self._write_row(end, end.address + offset, rows[number], unset)
+        if is_unset is not None and source and context.running:
+            addresses = range(end.address, end.address + end.extent)
+            self.downloads.append(Download(addresses, source, context.running.call))
+
+    def refresh(self, allocation: Allocation) -> None:
+        """Bring the simulator's copy of this memory of the host's up to date."""
+        context = self._context
+        if self._refreshed.get(allocation) == context.turn or allocation.is_gone:
+            return
+        self._memory.lend(allocation)
+        self._refreshed[allocation] = context.turn
+        end = End(allocation, allocation.address, (allocation.size,), (1,))
+        values, set_bits = self.fetch(end)
+        assert not isinstance(values, int)
+        old_values, old_bits = context.simulator.read(end.box)
+        differs = values != old_values
+        if not isinstance(old_bits, int):
+            differs |= old_bits != set_bits
+        if differs.any():
+            first, stop = int(differs.argmax()), len(differs) - int(differs[::-1].argmax())
+            bits = set_bits if isinstance(set_bits, int) else set_bits[first:stop].copy()
+            box = Box(allocation.memory, first, (stop - first,))
+            context.plan.add(Write(box, values[first:stop].copy(), bits))
+
+    def write_back(self, touch: Touch) -> None:
+        """What a kernel has written to such a copy."""
+        allocation = self._context.allocations.by_memory.get(touch.memory)
+        if touch.kind == READ or not allocation or not allocation.window or allocation.is_gone:
+            return
+        edges = touch.intervals.edges
+        pieces = edges.reshape(-1, 2) if len(edges) <= _MOST_PIECES else edges[None, [0, -1]]
+        for first, stop in pieces.tolist():
+            end = End(allocation, allocation.address + first, (stop - first,), (1,))
+            values, set_bits = self._context.simulator.read(end.box)
+            is_unset = None if _is_all_set(set_bits) else np.asarray(set_bits) == 0
+            self._write_row(end, end.address, values, is_unset)
+
+    def _write_row(self, end: End, address: int, row: Array, is_unset: Array | None) -> None:
+        host = self._context.host
+        if is_unset is None:
+            host.write(address, row)
+            return
+        host.write(address, np.where(is_unset, unset_content(address, len(row)), row))
+        host.mark_unset(address, is_unset)
+        if end.allocation:
+            end.allocation.may_be_unset = True
+
+    def _may_be_unset(self, end: End) -> bool:
+        return end.allocation.may_be_unset if end.allocation else bool(self.downloads)
+
+
+def _is_all_set(set_bits: Array | int) -> bool:
+    return isinstance(set_bits, int) or bool(set_bits.all())

@@ -1,0 +1,140 @@
+"""Which operations come before which, and when each is run: as late as it can be.
+
+One operation is before another if streams and events say so, which its `clock` records, or if the
+host had waited for the first by the time that it issued the second.
+"""
+
+import itertools
+import math
+import random
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from cuda_pitfalls.work.calls import Call
+from cuda_pitfalls.work.touches import Touch
+
+Action: TypeAlias = Callable[["Operation"], Sequence[Touch]]
+
+
+@dataclass(eq=False)
+class Stream:
+    is_blocking: bool = True  # whether it and the legacy default stream wait for each other
+    priority: int = 0
+    call: Call | None = None  # that made it
+    title: str = ""  # for one that no call made
+    number: int = field(default_factory=itertools.count(1).__next__)
+    count: int = 0
+    pending: deque["Operation"] = field(default_factory=deque)
+    unknown: deque["Operation"] = field(default_factory=deque)  # that the host has not waited for
+
+
+@dataclass(eq=False, slots=True)
+class Operation:
+    stream: Stream
+    index: int
+    issued: int
+    what: str  # "launch", "copy", "set", "allocation", "free", "callback", "event" or "wait"
+    call: Call | None
+    action: Action | None = None  # None once it has run
+    clock: dict[Stream, int] = field(default_factory=dict)
+    known_at: float = math.inf
+    kernel: str = ""
+    is_done: bool = False
+    milliseconds: float = 0
+    queries: int = 0
+
+    def is_before(self, other: "Operation") -> bool:
+        return self.known_at <= other.issued or other.clock.get(self.stream, -1) >= self.index
+
+
+class Order:
+    def __init__(self, seed: int) -> None:
+        self.legacy = Stream(title="the default stream")
+        self.host = Stream(title="the host")
+        self.now = self.pending_count = 0
+        self.busy: dict[Stream, None] = {}  # those with work that the host has not waited for
+        self._random = random.Random(seed) if seed & 1 else None
+
+    def ahead_in(self, stream: Stream) -> list[Operation]:
+        """What a wait for this stream waits for."""
+        if stream is self.legacy:
+            return [each.unknown[-1] for each in self.busy if each.is_blocking]
+        return [stream.unknown[-1]] if stream.unknown else []
+
+    def everything(self) -> list[Operation]:
+        return [each.unknown[-1] for each in self.busy]
+
+    def issue(
+        self,
+        stream: Stream,
+        what: str,
+        call: Call | None,
+        action: Action | None,
+        after: Sequence[Operation] = (),
+    ) -> Operation:
+        earlier = [*self.ahead_in(stream), *after]
+        if stream.is_blocking and stream is not self.legacy and self.legacy.unknown:
+            earlier.append(self.legacy.unknown[-1])
+        self.now += 1
+        clock = _joined(earlier) | {stream: stream.count}
+        operation = Operation(stream, stream.count, self.now, what, call, action, clock)
+        stream.count += 1
+        stream.pending.append(operation)
+        stream.unknown.append(operation)
+        self.busy[stream] = None
+        self.pending_count += 1
+        return operation
+
+    def on_host(self, what: str, call: Call | None) -> Operation:
+        self.now += 1
+        self.host.count += 1
+        return Operation(self.host, self.host.count, self.now, what, call, known_at=self.now)
+
+    def oldest_pending(self) -> Operation | None:
+        heads = (each.pending[0] for each in self.busy if each.pending)
+        return min(heads, key=lambda each: each.issued, default=None)
+
+    def needed_for(self, targets: Iterable[Operation]) -> Iterator[Operation]:
+        """Each in its turn. Even seeds take what was issued last first, which shows most races."""
+        needed = _joined(targets)
+        while heads := [
+            stream.pending[0]
+            for stream, index in needed.items()
+            if stream.pending and stream.pending[0].index <= index
+        ]:
+            ready = heads if len(heads) == 1 else list(filter(_is_ready, heads))
+            if self._random:
+                chosen = self._random.choice(ready)
+            else:
+                chosen = max(ready, key=lambda each: each.issued)
+            self.pending_count -= 1
+            yield chosen.stream.pending.popleft()
+
+    def learn(self, targets: Iterable[Operation]) -> Iterator[Operation]:
+        """The host has waited for these. Gives all that it now knows to be over."""
+        for stream, index in _joined(targets).items():
+            while stream.unknown and stream.unknown[0].index <= index:
+                operation = stream.unknown.popleft()
+                operation.known_at = self.now + 1
+                yield operation
+            if not stream.unknown:
+                del self.busy[stream]
+
+
+def _joined(operations: Iterable[Operation]) -> dict[Stream, int]:
+    """Their clocks, less what the host knows anyway."""
+    clock: dict[Stream, int] = {}
+    for operation in operations:
+        for stream, index in operation.clock.items():
+            if stream.unknown and index >= clock.get(stream, stream.unknown[0].index):
+                clock[stream] = index
+    return clock
+
+
+def _is_ready(operation: Operation) -> bool:
+    return not any(
+        stream is not operation.stream and stream.pending and stream.pending[0].index <= index
+        for stream, index in operation.clock.items()
+    )

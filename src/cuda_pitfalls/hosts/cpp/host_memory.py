@@ -1,0 +1,173 @@
+"""A program's own memory, and AddressSanitizer's shadow of it: a byte for every eight."""
+
+import contextlib
+import mmap
+import os
+import struct
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from cuda_pitfalls.device.failures import FatalCallError
+from cuda_pitfalls.device.host_side import Shortage
+from cuda_pitfalls.hosts.cpp import stub
+from cuda_pitfalls.support.errors import CannotSimulateError, SetupError
+from cuda_pitfalls.support.rounding import divide_up, round_up
+from cuda_pitfalls.work.calls import Place
+from cuda_pitfalls.work.plan import Array
+
+FREED_MARKS = (0xFD, 0xF5, 0xF8)  # on the heap, and on the stack
+_REDZONE = 0xFA
+_OURS = (stub.WATCHED, stub.UNSET)
+# Pinned and managed memory lies far apart, so that a stray address still tells which it came from.
+_FIRST_SLOT, _SLOT_BYTES, _SLOTS = 0x2000_0000_0000, 2**32, 8192
+_GUARD_BYTES = 2**16
+_END_OF_MEMORY = 2**47
+_SHADOW_PIECE = 2**20
+
+
+class Facts(NamedTuple):
+    """What the stub says as it starts. All but the first two are functions."""
+
+    shadow_offset: int
+    scratch: int
+    mmap: int
+    munmap: int
+    print: int
+    allocation_frames: int
+    send_log: int
+    fflush: int
+
+
+class HostMemory:
+    def __init__(
+        self,
+        pid: int,
+        facts: Facts,
+        errand: Callable[..., int],
+        place_of: Callable[[bytes], Place | None],
+    ) -> None:
+        self.facts, self._errand, self._place_of = facts, errand, place_of
+        try:
+            self._file = os.open(f"/proc/{pid}/mem", os.O_RDWR)
+        except OSError as error:
+            raise SetupError(
+                f"This system does not let a process read its child's memory: {error.strerror}."
+            ) from None
+        self._slots = deque(range(_SLOTS))
+
+    def close(self) -> None:
+        os.close(self._file)
+
+    def peek(self, address: int, size: int) -> bytes:
+        """Fewer bytes where the memory ends."""
+        try:
+            return os.pread(self._file, size, address)
+        except (OSError, OverflowError):
+            return b""
+
+    def read(self, address: int, size: int) -> Array:
+        content = np.zeros(size, np.uint8)
+        with contextlib.suppress(OSError):  # an overrun has been reported
+            os.preadv(self._file, [content.data], address)
+        return content
+
+    def write(self, address: int, content: Array) -> None:
+        with contextlib.suppress(OSError):
+            os.pwrite(self._file, np.ascontiguousarray(content).data, address)
+
+    def poke(self, address: int, content: bytes) -> bool:
+        try:
+            return os.pwrite(self._file, content, address) == len(content)
+        except (OSError, OverflowError):
+            return False
+
+    def unpack(self, layout: str, address: int, what: str) -> tuple[int, ...]:
+        content = self.peek(address, size := struct.calcsize(layout))
+        if len(content) < size:
+            raise FatalCallError(
+                f"read {what} at address {address:#x}, where the host has no memory"
+            )
+        return struct.unpack(layout, content)
+
+    def string(self, address: int) -> str:
+        return self.peek(address, 2**14).partition(b"\0")[0].decode(errors="replace")
+
+    def shortage(self, address: int, size: int) -> Shortage | None:
+        if address >= _END_OF_MEMORY or not self.peek(address, 1):
+            return Shortage(0)
+        first, end = address >> 3, min(address + size + 7, _END_OF_MEMORY) >> 3
+        for start in range(first, end, _SHADOW_PIECE):
+            piece = self.peek(self.facts.shadow_offset + start, min(_SHADOW_PIECE, end - start))
+            if not piece.rstrip(b"\0"):
+                continue
+            marks = _without_ours(np.frombuffer(piece, np.uint8))
+            if marks.any():
+                mark = int(marks[place := int((marks != 0).argmax())])
+                room = max(8 * (start + place) + (mark if mark < 8 else 0) - address, 0)
+                if room >= size:
+                    break
+                return Shortage(room, mark in FREED_MARKS, self.allocated_at(address))
+        return None if self.peek(address + size - 1, 1) else Shortage(0)
+
+    def allocated_at(self, address: int) -> Place | None:
+        """For memory from malloc or new."""
+        count = self._errand(self.facts.allocation_frames, address)
+        return self._place_of(self.peek(self.facts.scratch, 8 * count)) if count else None
+
+    def reserve(self, size: int) -> tuple[int, range]:
+        if not self._slots:
+            raise CannotSimulateError("The program has too many pinned and managed allocations.")
+        slot = _FIRST_SLOT + self._slots.popleft() * _SLOT_BYTES
+        protection, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS
+        wanted, whole = slot + _SLOT_BYTES // 2 - _GUARD_BYTES, _with_guards(size)
+        if self._errand(self.facts.mmap, wanted, whole, protection, flags, -1, 0) != wanted:
+            raise CannotSimulateError(
+                f"The program cannot get {size:,} bytes of the host's memory."
+            )
+        address, shadow = wanted + _GUARD_BYTES, np.full(whole // 8, _REDZONE, np.uint8)
+        shadow[_GUARD_BYTES // 8 :][: divide_up(size, 8)] = 0
+        if size % 8:
+            shadow[(_GUARD_BYTES + size) // 8] = size % 8
+        self.write(self._shadow_of(wanted), shadow)
+        return address, range(slot, slot + _SLOT_BYTES)
+
+    def release(self, address: int, size: int) -> None:
+        self._errand(self.facts.munmap, address - _GUARD_BYTES, _with_guards(size))
+        self.write(self._shadow_of(address), np.zeros(divide_up(size, 8), np.uint8))
+        self._slots.append((address - _FIRST_SLOT) // _SLOT_BYTES)
+
+    def watch(self, address: int, size: int, is_watched: bool) -> None:
+        marks = _without_ours(self._shadow(address, size))
+        if is_watched:
+            marks[marks < 8] |= stub.WATCHED
+        self.write(self._shadow_of(address), marks)
+
+    def mark_unset(self, address: int, is_unset: Array) -> None:
+        marks = self._shadow(address, len(is_unset))
+        padding = address % 8, -(address + len(is_unset)) % 8
+        marks[(np.pad(is_unset, padding).view(np.uint64) != 0) & (marks < 8)] |= stub.UNSET
+        self.write(self._shadow_of(address), marks)
+
+    def print(self, output: bytes, errors: bytes) -> None:
+        for is_error, text in enumerate((output, errors)):
+            for start in range(0, len(text), stub.SCRATCH_BYTES):
+                self.poke(self.facts.scratch, piece := text[start : start + stub.SCRATCH_BYTES])
+                self._errand(self.facts.print, len(piece), is_error)
+
+    def _shadow_of(self, address: int) -> int:
+        return self.facts.shadow_offset + (address >> 3)
+
+    def _shadow(self, address: int, size: int) -> Array:
+        return self.read(self._shadow_of(address), divide_up(address % 8 + size, 8))
+
+
+def _without_ours(marks: Array) -> Array:
+    high = marks & 0xF8
+    return np.where((high == _OURS[0]) | (high == _OURS[1]), marks & 7, marks)
+
+
+def _with_guards(size: int) -> int:
+    return round_up(size, mmap.PAGESIZE) + 2 * _GUARD_BYTES

@@ -1,0 +1,182 @@
+"""A program's process: its messages, its output, and the limits that end one that will not end."""
+
+import contextlib
+import math
+import os
+import select
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple, Self, TypeAlias
+
+from cuda_pitfalls.hosts.cpp import stub
+
+BUSY_SECONDS, ASLEEP_SECONDS, MAX_OUTPUT_BYTES = 20, 10, 8 * 2**20  # each times the patience
+
+Sink: TypeAlias = Callable[[bytes, bool], object]  # is told whether they are of standard error
+
+_TICK = 0.05
+_HEAD = struct.Struct("<IIQ")
+_SANITIZER = (
+    "halt_on_error=0 detect_leaks=0 symbolize=0 suppress_equal_pcs=0 print_legend=0"
+    " handle_segv=0 handle_sigbus=0 handle_sigfpe=0 handle_sigill=0 allow_user_segv_handler=1"
+    " alloc_dealloc_mismatch=0 new_delete_type_mismatch=0 detect_odr_violation=0"
+    " detect_stack_use_after_return=0 allocator_may_return_null=1 max_malloc_fill_size=0"
+    " quarantine_size_mb=16 verify_asan_link_order=0"
+)
+
+
+class Message(NamedTuple):
+    kind: int
+    thread: int  # 0 for the one that runs errands
+    frames: bytes
+    body: bytes
+
+
+class LimitError(Exception):
+    """The message says what the program did, after the words "the program"."""
+
+
+class Process:
+    """It leads a process group, so that whatever it starts ends with it."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        executable: Path,
+        stdin: bytes | None,
+        sink: Sink,
+        patience: float,
+        has_stub: bool = True,
+        separates_errors: bool = False,
+    ) -> None:
+        """With no `stdin`, it reads this process's."""
+        self._sink, self._patience = sink, patience
+        self._calls, their_calls = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        self._errands, their_errands = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        theirs = their_calls.fileno(), their_errands.fileno()
+        added = {"ASAN_OPTIONS": _SANITIZER, stub.SOCKETS_VARIABLE: "{} {}".format(*theirs)}
+        with their_calls, their_errands, tempfile.TemporaryFile() as given:
+            given.write(stdin or b"")
+            given.seek(0)
+            self._child = subprocess.Popen(
+                command,
+                executable=executable,
+                stdin=None if stdin is None else given,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if separates_errors else subprocess.STDOUT,
+                env={**os.environ, **(added if has_stub else {})},
+                pass_fds=theirs if has_stub else (),
+                start_new_session=True,
+            )
+        self.pid, self.output_bytes = self._child.pid, 0
+        self._may_wait = not has_stub or (stdin is None and sys.stdin.isatty())
+        self._pipes = {
+            each.fileno(): each for each in (self._child.stdout, self._child.stderr) if each
+        }
+        self._poll = select.poll()
+        for descriptor in (*self._pipes, *[self._calls.fileno()] * has_stub):
+            self._poll.register(descriptor, select.POLLIN)
+        self._looked, self._asleep = time.monotonic(), 0.0
+        self._busy_since: float | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.end()
+        self._calls.close()
+        self._errands.close()
+        for pipe in self._pipes.values():
+            pipe.close()
+
+    @property
+    def has_ended(self) -> bool:
+        """It is not reaped yet, so no other process can take its number."""
+        flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
+        return self._child.returncode is not None or bool(os.waitid(os.P_PID, self.pid, flags))
+
+    def end(self) -> int:
+        """Its status, as a shell gives it."""
+        if self._child.returncode is None:
+            os.killpg(self.pid, signal.SIGKILL)
+            self._child.wait()
+            with contextlib.suppress(LimitError):
+                while ready := [each for each, _ in self._poll.poll(0) if each in self._pipes]:
+                    self._take_output(ready[0])
+        status = self._child.wait()
+        return 128 - status if status < 0 else status
+
+    def receive(self) -> Message | None:
+        """None after a short while without one. Raises EOFError once it has ended."""
+        waiting_since = self._looked = time.monotonic()
+        while True:
+            for descriptor, _ in self._poll.poll(_TICK * 1000):
+                if descriptor in self._pipes:
+                    self._take_output(descriptor)
+                elif data := self._calls.recv(2**16):
+                    kind, count, thread = _HEAD.unpack_from(data)
+                    end = _HEAD.size + 8 * count
+                    if kind >= stub.FIRST_CALL:
+                        self._busy_since = None
+                    return Message(kind, thread, data[_HEAD.size : end], data[end:])
+                else:
+                    self._poll.unregister(descriptor)
+                    self._wait_briefly()
+            if self.has_ended:
+                raise EOFError
+            if time.monotonic() - waiting_since >= _TICK:
+                self._check_time()
+                return None
+
+    def stop_counting(self) -> None:
+        self._patience, self._sink = math.inf, lambda *_: None
+
+    def answer(self, message: Message, value: int) -> None:
+        self._send(self._calls if message.thread else self._errands, [value])
+
+    def send_errand(self, function: int, *arguments: int) -> None:
+        self._send(self._errands, [function, *arguments, *[0] * (6 - len(arguments))])
+
+    def _send(self, to: socket.socket, words: list[int]) -> None:
+        with contextlib.suppress(ConnectionError):  # the next `receive` finds that it has ended
+            to.send(struct.pack(f"<{len(words)}Q", *(each % 2**64 for each in words)))
+
+    def _wait_briefly(self) -> None:
+        """A process closes its files a moment before it can be seen to have ended."""
+        for _ in range(50):
+            if self.has_ended:
+                return
+            time.sleep(0.0002)
+
+    def _take_output(self, descriptor: int) -> None:
+        if not (data := os.read(descriptor, 2**16)):
+            self._poll.unregister(descriptor)
+            return
+        self._sink(data, self._pipes[descriptor] is self._child.stderr)
+        self.output_bytes += len(data)
+        if self.output_bytes > (most := MAX_OUTPUT_BYTES * self._patience):
+            raise LimitError(f"had printed {most / 2**20:g} MiB, and went on")
+
+    def _check_time(self) -> None:
+        """By the time that it has had the processor, or not wanted it, so load changes nothing."""
+
+        def fields(path: Path) -> list[str]:
+            return (path / "stat").read_text("latin-1").rpartition(")")[2].split()
+
+        folder = Path(f"/proc/{self.pid}")
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            busy = sum(map(int, fields(folder)[11:13])) / os.sysconf("SC_CLK_TCK")
+            self._busy_since = busy if self._busy_since is None else self._busy_since
+            if busy - self._busy_since > (most := BUSY_SECONDS * self._patience):
+                raise LimitError(f"had computed for {most:g} s with no call of CUDA")
+            if not any(fields(each)[0] in "RD" for each in (folder / "task").iterdir()):
+                self._asleep += time.monotonic() - self._looked
+            if self._asleep > (most := ASLEEP_SECONDS * self._patience) and not self._may_wait:
+                raise LimitError(f"had slept or waited for {most:g} s")

@@ -1,0 +1,255 @@
+/* Stands in for CUDA's runtime, and forwards each call to Python. It holds no rule of CUDA.
+ * stub.py puts the constants before this text, and a function for each call after it. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <ucontext.h>
+#include <unistd.h>
+#include <unwind.h>
+
+typedef uint64_t word;
+typedef struct { uint32_t x, y, z; } Dim3;
+typedef struct { word width, height, depth; } Extent;
+typedef struct { word address, pitch, width, height; } Pitched;
+typedef struct { uint32_t kind, count; word thread, frames[MOST_FRAMES]; } Head;
+
+void __asan_get_shadow_mapping(size_t *scale, size_t *offset);
+size_t __asan_get_alloc_stack(void *address, void **frames, size_t room, int *thread);
+void __sanitizer_set_report_fd(void *descriptor);
+const char *__asan_get_report_description(void);
+word __asan_get_report_address(void), __asan_get_report_access_size(void);
+int __asan_get_report_access_type(void);
+
+static int calls, errands;
+static pid_t process;
+static size_t shadow_offset;
+static pthread_t errand_thread;
+static char scratch[SCRATCH_BYTES];
+static pthread_mutex_t calling = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t logging = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+/* Messages. */
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *to) {
+    Head *head = to;
+    int is_exact = 0;
+    word address = _Unwind_GetIPInfo(context, &is_exact);
+    head->frames[head->count++] = address - !is_exact;
+    return head->count < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
+}
+
+static void begin(Head *head, uint32_t kind) {
+    head->kind = kind, head->count = 0;
+    head->thread = pthread_equal(pthread_self(), errand_thread) ? 0 : (word)pthread_self();
+    _Unwind_Backtrace(add_frame, head);
+}
+
+static void tell(const Head *head, const void *body, size_t size) {
+    struct iovec parts[] = {{(void *)head, 16 + 8 * head->count}, {(void *)body, size}};
+    while (writev(calls, parts, 2) < 0)
+        if (errno != EINTR) kill(0, SIGKILL);
+}
+
+static void receive(int from, word *words, size_t size) {
+    for (ssize_t got; (got = recv(from, words, size, 0)) <= 0;)
+        if (!got || errno != EINTR) kill(0, SIGKILL); /* Python has gone */
+}
+
+/* The log of accesses to watched memory: for each instruction, the stretches that it touched. */
+
+static struct Site {
+    word pc;
+    Head head;
+    word is_write, repeats, edges[2 * LOGGED_STRETCHES];
+    size_t count;
+} sites[64];
+static int has_logged;
+
+static void send_site(struct Site *site) {
+    if (site->count) tell(&site->head, &site->is_write, 16 + 8 * site->count);
+    site->count = site->repeats = 0;
+}
+
+static void send_log(void) {
+    pthread_mutex_lock(&logging);
+    for (int i = 0; i < 64 && has_logged; i++) send_site(&sites[i]), sites[i].pc = 0;
+    has_logged = 0;
+    pthread_mutex_unlock(&logging);
+}
+
+static void log_access(word pc, word address, word size, int is_write) {
+    pc ^= (word)pthread_self() << 16;
+    struct Site *site = &sites[pc * 0x9E3779B97F4A7C15 >> 58];
+    pthread_mutex_lock(&logging);
+    if (site->pc != pc || site->is_write != (word)is_write) {
+        send_site(site);
+        begin(&site->head, TOUCHED);
+        site->pc = pc, site->is_write = is_write, has_logged = 1;
+    }
+    word *last = site->edges + site->count - 2;
+    if (site->count && address >= last[0] && address <= last[1]) {
+        if (address + size > last[1]) last[1] = address + size;
+        else site->repeats++;
+    } else {
+        if (site->count == 2 * LOGGED_STRETCHES) send_site(site);
+        site->edges[site->count++] = address, site->edges[site->count++] = address + size;
+    }
+    pthread_mutex_unlock(&logging);
+}
+
+static word ask(uint32_t kind, const void *body, size_t size) {
+    Head head;
+    word answer;
+    int kept_errno = errno;
+    if (getpid() != process) return FORKED_ERROR;
+    begin(&head, kind);
+    if (head.thread) pthread_mutex_lock(&calling);
+    send_log();
+    tell(&head, body, size);
+    receive(head.thread ? calls : errands, &answer, sizeof answer);
+    if (head.thread) pthread_mutex_unlock(&calling);
+    errno = kept_errno;
+    return answer;
+}
+
+/* AddressSanitizer's checks call these for any byte whose shadow is not plain. */
+
+static unsigned char *shadow_of(word address) {
+    return (unsigned char *)((address >> 3) + shadow_offset);
+}
+
+static int is_first_time(word pc) {
+    static word seen[256];
+    word *place = &seen[pc * 0x9E3779B97F4A7C15 >> 56];
+    return *place != pc && (*place = pc);
+}
+
+static void on_access(word pc, word address, word size, int is_write, int is_in_library) {
+    word end = address + size, at = address;
+    while (at + 8 < end && !*shadow_of(at)) at += 8;
+    unsigned char *shadow = shadow_of(at), mark = *shadow & ~7;
+    if (!*shadow) shadow = shadow_of(end - 1), mark = *shadow & ~7;
+    int is_ours = mark == WATCHED || mark == UNSET;
+    int is_past = *shadow & 7 && (size > 8 ? 0 : (end - 1) % 8 >= (*shadow & 7u));
+    if (!is_ours || is_past) {
+        if (is_first_time(pc)) ask(STRAYED, (word[]){address, size, is_write, *shadow}, 32);
+    } else if (mark == WATCHED) {
+        log_access(pc, address, size, is_write);
+    } else if (is_in_library) { /* such a report is slow, so there shall not be one for each */
+        for (int i = 0; i < 4096 && (shadow[i] & ~7) == UNSET; i++) shadow[i] &= 7;
+    } else if (size <= 8) {
+        uint32_t *own = (uint32_t *)(address & ~3), *other = (uint32_t *)((word)own ^ 4);
+        if (!is_write && *own == UNSET_WORD) {
+            if (is_first_time(pc)) ask(READ_UNSET, &address, sizeof address);
+        } else if (size == 8 || *other != UNSET_WORD) {
+            *shadow &= 7;
+        }
+    }
+}
+
+#define PC (word) __builtin_return_address(0)
+#define CHECKS(size) \
+    void __asan_report_load##size##_noabort(word at) { on_access(PC, at, size, 0, 0); } \
+    void __asan_report_store##size##_noabort(word at) { on_access(PC, at, size, 1, 0); }
+CHECKS(1) CHECKS(2) CHECKS(4) CHECKS(8) CHECKS(16)
+void __asan_report_load_n_noabort(word at, word size) { on_access(PC, at, size, 0, 0); }
+void __asan_report_store_n_noabort(word at, word size) { on_access(PC, at, size, 1, 0); }
+
+/* For a call of the C library, such as memcpy or free. */
+void __asan_on_error(void) {
+    const char *what = __asan_get_report_description();
+    word address = __asan_get_report_address(), size = __asan_get_report_access_size();
+    Head head;
+    begin(&head, 0);
+    word pc = 1;
+    for (uint32_t i = 0; i < head.count; i++) pc = pc * 31 + head.frames[i];
+    if (size && address >> 47) ask(STRAYED, (word[]){address, size, 0, 0}, 32);
+    else if (size) on_access(pc, address, size, __asan_get_report_access_type(), 1);
+    else if (is_first_time(pc)) ask(MISUSED_HEAP, what, strlen(what));
+}
+
+/* Errands: Python has this thread call any function. */
+
+static void *run_errands(void *unused) {
+    Head head = {RETURNED};
+    for (word job[7];;) {
+        receive(errands, job, sizeof job);
+        word (*function)(word, word, word, word, word, word) = (void *)job[0];
+        word result = function(job[1], job[2], job[3], job[4], job[5], job[6]);
+        send_log();
+        tell(&head, &result, sizeof result);
+    }
+    return unused;
+}
+
+static void print(word size, word is_error) { fwrite(scratch, 1, size, is_error ? stderr : stdout); }
+
+static size_t allocation_frames(void *address) {
+    int thread;
+    return __asan_get_alloc_stack(address, (void **)scratch, MOST_FRAMES, &thread);
+}
+
+/* The start and the end. */
+
+static void on_signal(int number, siginfo_t *info, void *context) {
+    word body[34] = {number, (word)info->si_addr};
+    memcpy(body + 2, &((ucontext_t *)context)->uc_mcontext, 32 * sizeof(word));
+    Head head;
+    if (getpid() != process) return (void)(signal(number, SIG_DFL), raise(number));
+    begin(&head, SIGNALLED);
+    if (!ftrylockfile(stdout)) fflush(stdout), funlockfile(stdout);
+    send_log();
+    tell(&head, body, sizeof body);
+    for (;;) pause();
+}
+
+__attribute__((constructor(101))) static void start(void) {
+    const char *given = getenv(SOCKETS_VARIABLE);
+    if (!given || sscanf(given, "%d %d", &calls, &errands) != 2) _exit(127);
+    unsetenv(SOCKETS_VARIABLE);
+    fcntl(calls, F_SETFD, FD_CLOEXEC), fcntl(errands, F_SETFD, FD_CLOEXEC);
+    process = getpid();
+    setvbuf(stdout, NULL, _IOLBF, 0); /* as in a terminal */
+    size_t scale;
+    __asan_get_shadow_mapping(&scale, &shadow_offset);
+    __sanitizer_set_report_fd((void *)(intptr_t)open("/dev/null", O_WRONLY | O_CLOEXEC));
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGXCPU};
+    for (int i = 0; i < 7; i++) sigaction(fatal[i], &action, NULL);
+    pthread_create(&errand_thread, NULL, run_errands, NULL);
+    word facts[] = {shadow_offset, (word)scratch, (word)mmap, (word)munmap, (word)print,
+                    (word)allocation_frames, (word)send_log, (word)fflush};
+    ask(STARTED, facts, sizeof facts);
+}
+
+__attribute__((destructor(101))) static void end(void) { ask(ENDING, NULL, 0); }
+
+/* nvcc passes what stands between <<< and >>> through these two. */
+
+static __thread struct { Dim3 grid, block; word shared, stream; } shapes[16];
+static __thread unsigned depth;
+
+unsigned __cudaPushCallConfiguration(Dim3 grid, Dim3 block, word shared, word stream) {
+    shapes[depth++ % 16] = (typeof(shapes[0])){grid, block, shared, stream};
+    return 0;
+}
+
+int __cudaPopCallConfiguration(Dim3 *grid, Dim3 *block, word *shared, word *stream) {
+    typeof(shapes[0]) *shape = &shapes[--depth % 16];
+    *grid = shape->grid, *block = shape->block, *shared = shape->shared, *stream = shape->stream;
+    return 0;
+}
+
+int __cudaGetKernel(word *kernel, word function) { return *kernel = function, 0; }
+void __cudaRegisterFatBinaryEnd(void) {}
+void __cudaUnregisterFatBinary(void) {}
+char __cudaInitModule(void) { return 1; }

@@ -1,0 +1,52 @@
+"""The C source of the stub, and the numbers that it and Python agree on."""
+
+import functools
+import importlib
+from importlib import resources
+
+from cuda_pitfalls.device.host_side import UNSET_WORD
+from cuda_pitfalls.hosts.cpp import table
+
+# What a message is. Those from FIRST_CALL on are rows of the table, each twice: the second is for
+# code that was compiled with a default stream for each thread.
+STARTED, RETURNED, TOUCHED, READ_UNSET, STRAYED, MISUSED_HEAP, SIGNALLED, ENDING, FIRST_CALL = (
+    range(9)
+)
+WATCHED, UNSET = 0xD0, 0xE0  # in AddressSanitizer's shadow, above its three bits for a part of 8
+SCRATCH_BYTES, LOGGED_STRETCHES, MOST_FRAMES = 2**16, 2048, 96
+SOCKETS_VARIABLE = "CUDA_PITFALLS_SOCKETS"
+
+_CONSTANTS = {
+    **{name: value for name, value in list(globals().items()) if name.isupper()},
+    "UNSET_WORD": UNSET_WORD,
+    "FORKED_ERROR": 3,  # cudaErrorInitializationError
+}
+
+
+@functools.cache
+def rows() -> list[table.Row]:
+    for topic in ("device", "kernel", "memory", "stream", "transfer"):
+        importlib.import_module(f"{__package__}.{topic}_calls")
+    return sorted(table.ROWS, key=lambda row: row.name)
+
+
+@functools.cache
+def source() -> str:
+    lines = [
+        f'#define {name} "{value}"' if isinstance(value, str) else f"#define {name} {value}u"
+        for name, value in _CONSTANTS.items()
+    ]
+    lines.append(resources.files(__package__).joinpath("stub.c").read_text("utf-8"))
+    for number, row in enumerate(rows()):
+        fields = [f"{each.type} a{place}" for place, each in enumerate(row.parameters)]
+        values = ", ".join(f"a{place}" for place in range(len(fields)))
+        body = (
+            f"struct __attribute__((packed)) {{ {'; '.join([*fields, ''])}}} body = {{{values}}};"
+        )
+        for ending in ("", "_ptds", "_ptsz"):
+            kind = FIRST_CALL + 2 * number + bool(ending)
+            lines.append(
+                f"word {row.name}{ending}({', '.join(fields) or 'void'})"
+                f" {{ {body} return ask({kind}, &body, sizeof body); }}"
+            )
+    return "\n".join(lines)

@@ -1,0 +1,186 @@
+"""A whole CUDA C++ program, which runs unchanged."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Self
+
+from cuda_pitfalls.compiler.build import Build, Project, build, build_for_gpu
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.device.context import Context
+from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.hosts import arguments
+from cuda_pitfalls.hosts.cpp import stub
+from cuda_pitfalls.hosts.cpp.process import MAX_OUTPUT_BYTES, LimitError, Process, Sink
+from cuda_pitfalls.hosts.cpp.session import Session
+from cuda_pitfalls.support.errors import CannotSimulateError, UsageError
+from cuda_pitfalls.work.card import Card
+from cuda_pitfalls.work.outcome import Options, Outcome
+
+INTERRUPTED = "The program was interrupted. These are the findings so far."
+
+_SHOWN_OF_ENDLESS = 2000  # bytes
+
+
+class ProgramRun(Run):
+    """`output` is all that it printed, on standard output and standard error."""
+
+    def __init__(
+        self, made: Build, context: Context, outcome: Outcome, status: int, was_interrupted: bool
+    ) -> None:
+        super().__init__(context.plan, context.options, outcome, [])
+        self.status, self.was_interrupted = status, was_interrupted
+        self.build, self.history = made, context.history
+        self.races = [race for race, _ in context.races.found.values()]
+
+    def __repr__(self) -> str:
+        lines = (
+            self.output.rstrip("\n"),
+            self.summary(f"exit status {self.status}"),
+            *self.remarks(),
+        )
+        return "\n".join(lines).strip("\n")
+
+
+class Program:
+    """It is built at once, by nvcc."""
+
+    def __init__(self, source: str | Project, options: Sequence[str] = ()) -> None:
+        self._project = (
+            source if isinstance(source, Project) else Project.from_text(source, options)
+        )
+        self._build = build(self._project, stub.source())
+
+    @classmethod
+    def from_file(cls, *paths: str | os.PathLike[str], options: Sequence[str] = ()) -> Self:
+        if not all(isinstance(each, str | os.PathLike) for each in paths):
+            raise UsageError(
+                "Give each file as an argument of its own, and options as options=[…]."
+            )
+        return cls(Project.from_files([Path(each) for each in paths], options))
+
+    @property
+    def warnings(self) -> str:
+        """The compiler's."""
+        return self._build.warnings
+
+    def __call__(
+        self,
+        *args: object,
+        stdin: str | bytes = "",
+        on: str = "auto",
+        seed: int = 0,
+        patience: float = 1,
+        force: bool = False,
+    ) -> ProgramRun:
+        """It runs once, on the simulator. With on="gpu" it then runs on the GPU too."""
+        if not isinstance(stdin, str | bytes):
+            raise UsageError(f"`stdin` must be text or bytes, not {type(stdin).__name__}.")
+        options = Options(on, arguments.as_whole_number(seed, "The seed"), patience, force)
+        return self.run(args, stdin.encode() if isinstance(stdin, str) else stdin, options)
+
+    def run(
+        self,
+        args: Sequence[object],
+        stdin: bytes | None,
+        options: Options,
+        sink: Sink | None = None,
+    ) -> ProgramRun:
+        """With no `stdin` it reads this process's. A `sink` is given the output as it comes."""
+        command = [f"./{Path(self._project.names[0]).stem}", *map(_as_argument, args)]
+        engines.check_name(options.on)
+        wants_gpu = options.on == "gpu"
+        settled = engines.settled(replace(options, on="gpu" if wants_gpu else "simulator"))
+        simulated = replace(settled, on="simulator", card=Card())
+        run = self._simulate(command, stdin, simulated, None if wants_gpu else sink)
+        if wants_gpu and not run.was_interrupted:
+            return self._also_on_gpu(run, command, stdin, settled, sink)
+        return run
+
+    def _simulate(
+        self, command: list[str], stdin: bytes | None, options: Options, sink: Sink | None
+    ) -> ProgramRun:
+        output = _Output(sink)
+        with Process(
+            command, self._build.executable, stdin, output.add, options.patience, True, bool(sink)
+        ) as process:
+            session = Session(self._build, process, options)
+            try:
+                status = session.run()
+            except CannotSimulateError as error:
+                raise CannotSimulateError(f"{error}{output.so_far()}") from None
+        was_interrupted, outcome = session.was_interrupted, None
+        try:
+            outcome = session.device.outcome(session.is_complete and not was_interrupted)
+        except KeyboardInterrupt:
+            was_interrupted, outcome = True, session.device.outcome(False)
+        outcome.output = output.text(options.patience)
+        outcome.notes += [INTERRUPTED] * was_interrupted
+        run = ProgramRun(self._build, session.device.context, outcome, status, was_interrupted)
+        if engines.has_run_out_of_time(run):
+            run.notes.append("If the program does end, raise `patience`.")
+        return run
+
+    def _also_on_gpu(
+        self,
+        run: ProgramRun,
+        command: list[str],
+        stdin: bytes | None,
+        options: Options,
+        sink: Sink | None,
+    ) -> ProgramRun:
+        card, output = options.card or Card(), _Output(sink)
+        if not options.force and engines.may_hang(run.findings):
+            run.outcome.keep_off_gpu("it might hang the GPU", "With force=True it is sent anyway.")
+            output.add(run.output.encode(), False)
+            return run
+        with tempfile.TemporaryDirectory() as folder:
+            executable = build_for_gpu(self._project, Path(folder), card.architecture)
+            with Process(
+                command, executable, stdin, output.add, options.patience, False, bool(sink)
+            ) as process:
+                try:
+                    with contextlib.suppress(EOFError):
+                        while True:
+                            process.receive()
+                except LimitError as limit:
+                    run.notes.append(f"On the GPU the program {limit}, so it was stopped.")
+                status = process.end()
+        if status != run.status:
+            run.notes.append(f"On the simulator its exit status was {run.status}.")
+        run.output, run.status = output.text(options.patience), status
+        run.device = engines.gpu_name()
+        return run
+
+    def __repr__(self) -> str:
+        return f"<Program {' '.join(self._project.names)}>"
+
+
+class _Output:
+    def __init__(self, sink: Sink | None) -> None:
+        self._sink, self._kept = sink, bytearray()
+
+    def add(self, data: bytes, is_error: bool) -> None:
+        self._kept += data
+        if self._sink:
+            self._sink(data, is_error)
+
+    def text(self, patience: float) -> str:
+        if len(self._kept) > MAX_OUTPUT_BYTES * patience:
+            return f"{self._kept[:_SHOWN_OF_ENDLESS].decode(errors='replace')}\n[and so on]\n"
+        return self._kept.decode(errors="replace")
+
+    def so_far(self) -> str:
+        shown = self._kept[-_SHOWN_OF_ENDLESS:].decode(errors="replace").rstrip()
+        return f"\nUntil then the program had printed:\n{shown}" if shown and not self._sink else ""
+
+
+def _as_argument(value: object) -> str:
+    if not isinstance(value, str | int | float | os.PathLike) or "\0" in str(value):
+        raise UsageError(
+            f"A program's arguments must be text or numbers, and one is {value!r:.60}."
+        )
+    return str(value)
