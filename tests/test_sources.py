@@ -112,11 +112,6 @@ def test_a_whole_program_gives_its_kernels_at_their_own_lines(on):
     assert (run.args[0].tolist(), found(run)) == ([9, 9], [("out-of-bounds", 19)])
 
 
-def test_host_code_that_cannot_be_left_out_gets_advice():
-    with pytest.raises(CompileError, match=r"(?s)opencv.*take them out"):
-        Kernel("#include <opencv2/core.hpp>\n" + PROGRAM, "k")
-
-
 @pytest.mark.parametrize(
     ("declaration", "name"),
     [

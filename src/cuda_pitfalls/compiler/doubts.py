@@ -2,8 +2,9 @@
 
 import graphlib
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
+from cuda_pitfalls.compiler import libraries
 from cuda_pitfalls.compiler.ptx import Ptx, Variable, declaration, source_name
 from cuda_pitfalls.compiler.source import Source, without_comments
 from cuda_pitfalls.support.rounding import round_up
@@ -19,7 +20,7 @@ _ON_EVERY_CARD = re.compile(
     r"|__(?:syncwarp|activemask|nanosleep|ldg|expf|logf|sinf|cosf|fdividef|\w+_as_\w+)"
     r"|__(?:popc|ffs|clz|brev)(?:ll)?"
 )
-_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include\b[ \t]*["<]?([^">\n]*)', re.MULTILINE)
+_COMPUTED_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include[ \t]+\w", re.MULTILINE)
 # This header takes a second to compile, and of its groups only those wider than a warp differ.
 _GROUPS_HEADER = "cooperative_groups.h"
 _WIDE_GROUP = re.compile(r"_cluster\b|\bcluster_group\b|tile\w*\s*<(?!\s*(?:[1248]|16|32)\s*>)")
@@ -32,21 +33,22 @@ _BRANCH = re.compile(r"\bbra(?:\.uni)?\s+([\w$%]+)")
 _LABEL = re.compile(r"(?<![\w$%])([\w$%]+)\s*:(?!:)")
 
 
-def may_depend_on_card(source: Source, ptx: Ptx, empty_headers: Collection[str]) -> bool:
+def may_depend_on_card(source: Source, ptx: Ptx) -> bool:
     """Whether it could be other code, or no code, for a card other than the one of `ptx`."""
     code = _code(source)
     return bool(
-        headers_may_depend_on_card(source, empty_headers)
+        headers_may_depend_on_card(source)
         or not all(map(_ON_EVERY_CARD.fullmatch, set(_BUILT_IN.findall(code))))
         or has_assembly(source)
         or any(_WIDE_ATOMIC.search(each.body) for each in ptx.functions.values())
     )
 
 
-def headers_may_depend_on_card(source: Source, empty_headers: Collection[str]) -> bool:
-    included = set(_INCLUDE.findall("\n".join(source.texts)))
+def headers_may_depend_on_card(source: Source) -> bool:
+    included = set(libraries.present(source))
     return bool(
-        included - {*empty_headers, *source.header_names, _GROUPS_HEADER}
+        included - {_GROUPS_HEADER}
+        or any(map(_COMPUTED_INCLUDE.search, source.texts))
         or (_GROUPS_HEADER in included and _WIDE_GROUP.search(_code(source)))
     )
 
@@ -121,7 +123,7 @@ def may_need_too_much_memory(ptx: Ptx) -> bool:
 
 
 def _code(source: Source) -> str:
-    return "\n".join(map(without_comments, source.texts))
+    return "\n".join([*map(without_comments, source.texts), *source.options])
 
 
 def _most_bytes(variables: list[Variable], space: str) -> int:

@@ -28,6 +28,7 @@ class DebugForm(NamedTuple):
     log: str
     lacks_markers: bool  # the source compiled only without them
     lowered_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # on what was left out of the source
 
 
 class Unit(Protocol):

@@ -1,9 +1,10 @@
 """Reads what the compiler said."""
 
 import re
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from cuda_pitfalls.compiler import pasted, stripping
+from cuda_pitfalls.compiler import pasted
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.support.errors import CompileError
@@ -15,7 +16,13 @@ _MESSAGE = re.compile(
     r"^(.+?)\((\d+)\): (?:catastrophic )?([eE]rror|warning)(?: #(\d+)(?:-D)?)?: (.*)",
     re.MULTILINE,
 )
-_MOST_LINES, _LONGEST_LINE = 40, 300
+# With the indented lines that belong to it.
+WARNING = re.compile(r"^\S.*?(?:\(\d+\)|:\d+): warning\b.*\n(?:[ \t].*\n|\n)*", re.MULTILINE)
+_NOISE = re.compile(r"^(?:Remark: The warnings can|nvrtc: warning).*", re.MULTILINE)
+_MESSAGE_ALONE = re.compile(r".*(?:\n[ \t].*){0,200}")
+_CARET = re.compile(r"^  (.*)\n  ([ \t]*)\^$", re.MULTILINE)
+_CALLER = re.compile(r"at line (\d+)(?: of (.+))?$", re.MULTILINE)
+_MOST_LINES, _LONGEST_LINE, _LONGEST_FIRST_LINE = 40, 300, 4000
 
 
 class Message(NamedTuple):
@@ -23,6 +30,35 @@ class Message(NamedTuple):
     is_error: bool
     code: int
     text: str
+
+
+class Complaint(NamedTuple):
+    """An error, in any file."""
+
+    file: str
+    line: int
+    column: int | None
+    text: str
+    names: list[str]  # the one that it points at, and those that it quotes
+    callers: list[tuple[str, int]]  # the lines that instantiated its template
+
+
+def complaints_in(log: str) -> list[Complaint]:
+    found, made = list(_MESSAGE.finditer(log)), []
+    for message, following in zip(found, [*found[1:], None], strict=False):
+        file, line, severity, _, text = message.groups()
+        if severity == "warning":
+            continue
+        rest = log[message.end() : following.start() if following else None]
+        names = re.findall(r"\w+", " ".join(re.findall(r'"([^"]*)"', text)))
+        column = None
+        if caret := _CARET.search(rest):
+            column = len(caret[2])
+            names += re.findall(r"^(?:\w+|[-+*/%<>=!&|^~[])", caret[1][column:])
+        callers = _CALLER.findall(rest.partition("detected during")[2])
+        places = [(name.strip() or file, int(number)) for number, name in callers]
+        made.append(Complaint(file, int(line), column, text, names, places))
+    return made
 
 
 def messages_in(log: str) -> list[Message]:
@@ -45,10 +81,17 @@ def with_plain_sizes(text: str) -> str:
 
 
 def shortened(text: str) -> list[str]:
-    lines = [line[:_LONGEST_LINE] for line in text.splitlines() if line.strip()]
-    if len(lines) > _MOST_LINES:
-        lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES:,} more lines"]
-    return lines
+    """Its first paragraph, which is the first error, keeps all its lines."""
+    first, _, rest = text.strip("\n").partition("\n\n")
+    whole = first.splitlines() if _MESSAGE_ALONE.fullmatch(first) else []
+    others = [line for line in (rest if whole else text).splitlines() if line.strip()]
+    room = max(_MOST_LINES - len(whole), 0)
+    if len(others) > room:
+        others[room:] = [f"... and {len(others) - room:,} more lines"]
+    return [
+        *(line[:_LONGEST_FIRST_LINE] for line in whole),
+        *(line[:_LONGEST_LINE] for line in others),
+    ]
 
 
 def refusal(source: Source, said: str, remarks: list[str], first: int | None) -> CompileError:
@@ -60,17 +103,17 @@ def refusal(source: Source, said: str, remarks: list[str], first: int | None) ->
     return CompileError("\n".join([*head, *shortened(said), *remarks]), first)
 
 
-def compile_error(log: str, source: Source) -> CompileError:
-    """From NVRTC's log."""
-    text = re.sub(r"^(.+?)\((\d+)\): ", r"\1, line \2: ", log, flags=re.MULTILINE)
-    remarks = []
+def compile_error(log: str, source: Source, remarks: Sequence[str] = ()) -> CompileError:
+    """From NVRTC's log, less the warnings, which could crowd the error out."""
+    text = _NOISE.sub("", WARNING.sub("", log))
+    text = re.sub(r"^(\S.*?)\((\d+)\): ", r"\1, line \2: ", text, flags=re.MULTILINE)
     if "device-side kernel launch" in log or "separate compilation" in log:
-        remarks.append("A kernel that launches another (dynamic parallelism) is not supported.")
-    elif stripping.has_host_code(source.texts):
-        remarks.append(
-            "Only device code is compiled here. If the lines above are host code or host "
-            "#includes, take them out: keep the kernels, and what the kernels use."
-        )
-    first = next((each.line for each in messages_in(log) if each.is_error), None)
+        remarks = ["A kernel that launches another (dynamic parallelism) is not supported."]
+    lines = (
+        line
+        for each in complaints_in(log)
+        for file, line in [(each.file, each.line), *each.callers]
+        if file == MAIN_FILE
+    )
     said = with_plain_sizes(text.replace(MAIN_FILE, source.file_name))
-    return refusal(source, said, remarks, first)
+    return refusal(source, said, list(remarks), next(lines, None))

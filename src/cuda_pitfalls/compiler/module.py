@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cuda_pitfalls.compiler import doubts, pasted, process, shared_types
+from cuda_pitfalls.compiler import doubts, libraries, pasted, process, shared_types
 from cuda_pitfalls.compiler.cubin import Cubin
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declared
 from cuda_pitfalls.compiler.linking import Linked, Unit
 from cuda_pitfalls.compiler.log import messages_in
-from cuda_pitfalls.compiler.nvrtc_unit import EMPTY_HEADERS, NvrtcUnit
+from cuda_pitfalls.compiler.nvrtc_unit import NvrtcUnit
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
+from cuda_pitfalls.compiler.selection import Selection
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.support.errors import CompileError, UsageError
 
@@ -68,6 +69,7 @@ class Module:
         self._instance_symbols = [name for form in forms for name in form.lowered_names]
         self.warnings = [message for form in forms for message in messages_in(form.log)]
         self.lacks_markers = any(form.lacks_markers for form in forms)
+        self.notes = [note for form in forms for note in form.notes]
         self._entries: dict[str, Entry] = {}
         self._variants: dict[int, Module] = {}
         if architecture and doubts.may_need_too_much_memory(self.ptx):
@@ -91,7 +93,7 @@ class Module:
 
     @functools.cached_property
     def _may_depend_on_card(self) -> bool:
-        return doubts.may_depend_on_card(self.source, self.ptx, EMPTY_HEADERS)
+        return doubts.may_depend_on_card(self.source, self.ptx)
 
     @functools.cached_property
     def optimised_ptx(self) -> Ptx:
@@ -213,23 +215,42 @@ def load_module_also_for(source: Source, architecture: int) -> Module:
 
     A library's headers take over a second for each card, so the two are compiled side by side.
     """
-    if not doubts.headers_may_depend_on_card(source, EMPTY_HEADERS):
+    if not doubts.headers_may_depend_on_card(source):
         return load_module(source)
     with process.meanwhile(lambda: load_module(source, None, architecture)):
         return load_module(source)
 
 
+def device_code(module: Module) -> Selection:
+    """The part of its source that NVRTC is given."""
+    architecture = DEFAULT_ARCHITECTURE
+    return NvrtcUnit(module.source, module.instance, architecture, architecture).selection
+
+
+def _instances(source: Source, name: str) -> list[Entry]:
+    """Empty if the compiler finds fault with the name alone."""
+    if not re.fullmatch(r"[\w:]+(<[\w\s:,<>*+-]*>)?", name):
+        return []
+    try:
+        return load_module(source, name).kernels_named(name)
+    except CompileError as error:
+        if error.line is not None:
+            raise error from None
+        return []
+
+
 def find_kernel(source: Source, name: str) -> Entry:
     if not isinstance(name, str):
         raise UsageError(f"A kernel's name must be text, not {type(name).__name__}.")
-    module = load_module(source)
-    found = module.kernels_named(name)
-    if not found and re.fullmatch(r"[\w:]+(<[\w\s:,<>*+-]*>)?", name):
-        try:
-            found = load_module(source, name).kernels_named(name)
-        except CompileError as error:
-            if error.line is not None:
-                raise
+    try:
+        module = load_module(source)
+    except CompileError as error:
+        # The other kernels may need a library that is not here.
+        found = _instances(source, name) if libraries.may_lack_one(source) else []
+        if not found:
+            raise error from None
+        return found[0]
+    found = module.kernels_named(name) or _instances(source, name)
     if len(found) == 1:
         return found[0]
     if found:

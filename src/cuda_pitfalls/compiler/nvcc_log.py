@@ -50,13 +50,11 @@ _FIRST_LINE = re.compile(
 )
 _OFFSET = re.compile(r"^\(\.text[^\s)]*\): |:\(\.text[^\s)]*\)", re.MULTILINE)
 _NOISE = re.compile(r"Remark: The warnings can|collect2: |compilation terminated|.*crt1\.o: in ")
-# With the indented lines that belong to it.
-_WARNING = re.compile(r"^\S.*?(?:\(\d+\)|:\d+): warning\b.*\n(?:[ \t].*\n|\n)*", re.MULTILINE)
 
 
 def failure(said: str, layout: Layout, source: Source) -> PitfallsError:
     # Warnings could crowd the error out.
-    said = _WARNING.sub("", _OFFSET.sub("", said))
+    said = log.WARNING.sub("", _OFFSET.sub("", said))
     found = _FIRST_LINE.search(said)
     line = int(found[found.lastindex or 0]) if found else None
     if refused := _unsupported(said):
@@ -68,7 +66,7 @@ def failure(said: str, layout: Layout, source: Source) -> PitfallsError:
 
 def warnings(said: str, layout: Layout) -> str:
     """Those about the learner's files, each once though two passes gave it."""
-    own = (each.strip() for each in _WARNING.findall(said) if re.match(r"\S*learner_", each))
+    own = (each.strip() for each in log.WARNING.findall(said) if re.match(r"\S*learner_", each))
     return "\n".join(log.shortened(_readable("\n".join(dict.fromkeys(own)), layout)))
 
 

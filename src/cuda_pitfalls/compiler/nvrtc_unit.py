@@ -2,27 +2,22 @@
 
 import functools
 import json
+import re
+from collections.abc import Callable
 from pathlib import Path, PurePath
+from typing import Any
 
-from cuda_pitfalls.compiler import nvrtc, process, stripping
+from cuda_pitfalls.compiler import libraries, log, nvrtc, process
 from cuda_pitfalls.compiler.linking import DebugForm
-from cuda_pitfalls.compiler.log import MAIN_FILE, compile_error
+from cuda_pitfalls.compiler.log import MAIN_FILE
 from cuda_pitfalls.compiler.marking import with_markers
 from cuda_pitfalls.compiler.process import Output, Request
+from cuda_pitfalls.compiler.selection import Selection, Selector
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.support import cache
 
 _OPTIONS = ("-std=c++17", "-default-device", "-device-int128", "--pre-include=pitfalls_prelude.h")
-
-# What these declare for device code is built into NVRTC or stands in the prelude.
-EMPTY_HEADERS = """
-    algorithm array assert.h cassert cfloat chrono climits cmath complex cstddef cstdint cstdio
-    cstdlib cstring ctime ctype.h cuda.h cuda_profiler_api.h cuda_runtime.h cuda_runtime_api.h
-    device_launch_parameters.h errno.h float.h fstream functional getopt.h inttypes.h iomanip
-    iostream limits.h malloc.h map math.h memory memory.h numeric random set sstream stdbool.h
-    stddef.h stdexcept stdint.h stdio.h stdlib.h string string.h sys/time.h sys/types.h time.h
-    unistd.h vector
-""".split()  # noqa: SIM905
+_ONLY_CHECK = ("-fdevice-syntax-only", "-w")
 
 
 class NvrtcUnit:
@@ -34,58 +29,89 @@ class NvrtcUnit:
         self._newest = newest
         self._source, self._instance, self._architecture = source, instance, architecture
         self._own = {PurePath(name).name: name for name in source.header_names} | {MAIN_FILE: ""}
+        form = source.file_name, libraries.absent(source)  # its notes tell of these
+        head, _, code = self._cached(form, self._build_debug).partition(b"\n")
+        chosen, said, lacks_markers, lowered_names = json.loads(head)
+        self.selection = Selection(*chosen)
+        facts = said, lacks_markers, tuple(lowered_names), tuple(self.selection.notes)
+        self._debug = DebugForm(_text_of(code), *facts)
 
     def debug(self) -> DebugForm:
-        output = self._compile_ptx("-G")
-        return DebugForm(_text_of(output), output.log, output.lacks_markers, output.lowered_names)
+        return self._debug
 
     def optimised(self) -> str:
-        return _text_of(self._compile_ptx("-lineinfo"))
+        return _text_of(self._product("PTX", "-lineinfo"))
 
     def cubin(self, architecture: int) -> bytes:
-        options = f"-arch=sm_{architecture}", "-lineinfo"
-        return self._compile("CUBIN", self._source, *options).code or b""
+        return self._product("CUBIN", f"-arch=sm_{architecture}", "-lineinfo")
 
     def own_file(self, path: str) -> str | None:
         return self._own.get(PurePath(path).name)
 
-    def _compile_ptx(self, option: str) -> Output:
-        """For a newer card, only the learner's own text is told the true architecture."""
-        if self._architecture <= self._newest:
-            return self._compile("PTX", self._source, f"-arch=compute_{self._architecture}", option)
-        return self._compile(
-            "PTX",
-            self._source.with_word_replaced("__CUDA_ARCH__", "__CARD_ARCH__"),
-            f"-arch=compute_{self._newest}",
-            f"-D__CARD_ARCH__={self._architecture}0",
-            option,
-        )
+    def _build_debug(self) -> bytes:
+        def marked(plain: Selection) -> Output:
+            texts = list(map(with_markers, plain.texts))
+            return self._compile(plain._replace(texts=texts), "PTX", "-G")
 
-    def _compile(self, product: str, source: Source, *options: str) -> Output:
-        options = (*_OPTIONS, *options)
-        instances = [self._instance] if self._instance else []
+        selector = Selector(self._source, self._instance)
+        selection = selector.selection()
+        # Most sources have nothing to search for, and are compiled once.
+        if selector.has_host_functions or (output := marked(selection)).code is None:
+            selection = selector.search(
+                lambda each: self._compile(each, "PTX", *_ONLY_CHECK), self._refusal_of
+            )
+            output = marked(selection)
+        if lacks_markers := output.code is None:
+            output = self._compile(selection, "PTX", "-G")
+        if output.code is None:
+            raise selector.error(output.log)
+        facts: list[Any] = [selection, output.log, lacks_markers, output.lowered_names]
+        return json.dumps(facts).encode() + b"\n" + output.code
 
-        def compile_texts(texts: list[str]) -> Output:
-            headers = dict.fromkeys(EMPTY_HEADERS, "")
-            headers.update(zip(source.header_names, texts[1:], strict=True))
-            request = Request(texts[0], MAIN_FILE, headers, list(options), instances, product)
-            return process.output_for(request, source.file_name)
-
+    def _product(self, product: str, *options: str) -> bytes:
         def build() -> bytes:
-            texts = stripping.without_host_code(source.texts)
-            marked = list(map(with_markers, texts)) if "-G" in options else texts
-            output = compile_texts(marked)
-            if lacks_markers := output.code is None and marked != texts:
-                output = compile_texts(texts)  # errors must quote the learner's own lines
+            output = self._compile(self.selection, product, *options)
             if output.code is None:
-                raise compile_error(output.log, source)
-            facts = output.log, output.lowered_names, lacks_markers
-            return json.dumps(facts).encode() + b"\n" + output.code
+                raise log.compile_error(output.log, self._source)
+            return output.code
 
-        key = (source.text, source.headers, instances, options, nvrtc.identity(), own_digest())
-        head, _, code = cache.cached("kernels", key, build).partition(b"\n")
-        log, lowered_names, lacks_markers = json.loads(head)
-        return Output(code, log, tuple(lowered_names), lacks_markers)
+        return self._cached(options, build)
+
+    def _cached(self, form: object, build: Callable[[], bytes]) -> bytes:
+        source = self._source
+        key = (source.text, source.headers, source.options, self._instance, self._architecture)
+        return cache.cached("kernels", (key, form, nvrtc.identity(), own_digest()), build)
+
+    def _compile(self, selection: Selection, product: str, *options: str) -> Output:
+        texts = selection.texts
+        if product == "PTX":
+            options = (self._target, *options)
+            if self._architecture > self._newest:
+                # For a newer card, only the learner's own text is told the true architecture.
+                texts = [re.sub(r"\b__CUDA_ARCH__\b", "__CARD_ARCH__", each) for each in texts]
+                options = (f"-D__CARD_ARCH__={self._architecture}0", *options)
+        headers = libraries.stand_ins(libraries.included(self._source), selection.empty)
+        headers.update(zip(self._source.header_names, texts[1:], strict=True))
+        supplied = (f"--pre-include={name}" for name in selection.supplied)
+        all_options = [*_OPTIONS, *supplied, *self._source.options, *options]
+        instances = [self._instance] if self._instance else []
+        request = Request(texts[0], MAIN_FILE, headers, all_options, instances, product)
+        return process.output_for(request, self._source.file_name)
+
+    @property
+    def _target(self) -> str:
+        return f"-arch=compute_{min(self._architecture, self._newest)}"
+
+    def _refusal_of(self, header: str) -> str:
+        options = [*_OPTIONS, self._target, *_ONLY_CHECK]
+        headers = libraries.stand_ins([header], [])
+        request = Request(f"#include <{header}>", MAIN_FILE, headers, options, [], "PTX")
+
+        def ask() -> bytes:
+            said = process.output_for(request, header).log
+            return next((each.text for each in log.complaints_in(said)), "").encode()
+
+        return cache.cached("kernels", (request, nvrtc.identity(), own_digest()), ask).decode()
 
 
 @functools.cache
@@ -97,5 +123,5 @@ def own_digest() -> str:
     )
 
 
-def _text_of(output: Output) -> str:
-    return (output.code or b"").rstrip(b"\0").decode(errors="replace")
+def _text_of(code: bytes) -> str:
+    return code.rstrip(b"\0").decode(errors="replace")

@@ -45,6 +45,9 @@ _CUDA_LIBRARY = re.compile(
     r"cu(da|blas|fft|rand|dnn|sparse|solver|libos)\w*|npp\w+|nv(rtc|ToolsExt|tx\w*)|nccl|mpi\w*"
     r"|GL\w*|glut|glfw"
 )
+_SHARED_WITH_NVRTC = re.compile(
+    r"--?(std|use_fast_math|ftz|prec-div|prec-sqrt|fmad|maxrregcount|restrict)(=.*)?"
+)
 
 
 @dataclass
@@ -90,6 +93,12 @@ def parse(words: Sequence[str]) -> Options:
             options.nvcc.append(plain(word, may_be_value))
         may_be_value = not (kind or equals) and word.startswith("-")
     return options
+
+
+def for_nvrtc(options: Options) -> list[str]:
+    """Those that change device code. The others are for the host's compiler or the linker."""
+    joined = re.sub(r" (?!-)", "=", " ".join(options.nvcc)).split()
+    return [*options.macros, *filter(_SHARED_WITH_NVRTC.fullmatch, joined)]
 
 
 def _add(options: Options, kind: str, value: str) -> None:

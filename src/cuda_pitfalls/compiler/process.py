@@ -42,7 +42,6 @@ class Output(NamedTuple):
     code: bytes | None  # None if the compiler refused
     log: str
     lowered_names: tuple[str, ...]
-    lacks_markers: bool = False  # the source compiled only without the debug build's
 
 
 class _PastLimitError(Exception):

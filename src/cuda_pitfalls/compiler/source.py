@@ -1,17 +1,22 @@
 """A learner's text and their own headers, as the compiler wants them."""
 
 import functools
-import posixpath
+import itertools
+import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuda_pitfalls.compiler.options import for_nvrtc, parse
 from cuda_pitfalls.support.errors import CompileError, UsageError
 
 MAX_BYTES = 4 * 2**20
-_INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.MULTILINE)
+INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.MULTILINE)
 _NOT_CODE = re.compile(
-    r"""//(?:\\\n|[^\n])*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|(?<!\w)'(?:\\.|[^'\\\n])*'""", re.DOTALL
+    r"""//(?:\\\n|[^\n])*|/\*.*?\*/|R"([^\s()]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\n])*\""""
+    r"""|(?<!\w)(?:u8|[LuU])?'(?:\\.|[^'\\\n])*'""",
+    re.DOTALL,
 )
 
 
@@ -20,20 +25,31 @@ class Source:
     text: str
     file_name: str = "kernel.cu"
     headers: tuple[tuple[str, str], ...] = ()  # (name, text)
+    options: tuple[str, ...] = ()  # for NVRTC
 
     @classmethod
     def from_text(
-        cls, text: str, file_name: str = "kernel.cu", folder: Path | None = None
+        cls,
+        text: str,
+        file_name: str = "kernel.cu",
+        folder: Path | None = None,
+        options: Sequence[str] = (),
     ) -> "Source":
-        """`folder` is where the text's own headers lie; by default, the working folder."""
+        """`folder` is where the text's own headers lie; by default, the working folder.
+
+        `options` are nvcc's, and their paths start at the working folder.
+        """
         if not isinstance(text, str):
             raise UsageError(
                 f"The source must be text, not {type(text).__name__}. "
                 "To load a file, use Kernel.from_file(path, name)."
             )
-        headers: dict[str, str] = {}
-        text = _gather_headers(clean(text, file_name), folder or Path(), "", headers)
-        return cls(text, file_name, tuple(headers.items()))
+        parsed = parse(options)
+        headers = _Headers(folder or Path(), [*parsed.folders, *parsed.system_folders])
+        first = (f"--pre-include={headers.require(name)}" for name in parsed.included)
+        passed = (*for_nvrtc(parsed), *first)
+        text = headers.gather(clean(text, file_name), folder or Path())
+        return cls(text, file_name, tuple(headers.texts.items()), passed)
 
     @property
     def texts(self) -> list[str]:
@@ -48,13 +64,22 @@ class Source:
     def code_lines(self) -> list[str]:
         return without_comments(self.text).split("\n")
 
-    def with_word_replaced(self, old: str, new: str) -> "Source":
-        text, *headers = (re.sub(rf"\b{old}\b", new, each) for each in self.texts)
-        return Source(text, self.file_name, tuple(zip(self.header_names, headers, strict=True)))
+    @functools.cached_property
+    def line_starts(self) -> list[list[int]]:
+        """In each of `texts`, and then its end."""
+        return [
+            [0, *itertools.accumulate(len(line) + 1 for line in text.split("\n"))]
+            for text in self.texts
+        ]
 
     @classmethod
-    def from_file(cls, path: Path) -> "Source":
-        return cls.from_text(read_text(path), path.name, path.parent)
+    def from_file(cls, path: Path, options: Sequence[str] = ()) -> "Source":
+        return cls.from_text(read_text(path), path.name, path.parent, options)
+
+
+def is_file(path: Path) -> bool:
+    """False too for a name that is too long, or in a folder that may not be read."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def read_text(path: Path, errors: str = "replace") -> str:
@@ -74,9 +99,11 @@ def blank(text: str) -> str:
     return re.sub(r"[^\n]", " ", text)
 
 
-def without_comments(text: str) -> str:
+def without_comments(text: str, keep_literals: bool = False) -> str:
     """Comments and literals become spaces, so that all else keeps its place."""
-    return _NOT_CODE.sub(lambda found: blank(found[0]), text)
+    return _NOT_CODE.sub(
+        lambda found: found[0] if keep_literals and found[0][0] != "/" else blank(found[0]), text
+    )
 
 
 def clean(text: str, file_name: str) -> str:
@@ -89,19 +116,41 @@ def clean(text: str, file_name: str) -> str:
     return re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
 
 
-def _gather_headers(text: str, root: Path, subfolder: str, headers: dict[str, str]) -> str:
-    """Collect what `text` includes from `root`, and rename each include to its key."""
+class _Headers:
+    """The learner's own, each under its path from `root`."""
 
-    def gather(include: re.Match[str]) -> str:
-        name = posixpath.normpath(posixpath.join(subfolder, include[2].replace("\\", "/")))
-        # <vector> is the library's, even beside a program that was built from vector.cu.
-        is_standard = include[0].endswith(">") and "." not in name
-        if is_standard or not (root / name).is_file():
-            return include[0]
-        if name not in headers:
-            headers[name] = ""  # headers may include each other
-            content = clean(read_text(root / name), name)
-            headers[name] = _gather_headers(content, root, posixpath.dirname(name), headers)
-        return f'{include[1]}"{name}"'
+    def __init__(self, root: Path, folders: list[str]) -> None:
+        self.texts: dict[str, str] = {}
+        self._root = root
+        # NVRTC needs the headers of its own release of CUDA.
+        self._folders = [Path(f) for f in folders if not is_file(Path(f, "cuda_runtime.h"))]
 
-    return _INCLUDE.sub(gather, text)
+    def gather(self, text: str, folder: Path) -> str:
+        """Collects what `text` includes, and renames each include to its key."""
+
+        def renamed(include: re.Match[str]) -> str:
+            name, is_quoted = include[2].replace("\\", "/"), include[0].endswith('"')
+            beside = [folder, self._root]
+            if is_quoted:
+                folders = [folder, *self._folders, self._root]
+            else:  # <vector> is the library's, even beside a program that was built from vector.cu.
+                folders = [*self._folders, *beside] if "." in name or "/" in name else []
+            key = self._find(name, folders)
+            return f'{include[1]}"{key}"' if key else include[0]
+
+        return INCLUDE.sub(renamed, text)
+
+    def require(self, name: str) -> str:
+        if key := self._find(name, [Path(), *self._folders]):
+            return key
+        raise UsageError(f"The header {name}, which -include names, was not found.")
+
+    def _find(self, name: str, folders: list[Path]) -> str | None:
+        path = next(filter(is_file, (each / name for each in folders)), None)
+        if path is None:
+            return None
+        key = os.path.relpath(path, self._root)
+        if key not in self.texts:
+            self.texts[key] = ""  # headers may include each other
+            self.texts[key] = self.gather(clean(read_text(path), key), path.parent)
+        return key

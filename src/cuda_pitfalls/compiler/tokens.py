@@ -7,6 +7,7 @@ from cuda_pitfalls.compiler.source import blank, without_comments
 
 _DIRECTIVE = re.compile(r"^[ \t]*#(?:\\\n|[^\n])*", re.MULTILINE)
 _DEFINITION = re.compile(r"\s*#\s*define\s+(\w+)(?:\([^)]*\))?")
+_CONDITION = re.compile(r"^[ \t]*#[ \t]*(if\w*|el\w+|endif)((?:\\\n|[^\n])*)", re.MULTILINE)
 _TOKEN = re.compile(r"\.?\d[\w.']*|\w+|->|::|\.\.\.|[^\s\\]")
 # Words that an expression may follow.
 _KEYWORDS = {
@@ -55,12 +56,33 @@ class Tokens:
         return self.words[start:brace]
 
 
-def tokenise(text: str) -> list[Tokens]:
-    """The text without its directives, and then the body of each macro."""
+def tokenise(text: str, balanced: bool = False) -> list[Tokens]:
+    """The text without its directives, and then the body of each macro.
+
+    If `balanced`, it lacks those branches of an #if that would put its braces out of step.
+    """
     code = without_comments(text)
     macros = [
         Tokens(code, defined.end(), directive.end(), defined[1])
         for directive in _DIRECTIVE.finditer(code)
         if (defined := _DEFINITION.match(code, *directive.span()))
     ]
+    code = _without_rival_branches(code) if balanced else code
     return [Tokens(_DIRECTIVE.sub(lambda found: blank(found[0]), code), 0, len(code)), *macros]
+
+
+def _without_rival_branches(code: str) -> str:
+    """Of those that open or close a bracket and leave it so, the first stays. `#if 0` goes."""
+    opened: list[tuple[int, bool, bool]] = []  # a branch's start; is it off; has one stayed
+    for found in _CONDITION.finditer(code):
+        has_stayed = False
+        if not found[1].startswith("if") and opened:
+            start, is_off, has_stayed = opened.pop()
+            branch = _DIRECTIVE.sub("", code[start : found.start()])
+            is_uneven = any(branch.count(a) != branch.count(b) for a, b in ("{}", "()"))
+            if is_off or (is_uneven and has_stayed):
+                code = code[:start] + blank(code[start : found.start()]) + code[found.start() :]
+            has_stayed |= is_uneven and not is_off
+        if found[1] != "endif":
+            opened.append((found.end(), found[2].strip() == "0", has_stayed))
+    return code

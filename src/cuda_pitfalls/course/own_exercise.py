@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cuda_pitfalls.compiler.options import parse
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.course import launch_function
 from cuda_pitfalls.course.exercise import Exercise, Problem, Version
@@ -27,6 +28,7 @@ class OwnExercise(Exercise):
     """Its one version is the file, as that is now."""
 
     file_name: str
+    options: tuple[str, ...]  # nvcc's
     launch: Callable[..., Any]
 
     @property
@@ -45,10 +47,14 @@ class OwnExercise(Exercise):
         return [self.file_name]
 
     def read_version(self, name: str) -> Version:
-        return self.with_kernel(Source.from_file(self.folder / name), name)
+        return self.with_kernel(Source.from_file(self.folder / name, self.options), name)
+
+    def version_from(self, text: str) -> Version:
+        return self.with_kernel(Source.from_text(text, "your cell", self.folder, self.options))
 
     def run_at(self, version: Version, setting: Setting, options: Options) -> Result:
         result = super().run_at(version, setting, options)
+        result.run.notes += (note for each in result.run.plan.modules for note in each.notes)
         result.advice = _advice(result)
         return result
 
@@ -73,6 +79,7 @@ def _advice(result: Result) -> str:
 
 def own_exercise(
     path: Path,
+    options: Sequence[str],
     launch: Callable[..., Any],
     reference: Callable[..., Any],
     inputs: Callable[..., dict[str, Any]] | None,
@@ -80,6 +87,7 @@ def own_exercise(
     patience: float,
     choices: Mapping[str, Sequence[Any]],
 ) -> OwnExercise:
+    parse(options)
     functions = {"launch": launch, "reference": reference}
     for name, function in (functions if inputs is None else functions | {"inputs": inputs}).items():
         if not callable(function):
@@ -106,6 +114,7 @@ def own_exercise(
     return OwnExercise(
         folder=path.absolute().parent,
         file_name=path.name,
+        options=tuple(options),
         launch=launch,
         knobs=knobs,
         problem=problem,

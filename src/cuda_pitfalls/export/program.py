@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
-from cuda_pitfalls.compiler import stripping
-from cuda_pitfalls.compiler.source import Source, read_text
+from cuda_pitfalls.compiler import libraries, nvrtc
+from cuda_pitfalls.compiler.module import Module, device_code
+from cuda_pitfalls.compiler.source import INCLUDE, Source, is_file, read_text
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.export.main_writer import MainWriter
 from cuda_pitfalls.results.result import Result
@@ -21,7 +22,6 @@ _HEADERS = {
     "cstdint": r"u?int\d+_t",
     "cfloat": "(FLT|DBL)_(MAX|MIN|EPSILON)",
 }
-_OWN_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"\n]+)"', re.MULTILINE)
 _ANY_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include.*", re.MULTILINE)
 _MARK = "// ---- Exported by CUDA Pitfalls"
 
@@ -48,12 +48,12 @@ def write_program(
     data_path, writer = path.with_suffix(".data"), MainWriter(run.plan)
     support = resources.files(__package__).joinpath("support.cuh").read_text("utf-8")
     support = support.replace("FILE_NAME", path.name).replace("DATA_NAME", data_path.name)
-    source = run.plan.modules[0].source
+    module = run.plan.modules[0]
     mark = f"{_MARK}{': ' if title else ''}{' '.join(title.split())}."
     # The kernels come first, so that NVIDIA's tools give the learner's own lines.
-    text = "\n".join([_device_code(source), mark, support]) + writer.main(result)
+    text = "\n".join([_device_code(module), mark, support]) + writer.main(result)
     contents = {path: text.encode(), data_path: b"".join(writer.data)}
-    _write(contents, overwrite, [source, *kept])
+    _write(contents, overwrite, [module.source, *kept])
     return path
 
 
@@ -87,18 +87,39 @@ def _write(contents: Mapping[Path, bytes], overwrite: bool, sources: Sequence[So
         raise UsageError(f"Cannot write {file}: {error.strerror}.") from None
 
 
-def _device_code(source: Source) -> str:
-    """With each of its own headers pasted in where it is first included."""
-    main, *texts = stripping.without_host_code(source.texts)
-    pending = dict(zip(source.header_names, texts, strict=True))
+def _device_code(module: Module) -> str:
+    """With each header that nvcc would not find pasted in where it is first included."""
+    source, selection = module.source, device_code(module)
+    main, *texts = selection.texts
+    pending, seen = dict(zip(source.header_names, texts, strict=True)), set()
 
     def pasted(include: re.Match[str]) -> str:
-        if include[1] not in source.header_names:
-            return include[0]
-        return _OWN_INCLUDE.sub(pasted, pending.pop(include[1], ""))
+        name = include[2]
+        if name.endswith(".cuh") and is_file(path := nvrtc.STAND_IN_HEADERS / name):
+            pending.setdefault(name, read_text(path))
+        if name not in pending:
+            return "" if name in selection.empty and not libraries.is_standard(name) else include[0]
+        if name in seen:
+            return ""
+        seen.add(name)
+        return INCLUDE.sub(pasted, pending[name].replace("#pragma once", ""))
 
-    text = _OWN_INCLUDE.sub(pasted, main).rstrip()
+    first = [f"#include <{name}>" for name in selection.supplied if name != libraries.FOR_STD]
+    first += map(_as_directive, source.options)
+    head, text = INCLUDE.sub(pasted, "\n".join(first)), INCLUDE.sub(pasted, main).rstrip()
     needed = [
-        f"#include <{name}>" for name, use in _HEADERS.items() if re.search(rf"\b{use}\b", text)
+        f"#include <{name}>"
+        for name, use in _HEADERS.items()
+        if re.search(rf"\b{use}\b", f"{head} {text}")
     ]
-    return "\n".join([*needed, "#line 1", text, ""] if needed else [text, ""])
+    before = [*needed, head] if head else needed
+    return "\n".join([*before, "#line 1", text, ""] if before else [text, ""])
+
+
+def _as_directive(option: str) -> str:
+    name, equals, value = option.partition("=")
+    if option.startswith("-D"):
+        return f"#define {name[2:]} {value if equals else 1}"
+    if option.startswith("-U"):
+        return f"#undef {name[2:]}"
+    return f'#include "{value}"' if name == "--pre-include" else f"// Give nvcc this too: {option}"

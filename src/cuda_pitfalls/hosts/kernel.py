@@ -15,15 +15,20 @@ from cuda_pitfalls.work.plan import Array
 
 
 class Kernel:
-    """The `__global__` function `name` in `source`, which is compiled at once."""
+    """The `__global__` function `name` in `source`, which is compiled at once.
 
-    def __init__(self, source: str | Source, name: str) -> None:
-        source = source if isinstance(source, Source) else Source.from_text(source)
+    `options` are nvcc's, as in ["-Iinclude", "-DN=64"].
+    """
+
+    def __init__(self, source: str | Source, name: str, options: Sequence[str] = ()) -> None:
+        source = source if isinstance(source, Source) else Source.from_text(source, options=options)
         self.entry = find_kernel(source, name)
 
     @classmethod
-    def from_file(cls, path: str | os.PathLike[str], name: str) -> Self:
-        return cls(Source.from_file(Path(path)), name)
+    def from_file(
+        cls, path: str | os.PathLike[str], name: str, options: Sequence[str] = ()
+    ) -> Self:
+        return cls(Source.from_file(Path(path), options), name)
 
     @property
     def source(self) -> str:
@@ -50,7 +55,9 @@ class Kernel:
         for name, array in (variables or {}).items():
             host.copy_to_symbol(self, name, array)
         host.launch(self, grid, block, args, shared_mem, cooperative)
-        return host.run(on, seed, patience=patience, force=force)
+        run = host.run(on, seed, patience=patience, force=force)
+        run.notes += self.entry.module.notes
+        return run
 
     def __repr__(self) -> str:
         return f"<Kernel {arguments.signature(self.entry)}>"

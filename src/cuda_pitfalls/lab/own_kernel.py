@@ -17,6 +17,7 @@ def explore(
     reference: Callable[..., Any],
     inputs: Callable[..., dict[str, Any]] | None = None,
     *,
+    options: Sequence[str] = (),
     tolerance: float | None = None,
     patience: float = 1,
     on: str = "auto",
@@ -26,8 +27,10 @@ def explore(
 
     The three functions ask for what they need by the names of their parameters: any knob; for
     `inputs`, `rng`; for the other two, what `inputs` returned; for `launch`, `cuda` and the
-    kernels. Every run reads the file again.
+    kernels. Every run reads the file again. `options` are nvcc's, as in ["-Iinclude", "-DN=64"].
     """
-    exercise = own_exercise(Path(path), launch, reference, inputs, tolerance, patience, knobs)
+    exercise = own_exercise(
+        Path(path), options, launch, reference, inputs, tolerance, patience, knobs
+    )
     exercise.compile(exercise.starter)
     return Workbench(exercise, on)

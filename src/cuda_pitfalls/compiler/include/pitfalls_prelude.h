@@ -2,6 +2,13 @@
 // The integer types are spelled as in NVIDIA's own headers, which declare them again.
 #pragma once
 
+// What nvcc defines on Linux, and sources test for.
+#define __linux__ 1
+#define __unix__ 1
+#ifndef CUDA_VERSION
+#define CUDA_VERSION CUDART_VERSION
+#endif
+
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -16,6 +23,7 @@ typedef long ssize_t;
 typedef unsigned int uint;
 typedef unsigned short ushort;
 typedef unsigned long ulong;
+typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject;
 
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
@@ -89,6 +97,10 @@ using ::copysign, ::cos, ::cosh, ::erf, ::erfc, ::exp, ::exp2, ::expm1, ::fabs, 
 using ::fmax, ::fmin, ::fmod, ::frexp, ::hypot, ::isfinite, ::isinf, ::isnan, ::ldexp, ::lgamma;
 using ::log, ::log10, ::log1p, ::log2, ::lround, ::max, ::min, ::modf, ::nearbyint, ::pow, ::rint;
 using ::round, ::signbit, ::sin, ::sinh, ::sqrt, ::tan, ::tanh, ::tgamma, ::trunc;
-using ::cosf, ::expf, ::fabsf, ::logf, ::powf, ::sinf, ::sqrtf;
+using ::fdim, ::labs, ::llabs, ::llrint, ::llround, ::lrint, ::nextafter, ::remainder, ::scalbn;
+using ::acosf, ::asinf, ::atan2f, ::atanf, ::cbrtf, ::ceilf, ::copysignf, ::cosf, ::coshf, ::erff;
+using ::exp2f, ::expf, ::expm1f, ::fabsf, ::floorf, ::fmaf, ::fmaxf, ::fminf, ::fmodf, ::hypotf;
+using ::log10f, ::log1pf, ::log2f, ::logf, ::powf, ::rintf, ::roundf, ::sinf, ::sinhf, ::sqrtf;
+using ::tanf, ::tanhf, ::truncf;
 using ::free, ::malloc, ::memcpy, ::memset, ::printf;
 }
