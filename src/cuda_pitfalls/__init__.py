@@ -6,6 +6,7 @@ from cuda_pitfalls.export.program import export
 from cuda_pitfalls.hosts.host import Host
 from cuda_pitfalls.hosts.kernel import Kernel
 from cuda_pitfalls.hosts.program import Program
+from cuda_pitfalls.lab import magic
 from cuda_pitfalls.lab.lesson_lab import lesson
 from cuda_pitfalls.lab.own_kernel import explore
 from cuda_pitfalls.support.errors import (
@@ -37,3 +38,8 @@ __all__ = [
     "export",
     "lesson",
 ]
+
+
+def load_ipython_extension(_shell: object) -> None:
+    """`%load_ext cuda_pitfalls` gives `%%cuda` and `%%fix`."""
+    magic.register()

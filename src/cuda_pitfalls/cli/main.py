@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cuda_pitfalls import catalog
-from cuda_pitfalls.cli import checking, diagnosis, maintaining, starting
+from cuda_pitfalls.cli import checking, diagnosis, maintaining, running, starting
 from cuda_pitfalls.course import recordings
+from cuda_pitfalls.hosts import command_line
 from cuda_pitfalls.support.errors import PitfallsError
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
@@ -40,6 +41,7 @@ def _parser() -> argparse.ArgumentParser:
             help="default: %(default)s",
         )
         each.set_defaults(action=action)
+    command("run", command_line.SUMMARY)
     command("doctor", "test this computer's set-up").set_defaults(
         action=lambda _: int(not diagnosis.doctor().is_ready)
     )
@@ -71,11 +73,12 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = _parser()
     words = list(sys.argv[1:] if arguments is None else arguments)
-    split = words.index("--") if "--" in words else len(words)
-    given = parser.parse_args(words[:split], argparse.Namespace(jupyter=words[split + 1 :]))
     try:
+        if words[:1] == ["run"]:  # it passes on the options that it does not know
+            return running.run(words[1:])
+        split = words.index("--") if "--" in words else len(words)
+        given = _parser().parse_args(words[:split], argparse.Namespace(jupyter=words[split + 1 :]))
         return int(given.action(given) or 0)
     except (PitfallsError, OSError) as error:
         print(error, file=sys.stderr)

@@ -61,7 +61,7 @@ def _verb(side: Side) -> str:
 
 def _why_unordered(context: Context, earlier: Operation, later: Operation) -> str:
     order, streams = context.order, (earlier.stream, later.stream)
-    if later.stream is order.host:
+    if later.stream.is_host:
         is_default = earlier.stream is order.legacy
         wait = "cudaDeviceSynchronize" if is_default else "cudaStreamSynchronize"
         return f"That call returns before its work is done, and no {wait} lies between the two."

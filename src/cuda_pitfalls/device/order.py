@@ -24,6 +24,7 @@ class Stream:
     priority: int = 0
     call: Call | None = None  # that made it
     title: str = ""  # for one that no call made
+    is_host: bool = False
     number: int = field(default_factory=itertools.count(1).__next__)
     count: int = 0
     pending: deque["Operation"] = field(default_factory=deque)
@@ -52,7 +53,7 @@ class Operation:
 class Order:
     def __init__(self, seed: int) -> None:
         self.legacy = Stream(title="the default stream")
-        self.host = Stream(title="the host")
+        self.host = Stream(title="the host", is_host=True)
         self.now = self.pending_count = 0
         self.busy: dict[Stream, None] = {}  # those with work that the host has not waited for
         self._random = random.Random(seed) if seed & 1 else None

@@ -53,6 +53,11 @@ class Transfers:
         ends = self._end(to, extent, "destination"), self._end(source, extent, "source")
         if kind != DEFAULT:
             self._check_direction(*ends, kind)
+        for freed in (each.allocation for each in ends if kind == DEFAULT):
+            if freed and freed.freed_by:  # so it is taken for the host's
+                raise FatalCallError(
+                    f"got {freed.name}, which {call_text(freed.freed_by)} had freed"
+                )
         self._check_room(ends[0], "write", "to")
         self._check_room(ends[1], "read", "from")
         if not ends[1].allocation:

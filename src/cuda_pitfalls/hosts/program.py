@@ -36,6 +36,9 @@ class ProgramRun(Run):
         self.build, self.history = made, context.history
         self.races = [race for race, _ in context.races.found.values()]
 
+    def text_at(self, file: str, line: int) -> str:
+        return self.build.text_at(file, line)
+
     def __repr__(self) -> str:
         lines = (
             self.output.rstrip("\n"),

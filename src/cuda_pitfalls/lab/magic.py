@@ -1,8 +1,10 @@
-"""`%%fix lab`: the rest of the cell is the learner's version."""
+"""The cell magics. After `%%fix lab`, the rest of the cell is the learner's version."""
 
 from typing import Protocol, runtime_checkable
 
-from cuda_pitfalls.lab import interrupts
+from IPython.core import magic as shell_magic
+
+from cuda_pitfalls.lab import interrupts, program_cell
 from cuda_pitfalls.support.errors import UsageError
 
 
@@ -30,14 +32,15 @@ def register() -> None:
         print(f"Compiled. The lab now runs your version, and {name}.check() judges it.")
 
     shell.register_magic_function(fix, "cell")
-    if _as_a_fix not in shell.input_transformers_cleanup:
-        shell.input_transformers_cleanup.append(_as_a_fix)
+    shell.register_magic_function(shell_magic.no_var_expand(program_cell.cuda), "cell")
+    if _magic_first not in shell.input_transformers_cleanup:
+        shell.input_transformers_cleanup.append(_magic_first)
 
 
-def _as_a_fix(lines: list[str]) -> list[str]:
+def _magic_first(lines: list[str]) -> list[str]:
     """IPython refuses the magic after a comment or with no text, and the old version would stay."""
     for number, line in enumerate(lines):
-        if line.split()[:1] == ["%%fix"]:
+        if line.split()[:1] in (["%%fix"], ["%%cuda"]):
             return [f"{line.strip()}\n", *["\n"] * number, *(lines[number + 1 :] or ["\n"])]
         if line.strip() and not line.lstrip().startswith(("# ", "//")):
             break

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from html import escape
 from importlib import resources
 
@@ -68,6 +68,14 @@ def listing(
         for number, line in enumerate(lines, 1)
     )
     return _titled(title, numbered)
+
+
+def quotation(lines: Mapping[int, str]) -> str:
+    """Some lines of a source, by their numbers."""
+    shown = [
+        _line("", f"<i>{number}</i>{escape(text.strip()[:200])}") for number, text in lines.items()
+    ]
+    return f'<div class="listing"><pre>{"".join(shown)}</pre></div>' if shown else ""
 
 
 def difference(before: str, after: str) -> str:

@@ -1,0 +1,33 @@
+"""`cuda-pitfalls run`: the program's output as it comes, and then its findings."""
+
+import sys
+from collections.abc import Sequence
+
+from cuda_pitfalls.hosts import command_line
+from cuda_pitfalls.hosts.program import Program
+
+
+def run(words: Sequence[str]) -> int:
+    request = command_line.read("cuda-pitfalls run", words, needs_files=True)
+    program = Program.from_file(*request.files, options=request.compiler_options)
+    if program.warnings:
+        print(program.warnings, file=sys.stderr)
+    ends_line = True
+
+    def pass_on(data: bytes, is_error: bool) -> None:
+        nonlocal ends_line
+        stream = sys.stderr if is_error else sys.stdout
+        stream.buffer.write(data)
+        stream.flush()
+        if is_error or stream.isatty():
+            ends_line = data.endswith(b"\n") if data else ends_line
+
+    stdin = None if request.stdin is None else request.stdin.encode()
+    done = program.run(request.args, stdin, request.options, pass_on)
+    lines = [] if ends_line else [""]
+    for finding in done.findings:
+        line = f":{finding.line}" if finding.line else ""
+        lines.append(f"{finding.file or request.files[0]}{line}: {finding}")
+    lines += (f"Note: {note}" for note in done.notes)
+    print(*lines, done.summary(f"exit status {done.status}"), sep="\n", file=sys.stderr)
+    return done.status or int(bool(done.findings))
