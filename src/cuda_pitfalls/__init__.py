@@ -1,14 +1,13 @@
 """CUDA Pitfalls: run a kernel on a GPU or a simulator, and learn what is wrong with it."""
 
-from cuda_pitfalls.cli.diagnosis import doctor
+import importlib
+from typing import TYPE_CHECKING, Any
+
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.export.program import export
 from cuda_pitfalls.hosts.host import Host
 from cuda_pitfalls.hosts.kernel import Kernel
 from cuda_pitfalls.hosts.program import Program
-from cuda_pitfalls.lab import magic
-from cuda_pitfalls.lab.lesson_lab import lesson
-from cuda_pitfalls.lab.own_kernel import explore
 from cuda_pitfalls.support.errors import (
     ArgumentError,
     CannotSimulateError,
@@ -19,6 +18,18 @@ from cuda_pitfalls.support.errors import (
     UsageError,
 )
 from cuda_pitfalls.work.findings import Finding
+
+if TYPE_CHECKING:
+    from cuda_pitfalls.cli.diagnosis import doctor
+    from cuda_pitfalls.lab.lesson_lab import lesson
+    from cuda_pitfalls.lab.own_kernel import explore
+
+# These bring widgets and pictures with them, which take a second to load.
+_LOADED_ON_USE = {
+    "doctor": "cli.diagnosis",
+    "explore": "lab.own_kernel",
+    "lesson": "lab.lesson_lab",
+}
 
 __all__ = [
     "ArgumentError",
@@ -42,4 +53,16 @@ __all__ = [
 
 def load_ipython_extension(_shell: object) -> None:
     """`%load_ext cuda_pitfalls` gives `%%cuda` and `%%fix`."""
+    from cuda_pitfalls.lab import magic
+
     magic.register()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_LOADED_ON_USE]

@@ -1,85 +1,22 @@
-"""Reads the command line, and turns this package's errors into a message and an exit status."""
+"""Starts a command, and turns this package's errors into a message and an exit status."""
 
-import argparse
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-from cuda_pitfalls import catalog
-from cuda_pitfalls.cli import checking, diagnosis, maintaining, running, starting
-from cuda_pitfalls.course import recordings
-from cuda_pitfalls.hosts import command_line
+from cuda_pitfalls.cli import running
 from cuda_pitfalls.support.errors import PitfallsError
 
 _BAD_INPUT, _INTERRUPTED = 2, 130
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="cuda-pitfalls",
-        description="Notebooks on the mistakes that every CUDA programmer makes.",
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-
-    def command(name: str, summary: str) -> argparse.ArgumentParser:
-        return commands.add_parser(name, help=summary, description=summary)
-
-    for name, summary, action in (
-        (
-            "lab",
-            "copy the notebooks to a folder, and open JupyterLab there",
-            lambda given: starting.open_lab(given.folder, given.jupyter),
-        ),
-        ("copy", "only copy the notebooks", lambda given: starting.copy_notebooks(given.folder)),
-    ):
-        each = command(name, summary)
-        each.add_argument(
-            "folder",
-            nargs="?",
-            type=Path,
-            default=Path("cuda-pitfalls"),
-            help="default: %(default)s",
-        )
-        each.set_defaults(action=action)
-    command("run", command_line.SUMMARY)
-    command("doctor", "test this computer's set-up").set_defaults(
-        action=lambda _: int(not diagnosis.doctor().is_ready)
-    )
-    command("warm", "compile now what the lessons would compile on first use").set_defaults(
-        action=lambda _: starting.warm()
-    )
-    check = command(
-        "check", "judge a file as a fix: exit status 0 if it passes, 1 if not, 2 for bad input"
-    )
-    check.add_argument("file", type=Path, help="a .cu file, or a .py file in a lesson on host code")
-    check.add_argument("--lesson", required=True)
-    check.add_argument("--second", action="store_true", help="the lesson's second kernel")
-    check.set_defaults(action=lambda given: checking.check(given.file, given.lesson, given.second))
-    record = command("record", "for maintainers: record lessons on this GPU")
-    record.add_argument("lessons", nargs="*", help="default: all")
-    record.add_argument("--into", type=Path, default=recordings.FOLDER)
-    record.set_defaults(
-        action=lambda given: maintaining.record(given.lessons or catalog.names(), given.into)
-    )
-    command("pages", "for maintainers: rewrite the generated pages").set_defaults(
-        action=lambda _: maintaining.write_pages()
-    )
-    publish = command(
-        "publish", "for maintainers: write the repository's address into badges and first cells"
-    )
-    publish.add_argument("address", help="https://github.com/OWNER/NAME")
-    publish.set_defaults(action=lambda given: maintaining.publish(given.address))
-    return parser
-
-
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        if words[:1] == ["run"]:  # it passes on the options that it does not know
+        if words[:1] == ["run"]:
             return running.run(words[1:])
-        split = words.index("--") if "--" in words else len(words)
-        given = _parser().parse_args(words[:split], argparse.Namespace(jupyter=words[split + 1 :]))
-        return int(given.action(given) or 0)
+        from cuda_pitfalls.cli import commands  # a program need not wait for the lessons to load
+
+        return commands.carry_out(words)
     except (PitfallsError, OSError) as error:
         print(error, file=sys.stderr)
         return _BAD_INPUT

@@ -97,6 +97,7 @@ class Memory:
             return self._allocations.by_memory[symbol]
         if not is_managed:
             found = Allocation(Sort.VARIABLE, variable_address(symbol), size, symbol, None)
+            context.plan.add(Exposure(symbol, found.address, range(0)))
             return self._allocations.add(found)
         address, window = context.host.reserve(size)
         context.host.write(address, context.simulator.read(Box(symbol, 0, (size,)))[0])

@@ -96,7 +96,7 @@ class DeviceMemory:
         workspace.base = self._storage.take(workspace.size)
         self._variable_tables: dict[Module, Region] = {}
         self._variable_bytes = 0
-        self._windows: dict[int, tuple[int, int, int]] = {}  # by their first address
+        self._windows: list[tuple[int, int, int]] = []  # the fields of each `Window`
         self._window_table: Array | None = None
 
     def extend(self, buffers: Sequence[Buffer], programs: Mapping[int, Translation]) -> None:
@@ -118,8 +118,10 @@ class DeviceMemory:
             case Exposure(memory, address, window):
                 start = self._find(memory).region.start
                 self._survey.lend(memory)
-                self._windows[window.start] = window.start, window.stop, start - address
-                self._window_table = None
+                if window:
+                    kept = (w for w in self._windows if w[1] <= window.start or w[0] >= window.stop)
+                    self._windows = [*kept, (window.start, window.stop, start - address)]
+                    self._window_table = None
             case Free(buffer):
                 region = self._placed.pop(buffer).region
                 region.size = region.tracked = region.set_bits = region.marks = 0
@@ -190,7 +192,7 @@ class DeviceMemory:
             regions.install(m, codes.HEAP, self._placed[reach.HEAP].region, 1)
             m.heap = self.heap
         if self._windows and self._window_table is None:
-            self._window_table = np.array(sorted(self._windows.values()), np.int64)
+            self._window_table = np.array(sorted(self._windows), np.int64)
             m.windows, m.window_count = Window(address_in(self._window_table)), len(self._windows)
 
     def _find(self, memory: Memory) -> _Placed:

@@ -178,11 +178,11 @@ class Copy(NamedTuple):
 
 
 class Exposure(NamedTuple):
-    """Memory that kernels reach by the host's address for it."""
+    """Memory whose address a program has, and may give to any kernel."""
 
     memory: Memory
     address: int
-    window: range  # an access within this is taken to be meant for it
+    window: range  # of the host's addresses, those that stand for it; none if it is the device's
 
 
 class Free(NamedTuple):

@@ -32,7 +32,7 @@ from cuda_pitfalls.support.errors import CompileError
 from cuda_pitfalls.support.rounding import round_up
 from cuda_pitfalls.work.calls import line_text
 
-_NO_EFFECT = {"nanosleep", "prefetch", "prefetchu", "pmevent"}
+_NO_EFFECT = {"griddepcontrol", "nanosleep", "prefetch", "prefetchu", "pmevent"}
 _BUILT_IN = {
     "vprintf": codes.PRINT,
     "malloc": codes.MALLOC,
