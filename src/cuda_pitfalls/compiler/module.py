@@ -28,9 +28,9 @@ class Parameter:
     size: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
-    """A kernel in a module."""
+    """A kernel in a module, which has one for each."""
 
     module: "Module"
     name: str

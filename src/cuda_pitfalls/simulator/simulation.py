@@ -173,7 +173,7 @@ class Simulation:
             self._gather_reports(names)
             raise
         if m.status == codes.MET_UNSUPPORTED:
-            raise _unsupported(names.op(m.stopped_pc))
+            raise _unsupported(names.op(m.stopped_pc), names.launch)
         if m.status == codes.OUT_OF_ROOM:
             raise CannotSimulateError(
                 "The launch passes the simulator's limits on synchronisation:"
@@ -232,10 +232,13 @@ class Simulation:
                 self._findings.add(at_place("uninitialized", place, message, thread=thread))
 
 
-def _unsupported(op: Op) -> CannotSimulateError:
+def _unsupported(op: Op, launch: Launch) -> CannotSimulateError:
     features = (f" ({name})" for pattern, name in _FEATURES.items() if re.search(pattern, op.name))
     what = f"`{op.name}`{next(features, '')}"
-    return CannotSimulateError(f"The simulator does not support {what}, at {line_text(op.place)}.")
+    where = f"at {line_text(op.place)}"
+    if launch.call and not op.place:
+        where = f"in `{launch.kernel.name}`, which was launched at {line_text(launch.call.place)}"
+    return CannotSimulateError(f"The simulator does not support {what}, {where}.")
 
 
 def _check_limits(plan: Plan, array_bytes: int, numbers: range) -> None:

@@ -68,6 +68,10 @@ class Storage:
     def take(self, size: int, is_dense: bool = False) -> int:
         return self.keep(zeroed(size, is_dense))
 
+    def wipe(self) -> None:
+        for array in self._kept:
+            array.fill(0)
+
     def copy_of(self, content: bytes) -> int:
         return self.keep(np.frombuffer(bytearray(content), np.uint8))
 

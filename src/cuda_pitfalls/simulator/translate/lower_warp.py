@@ -29,6 +29,7 @@ _BARRIER_VOTES = {"popc": codes.VOTE_COUNT, "and": codes.VOTE_ALL, "or": codes.V
 
 def collective(e: Emitter, opcode: str, operands: list[str]) -> None:
     stem, _, t = opcode.rpartition(".")
+    stem = next((each for each in _COLLECTIVES if {*each.split(".")} == {*stem.split(".")}), stem)
     if stem == "activemask":
         e.emit(codes.COLLECTIVE, (lanes := e.new(32),), variant=codes.ACTIVE_MASK)
         e.write(operands[0], lanes)
