@@ -118,8 +118,8 @@ def in_program(context: Context, finding: Finding) -> Finding:
     place = launch.call.place if launch.call else None
     allocation = finding.pointer and context.allocations.by_memory.get(finding.pointer.buffer)
     message = sentences(
-        finding.message,
-        f"This was in the launch of `{launch.kernel.name}` at {line_text(place)}.",
+        finding.message.replace(f" at {line_text(None)}", ""),
+        f"This was in the launch of `{launch.kernel.name.rpartition('::')[2]}` at {line_text(place)}.",
         *(_about(allocation, finding, launch, context) if allocation else ()),
     )
     if finding.line is None and place:  # in a library's kernel
@@ -133,8 +133,8 @@ def _about(allocation: Allocation, finding: Finding, launch: Launch, context: Co
     if allocation.freed_by and context.plan.was_freed(
         finding.pointer.buffer, finding.thread.launch
     ):
-        return [f"The memory is {allocation.name}, which {call_text(allocation.freed_by)} freed."]
-    said, offset = [f"The memory is {allocation.described}."], finding.pointer.offset
+        return [f"That is {allocation.name}, which {call_text(allocation.freed_by)} freed."]
+    said, offset = [f"That is {allocation.described}."], finding.pointer.offset
     if finding.kind == "uninitialized":
         said.append(why_unset(allocation, offset))
     elif finding.kind == "out-of-bounds" and offset >= allocation.size:

@@ -182,6 +182,10 @@ class DeviceMemory:
         is_packed = self._placed[buffer].region.is_packed
         return not (is_packed or self._survey.use_of(buffer).classes & _STRONG_WRITES)
 
+    def forget_history(self) -> None:
+        for owner, placed in self._placed.items():
+            self._track(placed, self._survey.use_of(owner), is_array=isinstance(owner, Buffer))
+
     def install(self, m: Machine, module: Module) -> None:
         regions.install(m, codes.GLOBAL, self._array_table, self._array_count)
         if table := self._variable_tables.get(module):
@@ -279,6 +283,8 @@ class DeviceMemory:
 
     def _place_variables(self, symbols: Symbols, is_reached: bool = True) -> None:
         module = symbols.module
+        if not symbols.variables:
+            return
         new = {
             index: variable
             for index, variable in symbols.variables.items()
@@ -292,7 +298,7 @@ class DeviceMemory:
                 f" simulator's limit is {MAX_ARRAY_BYTES:,}."
             )
         self._variable_bytes = size
-        if new and module not in self._variable_tables:
+        if module not in self._variable_tables:
             self._variable_tables[module] = self._storage.records(Region, len(module.ptx.variables))
         for index, variable in new.items():
             if is_reached:

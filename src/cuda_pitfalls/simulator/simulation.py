@@ -10,6 +10,7 @@ from cuda_pitfalls.simulator.findings import Findings, leaks
 from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.printing import Printing, failed_asserts, lanes_in
+from cuda_pitfalls.simulator.set_up import MAX_RESIDENT_BYTES
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.ops import Op
 from cuda_pitfalls.simulator.translate.program import Translation, translate
@@ -46,6 +47,7 @@ _UNSEEN_IN_DEBUG_CODE = (
     codes.PAST_CUDA_STACK,
     codes.NEAR_CUDA_STACK,
 )
+_LIBRARIES = "How the threads of a library's kernel work together is not checked."
 _FEATURES = {
     r"^(wmma|mma|wgmma|ldmatrix|stmatrix|movmatrix)": "tensor cores",
     r"^(tex|tld4|txq|suld|sust|sured|suq)": "textures and surfaces",
@@ -178,7 +180,7 @@ class Simulation:
             raise CannotSimulateError(
                 "The launch passes the simulator's limits on synchronisation:"
                 f" {launching.MAX_NODES:,} fences and partial warp syncs, or"
-                f" {launching.MAX_RESIDENT_BYTES >> 20:,} MiB for blocks that wait for each other."
+                f" {MAX_RESIDENT_BYTES >> 20:,} MiB for blocks that wait for each other."
             )
         self._gather_reports(names)
         if m.status == codes.ASSERTED and names.launch.call:
@@ -211,7 +213,10 @@ class Simulation:
         m = self.launcher.machine
         reports = (m.reports[index] for index in range(m.report_count))
         for report in sorted(reports, key=lambda each: (-each.rank, each.pc)):
-            self._findings.add(text := Wording(names, m, report).text())
+            text = Wording(names, m, report).text()
+            if isinstance(text, Finding) and _is_a_librarys_own_affair(text, names.launch):
+                text = _LIBRARIES
+            self._findings.add(text)
             self.has_overflowed |= report.kind == codes.STACK_OVERFLOW
             if report.kind in _UNSEEN_IN_DEBUG_CODE:
                 self.unseen_in_debug_code.add(text)
@@ -230,6 +235,13 @@ class Simulation:
                 place = names.op(m.stopped_pc).place
                 message = f"{thread} printed a value that was never set at {line_text(place)}."
                 self._findings.add(at_place("uninitialized", place, message, thread=thread))
+
+
+def _is_a_librarys_own_affair(finding: Finding, launch: Launch) -> bool:
+    """Thrust and CUB pass data between blocks in ways of their own, which no learner can mend."""
+    if not launch.call or finding.line or finding.other_line or launch.kernel.is_own:
+        return False
+    return finding.kind == "race" or (finding.kind == "uninitialized" and not finding.pointer)
 
 
 def _unsupported(op: Op, launch: Launch) -> CannotSimulateError:
