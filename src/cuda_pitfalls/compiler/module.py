@@ -41,7 +41,7 @@ class Entry:
         """Those that a thread needs. The first answer may cost a compilation."""
         return self.module.cubin(architecture, self.symbol).registers[self.symbol]
 
-    @property
+    @functools.cached_property
     def is_own(self) -> bool:
         """Whether the learner's files define it, and not a library's header."""
         return self.module.ptx.functions[self.symbol].file in self.module.own_files(self.module.ptx)

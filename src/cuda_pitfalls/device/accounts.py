@@ -117,9 +117,10 @@ def in_program(context: Context, finding: Finding) -> Finding:
     launch = context.plan.launches[finding.thread.launch]
     place = launch.call.place if launch.call else None
     allocation = finding.pointer and context.allocations.by_memory.get(finding.pointer.buffer)
+    name = launch.kernel.name.rpartition("::")[2]
     message = sentences(
         finding.message.replace(f" at {line_text(None)}", ""),
-        f"This was in the launch of `{launch.kernel.name.rpartition('::')[2]}` at {line_text(place)}.",
+        f"This was in the launch of `{name}` at {line_text(place)}.",
         *(_about(allocation, finding, launch, context) if allocation else ()),
     )
     if finding.line is None and place:  # in a library's kernel

@@ -128,7 +128,9 @@ class Kernels:
             if follows_pointers or each in named or not each.call
         ]
         act = functools.partial(self._run, launch, exposed)
-        context.issue(stream, "launch", act, exposed=exposed).kernel = kernel.name.rpartition("::")[2]
+        context.issue(stream, "launch", act, exposed=exposed).kernel = kernel.name.rpartition("::")[
+            2
+        ]
 
     def launch(self, launch: Launch) -> None:
         """For host code whose launches are all in the default stream. The plan keeps a refusal."""

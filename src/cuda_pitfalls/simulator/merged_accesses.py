@@ -18,7 +18,7 @@ _ALIGNED_TYPE = re.compile(
 
 
 def are_split(plan: Plan) -> bool:
-    return any(map(_has_merged_accesses, plan.kernels))
+    return any(is_own and _has_merged_accesses(kernel) for kernel, is_own in plan.kernels.items())
 
 
 @functools.lru_cache(maxsize=64)

@@ -13,13 +13,18 @@ def worth_trying(
     plan: Plan, programs: Sequence[Translation], seed: int
 ) -> Iterator[tuple[int, int, str]]:
     """Each with its seed, and the words for when it would come about."""
-    if any(map(_takes_turns, programs, (launch.cooperative for launch in plan.launches))):
+    kinds = {
+        (program, launch.cooperative)
+        for program, launch in zip(programs, plan.launches, strict=False)
+        if not launch.is_a_librarys
+    }
+    if any(_takes_turns(*each) for each in kinds):
         # The same two orders for every seed, so that what they find does not depend on it.
         when = "when the threads come to an atomic in another order than in this run"
         if seed:
             yield codes.USUAL, 0, when
         yield codes.ROTATED, 0, when
-    if any(map(_may_trust_the_active_mask, set(programs))):
+    if any(_may_trust_the_active_mask(program) for program, _ in kinds):
         yield (
             codes.SPLIT,
             seed,

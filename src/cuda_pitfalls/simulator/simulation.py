@@ -205,8 +205,9 @@ class Simulation:
             done = f"`{names.launch.kernel.name}`, {done}"
         elif len(self.programs) > 1:
             done = f"launch {names.number + 1:,} of {len(self.programs):,}, {done}"
-        if 0 < m.finished < m.block_count:
-            return f"{done}, about {seconds * (m.block_count / m.finished - 1):,.0f} s to go"
+        if 0 < (counted := m.finished or m.started) < m.block_count:
+            left = seconds * (m.block_count / counted - 1)
+            return f"{done}, {'about' if m.finished else 'at least'} {left:,.0f} s to go"
         return f"{done}, {m.work:,} instructions"
 
     def _gather_reports(self, names: Names) -> None:
@@ -239,7 +240,7 @@ class Simulation:
 
 def _is_a_librarys_own_affair(finding: Finding, launch: Launch) -> bool:
     """Thrust and CUB pass data between blocks in ways of their own, which no learner can mend."""
-    if not launch.call or finding.line or finding.other_line or launch.kernel.is_own:
+    if finding.line or finding.other_line or not launch.is_a_librarys:
         return False
     return finding.kind == "race" or (finding.kind == "uninitialized" and not finding.pointer)
 

@@ -88,6 +88,11 @@ class Launch:
     call: Call | None = None  # a program's
 
     @property
+    def is_a_librarys(self) -> bool:
+        """Whether a program launched it through Thrust or CUB."""
+        return self.call is not None and not self.kernel.is_own
+
+    @property
     def block_count(self) -> int:
         return math.prod(self.grid)
 
@@ -205,7 +210,7 @@ class Plan:
         self.variables: dict[Symbol, Array] = {}
         self.refusals: dict[int, Refusal] = {}  # by the number of the launch
         self.numbers: dict[Buffer, int] = {}
-        self.kernels: dict[Entry, None] = {}
+        self.kernels: dict[Entry, bool] = {}  # and whether each is the learner's own
         self.layout = Layout({}, 0)
         self.array_bytes = 0  # of those that are not freed
         self.host_addresses: dict[Memory, int] = {}
@@ -270,7 +275,8 @@ class Plan:
             self.refusals[len(self.launches)] = refusal
         self.launches.append(launch)
         self.steps.append(launch)
-        self.kernels[launch.kernel] = None
+        if launch.kernel not in self.kernels:
+            self.kernels[launch.kernel] = not launch.is_a_librarys
 
     def buffer_numbered(self, number: int, launch: int) -> Buffer | None:
         """The one that had the number when that launch ran."""

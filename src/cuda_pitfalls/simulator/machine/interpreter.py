@@ -165,7 +165,7 @@ def take_turn(m: Machine) -> None:
             elif kind <= codes.ATOMIC:
                 access_memory(m, pc, lanes)
                 pc += 1
-                if m.turn <= 0 or m.status != codes.RUNNING:
+                if (m.turn <= 0 and not row.order & codes.CONTINUES) or m.status != codes.RUNNING:
                     goes_on = False
                     break
             else:

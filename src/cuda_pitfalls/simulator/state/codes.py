@@ -83,6 +83,7 @@ ACCESS_CLASSES = 9
 
 # Bits of `Row.order`. A load that READS_BACK takes what its own statement has just stored.
 ACQUIRES, RELEASES, WHOLE_DEVICE, OBSERVES, READ_ONLY_CACHE, READS_BACK = 1, 2, 4, 8, 16, 32
+CONTINUES = 64  # in the next row: no other warp comes between the parts of a vector
 
 # Schedules. In the second, each block, warp and lane takes the turns of its neighbour. In the
 # third, the lanes that call `__activemask()` together are told that they came in two groups.

@@ -5,9 +5,11 @@ Each copy then has its own barriers and its own line in the learner's file.
 
 import copy
 import functools
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from cuda_pitfalls.compiler.ptx import Ptx
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.lower import lower
 from cuda_pitfalls.simulator.translate.ops import (
@@ -39,11 +41,22 @@ def lower_reachable(kernel: str, symbols: Symbols) -> dict[str, Routine]:
     while pending:
         name = min(pending)
         routines[name] = lower(symbols.ptx.functions[name], symbols)
+        if "" in _callees(routines[name]):  # another kernel, or the host, may have made the pointer
+            for function in _with_address_taken(symbols.ptx):
+                symbols.address(function)
         pending |= _callees(routines[name]) | set(symbols.functions_by_address.values())
         pending -= {"", *routines}
     for routine in routines.values():
         routine.ops = [new for op in routine.ops for new in _direct(op, routine, routines, symbols)]
     return routines
+
+
+def _with_address_taken(ptx: Ptx) -> list[str]:
+    texts = [" ".join(each.initial) for each in ptx.variables.values()]
+    for function in ptx.functions.values():
+        texts += re.findall(r"\bmov\.[ub]64\s+%\w+,\s*([\w$]+);", function.body)
+    named = set(re.findall(r"[\w$]+", " ".join(texts)))
+    return [name for name, each in ptx.functions.items() if name in named and not each.is_kernel]
 
 
 def _callees(routine: Routine) -> set[str]:

@@ -128,7 +128,7 @@ def access(
                 alignment=width if i else width * count,
                 offset=start + i * width,
                 access=modifiers.access(kind != codes.LOAD, kind == codes.ATOMIC),
-                order=modifiers.order,
+                order=modifiers.order | codes.CONTINUES * (i < count - 1),
                 barred=modifiers.barred,
                 is_continuation=i > 0,
             )

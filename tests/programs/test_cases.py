@@ -1,0 +1,88 @@
+"""Whole programs, each with the finding or the output that cases.cu gives beside it."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from cuda_pitfalls import Program, UsageError
+from cuda_pitfalls.cli.main import main
+
+SOURCE = Path(__file__).with_name("cases.cu")
+
+
+def read_cases():
+    cases, name = {}, None
+    for number, line in enumerate(SOURCE.read_text().split("\n"), 1):
+        name = found[1] if (found := re.match(r"CASE\((\w+)\)", line)) else name
+        if found := re.search(r"\S.* // ([a-z-]+)(?: \((\w+)\))?: (.*)", line):
+            cases[found[2] or name] = found[1], number, found[3]
+    return cases
+
+
+CASES = read_cases()
+
+
+@pytest.fixture(scope="module")
+def program():
+    return Program.from_file(SOURCE, options=["-w"])
+
+
+def test_every_case_says_what_it_expects():
+    assert set(CASES) == set(re.findall(r"^CASE\((\w+)\)", SOURCE.read_text(), re.MULTILINE))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_case(program, name):
+    kind, line, words = CASES[name]
+    for seed in (0,) if kind == "timeout" else (0, 1):
+        run = program(name, seed=seed, patience=0.02 if kind == "timeout" else 1)
+        if kind == "prints":
+            assert (run.output.strip(), run.status, run.findings) == (words, 0, [])
+            continue
+        assert [(each.kind, each.line) for each in run.findings] == [(kind, line)], run
+        assert words in run.findings[0].message
+        assert (run.status > 128) == (kind in ("crash", "timeout"))
+        assert len(repr(run)) < 3000
+
+
+def test_arguments_and_input_stay_as_they_are(program):
+    run = program("echo", "$HOME; ls", "é *", 5, stdin="one\ntwo")
+    assert (run.output, run.status) == ("[$HOME; ls][é *][5]<one><two>!", 5)
+    assert run.device == "simulator"
+
+
+@pytest.mark.parametrize("call", [{"stdin": 3}, {"on": "cpu"}, {"seed": 0.5}, {"patience": 0}])
+def test_a_mistake_in_the_call_is_an_error(program, call):
+    with pytest.raises(UsageError):
+        program("echo", **call)
+
+
+def test_the_command_passes_on_output_and_status(program, capfd):
+    assert main(["run", str(SOURCE), "-w", "--stdin", "in", "--", "echo", "--seed"]) == 3
+    said = "!\nOn the simulator: exit status 3; 0 findings.\n"
+    assert capfd.readouterr() == ("[--seed]<in>", said)
+    assert main(["run", str(SOURCE), "-w", "--", "second_free"]) == 1
+    line = CASES["second_free"][1]
+    assert capfd.readouterr().err.startswith(f"{SOURCE}:{line}: invalid-call: cudaFree")
+    assert main(["run", "missing.cu"]) == main(["run"]) == 2
+
+
+def test_an_interrupt_ends_every_process_and_gives_the_findings_so_far(program, tmp_path):
+    command = [sys.executable, "-m", "cuda_pitfalls", "run", SOURCE, "-w", "--", "take_long"]
+    with subprocess.Popen([*command, tmp_path / "begun"], stderr=subprocess.PIPE, text=True) as cli:
+        progress = cli.stderr.readline()
+        children = psutil.Process(cli.pid).children(recursive=True)
+        os.kill(cli.pid, signal.SIGINT)
+        said = cli.stderr.read()
+    assert re.search(r"`long_and_wrong`.* s to go", progress)
+    assert (cli.returncode, len(children)) == (130, 2)
+    assert re.findall(r":\d+: ([a-z-]+):", said) == ["invalid-call", "race"]
+    time.sleep(0.1)
+    assert all(not each.is_running() or each.status() == "zombie" for each in children)
