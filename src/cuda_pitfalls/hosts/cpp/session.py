@@ -45,6 +45,7 @@ class Session:
         self._deferred: deque[Message] = deque()
         self._call_count = self._errand_depth = 0
         self._is_idle = self._is_polling = False
+        self._polls: set[bytes] = set()  # the reads of such loops
         self.is_complete = self.was_interrupted = False
         facts = Facts(*struct.unpack("<8Q", (started := self._first_message()).body))
         self._host = HostMemory(process.pid, facts, self._errand, self._place_of)
@@ -99,7 +100,8 @@ class Session:
             is_write, repeats, *_ = words = np.frombuffer(body, np.int64)
             if self._is_idle and not is_write and repeats >= _POLLS and len(words) == 4:
                 self._is_polling = True
-            else:
+                self._polls.add(message.frames)
+            elif message.frames not in self._polls:
                 call, access = self._call("the host", message), WRITE if is_write else READ
                 self.device.on_host_access(call, access, words[2:], not message.thread)
             return

@@ -134,16 +134,18 @@ static int is_first_time(word pc) {
 }
 
 static void on_access(word pc, word address, word size, int is_write, int is_in_library) {
-    word end = address + size, at = address;
-    while (at + 8 < end && !*shadow_of(at)) at += 8;
-    unsigned char *shadow = shadow_of(at), mark = *shadow & ~7;
-    if (!*shadow) shadow = shadow_of(end - 1), mark = *shadow & ~7;
-    int is_ours = mark == WATCHED || mark == UNSET;
-    int is_past = *shadow & 7 && (size > 8 ? 0 : (end - 1) % 8 >= (*shadow & 7u));
-    if (!is_ours || is_past) {
-        if (is_first_time(pc)) ask(STRAYED, (word[]){address, size, is_write, *shadow}, 32);
+    word last = address + size - 1, at = address | 7;
+    while (at < last && !*shadow_of(at)) at += 8;
+    /* Python may change the shadow at any time, so it is read once. */
+    unsigned char *shadow = shadow_of(at), whole = *(volatile unsigned char *)shadow;
+    unsigned mark = whole & ~7, room = whole & 7;
+    int is_past = room && (at < last ? at : last) % 8 >= room;
+    if (is_past || (mark && mark != WATCHED && mark != UNSET)) {
+        if (is_first_time(pc)) ask(STRAYED, (word[]){address, size, is_write, whole}, 32);
     } else if (mark == WATCHED) {
         log_access(pc, address, size, is_write);
+    } else if (!mark) {
+        return;
     } else if (is_in_library) { /* such a report is slow, so there shall not be one for each */
         for (int i = 0; i < 4096 && (shadow[i] & ~7) == UNSET; i++) shadow[i] &= 7;
     } else if (size <= 8) {
