@@ -21,7 +21,8 @@ HOST_CODE = [
     "#include <cublas_v2.h>\nstatic cublasHandle_t handle;\nconst auto mode = CUBLAS_OP_N;",
     '#include <torch/extension.h>\nPYBIND11_MODULE(NAME, m) { m.def("f", [] {}); }',
     "#include <thrust/device_vector.h>\ntypedef thrust::device_vector<int> Numbers;",
-    '#include "course.h"\nREGISTER(first)\nREGISTER(second)',
+    "#include <course.h>\n#if COURSE_AFTER(2, 0) /* a\nb */\n#error\n#endif\n"
+    "REGISTER(first)\nREGISTER(second)",
     "class Log { std::ofstream out; int n; public: Log() : out{}, n{1} {} ~Log() { close(); } };",
     "#ifdef WIDE\nvoid f(long n) {\n#else\nvoid f(int n) {\n#endif\n#pragma unroll\nexit(n); }",
     "#if 0\nvoid unfinished() {\n#endif",
@@ -30,6 +31,7 @@ HOST_CODE = [
     "std::ostream& operator<<(std::ostream& out, int2 v) { return out << v.x; }",
     "template <class T = int, int N = (2 > 1)> T parse() try { throw 1; } catch (...) {}",
     '#ifdef __cplusplus\nextern "C" {\n#endif\nFILE* log_file();\n#ifdef __cplusplus\n}\n#endif',
+    "#include <vector>\nvoid launch(std::vector<int>&);\nLIBRARY_BEGIN\nstruct Empty {};",
     "float everything[1 << 28];",
 ]
 
@@ -111,8 +113,14 @@ def test_the_learners_own_error_comes_first(needed, use, said):
     assert "cublasHandle_t" not in str(error)
 
 
-def test_a_stray_statement_is_not_taken_for_host_code():
-    assert refusal(f"#include <stdio.h>\n{KERNEL}o[1] = 2;").line == 3
+@pytest.mark.parametrize(
+    "stray", ["o[1] = 2;", "__syncthreads();", "if (1) { return; }", "n += 1;"]
+)
+def test_a_stray_statement_is_not_taken_for_host_code(stray):
+    assert refusal(f"#include <stdio.h>\n{KERNEL}{stray}\n{MAIN}").line == 3
+
+
+def test_a_misspelt_kernel_is_not_taken_for_host_code():
     assert refusal(f"{KERNEL}_global_ void other() {{}}\n{MAIN}").line == 2
 
 
@@ -145,6 +153,7 @@ def test_a_kernel_that_needs_a_missing_library_does_not_stop_the_others():
     ("header", "body"),
     [
         ("cublas_v2.h", "*o = (int)(half)3.f + (int)(__nv_bfloat16)0.f;"),
+        ("cufft.h", "*o = cufftComplex{1, 3}.y;"),
         ("type_traits", "*o = std::is_same_v<int, int> + 2;"),
         ("ATen/ATen.h", "CUDA_KERNEL_LOOP(i, 3) gpuAtomicAdd(o, (int)at::Half(1.f));"),
         (
@@ -156,6 +165,11 @@ def test_a_kernel_that_needs_a_missing_library_does_not_stop_the_others():
 def test_device_code_gets_what_a_host_header_brings(header, body):
     run = run_k(f"#include <{header}>\n__global__ void k(int* o) {{ {body} }}")
     assert (run.args[0][0], run.findings) == (3, [])
+
+
+def test_an_own_header_that_is_not_found_gets_a_note():
+    (note,) = run_k(f'#include "settings.h"\n#include "stdio.h"\n{KERNEL}').notes
+    assert note.startswith("Not found, and taken as empty: settings.h.")
 
 
 @pytest.fixture

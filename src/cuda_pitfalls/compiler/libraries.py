@@ -12,7 +12,7 @@ from cuda_pitfalls.compiler.source import INCLUDE, Source, is_file, without_comm
 _BUILT_IN = ("cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h")
 _STANDARD = re.compile(
     r"\w+|(std\w+|assert|ctype|errno|float|inttypes|limits|malloc|math|memory|string|time)\.h"
-    r"|unistd\.h|sys/\w+\.h"
+    r"|(dirent|fcntl|getopt|omp|pthread|signal|strings|unistd)\.h|sys/\w+\.h"
 )
 FOR_STD = "pitfalls_std.h"
 _ASKED_FOR = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
@@ -21,6 +21,7 @@ _SUPPLIES = {
     FOR_STD: r"std",
     "pitfalls_cub.cuh": r"cub",
     "pitfalls_torch.cuh": r"at|c10|torch|CUDA_(1D_)?KERNEL_\w+|C10_\w+|gpuAtomicAdd\w*",
+    "pitfalls_cufft.cuh": r"cufft(Double)?(Real|Complex)",
     "cuda_fp16.h": r"(__)?half2?|__half2\w+|__\w+2half\w*",
     "cuda_bf16.h": r"(__)?nv_bfloat162?",
     "cuComplex.h": r"(make_)?cu(Float|Double)?Complex",

@@ -107,8 +107,6 @@ def compile_error(log: str, source: Source, remarks: Sequence[str] = ()) -> Comp
     """From NVRTC's log, less the warnings, which could crowd the error out."""
     text = _NOISE.sub("", WARNING.sub("", log))
     text = re.sub(r"^(\S.*?)\((\d+)\): ", r"\1, line \2: ", text, flags=re.MULTILINE)
-    if "device-side kernel launch" in log or "separate compilation" in log:
-        remarks = ["A kernel that launches another (dynamic parallelism) is not supported."]
     lines = (
         line
         for each in complaints_in(log)

@@ -18,6 +18,8 @@ _ATTRIBUTES = {
 _RECORDS = {"struct", "class", "union", "enum"}
 _KNOWN_WHILE_COMPILING = {"constexpr", "consteval", "typedef", "using", "static_assert"}
 _AFTER_PARAMETERS = {"const", "noexcept", "override", "final", "try", "throw", "requires"}
+_OPENERS = {"template", "namespace", "using", "typedef", "}", "", *_RECORDS}
+_STATEMENT = re.compile(r"(return|if|else|for|while|do|switch)\b|\w+ (\[|=|\.|->|[-+*/] =)")
 
 
 class Side(enum.Enum):
@@ -36,6 +38,10 @@ class Declaration(NamedTuple):
     side: Side
     defines_function: bool
     is_method: bool
+
+    @property
+    def is_marked(self) -> bool:
+        return self.side in (Side.KERNEL, Side.DEVICE)
 
     def has_rival(self, other: "Declaration") -> bool:
         """Whether a use of this one could also mean the other."""
@@ -108,6 +114,8 @@ class Outline:
             return None
         if tokens[at] in self._macros:
             return None if self.expanded([tokens[at]]).isdisjoint("{};") else end
+        if tokens[at].isupper() and tokens[end] in _OPENERS:
+            return end  # a library's
         is_call = has_arguments and tokens[at] not in _ATTRIBUTES
         return end if is_call and (tokens.is_name(end) or tokens[end] in ("", "}")) else None
 
@@ -120,10 +128,13 @@ class _Shape:
         self.is_function = self.is_record = self.opens_scope = False
         self.is_macro = end_of_macro is not None
         self.is_instantiation = tokens[start] == "template" and tokens[start + 1] != "<"
-        self.is_closed = True
+        # One outside any function has lost its way from a kernel, for all that can be told.
+        self.is_sound = not _STATEMENT.match(" ".join(tokens.words[start : start + 3]))
         self._tokens, self._brace = tokens, -1
         self.end = end_of_macro or self._read(start, limit)
         self.body = self.end if self._brace < 0 else self._brace
+        is_bare_call = tokens[start + 1] == "(" and tokens.after(start + 1) == self.end - 1
+        self.is_sound &= not (is_bare_call and tokens[start].islower())
 
     def _read(self, start: int, limit: int) -> int:
         tokens, at = self._tokens, start
@@ -143,7 +154,7 @@ class _Shape:
                 if "namespace" in head or head[-1:] == ["extern"]:
                     self.opens_scope = True
                     return at + 1
-                self.is_closed &= at in tokens.partners
+                self.is_sound &= at in tokens.partners
                 is_initialiser = after_colon and tokens[tokens.after(at)] in (",", "{")
                 if self.is_function and not is_value and not is_initialiser:
                     self._brace = at
@@ -195,9 +206,12 @@ def _past_angles(tokens: Tokens, start: int) -> int:
 def _side(head: set[str], shape: _Shape, in_record: bool) -> Side:
     if "__global__" in head:
         return Side.KERNEL
-    if head & _SPACES or any(map(_MISSPELT_MARK.fullmatch, head)) or not shape.is_closed:
+    is_astray = not (shape.is_sound or in_record)
+    if head & _SPACES or any(map(_MISSPELT_MARK.fullmatch, head)) or is_astray:
         return Side.DEVICE
     if in_record or shape.is_macro or shape.is_instantiation or head & _KNOWN_WHILE_COMPILING:
         return Side.EITHER
+    if any(word.isupper() and "DEVICE" in word for word in head):
+        return Side.EITHER  # a library's macro may hold the mark
     is_variable = shape.names and head.isdisjoint({"const", "namespace", *_RECORDS})
     return Side.HOST if shape.is_function or is_variable else Side.EITHER

@@ -23,6 +23,7 @@ _MOST_NAMED = 6
 _LASTING_DIRECTIVE = re.compile(
     r"(^[ \t]*#[ \t]*(?:if|el|endif|define|undef)(?:\\\n|[^\n])*)", re.MULTILINE
 )
+_CONDITION = re.compile(r"[ \t]*#[ \t]*(?:el)?if\b((?:\\\n|[^\n])+)")
 
 
 class Selection(NamedTuple):
@@ -52,11 +53,12 @@ class Selector:
         }
         self._out: set[Declaration] = set(self._host)
         self._needed: set[Declaration] = set()
+        self._texts = source.texts
 
     def selection(self) -> Selection:
         texts = [
             _without(text, (each for each in self._out if each.file == file))
-            for file, text in enumerate(self._source.texts)
+            for file, text in enumerate(self._texts)
         ]
         return Selection(
             texts, [*self._absent, *self._refused], list(self._supplied), list(self._notes())
@@ -73,6 +75,8 @@ class Selector:
             complaints = log.complaints_in(output.log)
             if not (
                 self._leave_out_headers(complaints, refusal_of)
+                or self._settle_conditions(complaints)
+                or self._supply(list(filter(self._is_on_device, complaints)))
                 or self._leave_out(complaints)
                 or self._supply(complaints)
                 or self._bring_back(complaints)
@@ -81,18 +85,19 @@ class Selector:
         raise self.error(output.log)
 
     def error(self, said: str) -> CompileError:
+        complaints = log.complaints_in(said)
+        faulty = {each for one in complaints for each, _ in self._around(one) if each.is_marked}
+        if any("<<<" in without_comments(self._texts[d.file][d.start : d.end]) for d in faulty):
+            remark = "A kernel that launches another (dynamic parallelism) is not supported."
+            return log.compile_error(said, self._source, [remark])
         remarks = [
             f"`{name}`, at {self._place(each)}, is host code. For a kernel to use it, mark it"
             " __device__ or constexpr, or pass it as an argument."
-            for name in self._missed(log.complaints_in(said))
+            for name in self._missed(complaints)
             for each in self._all
             if each in self._host and each in self._out and name in each.names
         ]
-        if missing := self._foreign:
-            remarks.append(
-                f"Not found, and taken as empty: {_some(missing)}. If device code needs one, give"
-                ' its folder, as in options=["-Iinclude"].'
-            )
+        remarks += [_not_found(self._foreign)] if self._foreign else []
         remarks += (
             f"{name} is taken as empty, since NVRTC cannot compile it: {reason}"
             for name, reason in itertools.islice(self._refused.items(), _MOST_NAMED)
@@ -118,20 +123,40 @@ class Selector:
         self._refused |= refused
         return bool(refused)
 
+    def _settle_conditions(self, complaints: list[Complaint]) -> bool:
+        """An #if that calls a missing header's macro is false, as one that only names it is."""
+        before = list(self._texts)
+        for complaint in complaints if self._lacks_library else []:
+            for file, start, _ in itertools.islice(self._spans(complaint._replace(column=0)), 1):
+                text = self._texts[file]
+                if found := _CONDITION.match(text, start):
+                    code = without_comments(text)[found.start(1) : found.end()].rstrip()
+                    end = found.start(1) + len(code)
+                    self._texts[file] = f"{text[: found.start(1)]} 0{blank(code)[2:]}{text[end:]}"
+        return self._texts != before
+
     def _leave_out(self, complaints: list[Complaint]) -> bool:
-        kept = [each for each in self._all if each not in self._out]
         found: set[Declaration] = set()
         for complaint in complaints:
-            for file, start, end in self._spans(complaint):
-                around = [d for d in kept if d.file == file and d.start < end and start < d.end]
-                if around and self._may_go(culprit := around[-1]):
+            for culprit, is_in_body in self._around(complaint):
+                if self._may_go(culprit):
                     found.add(culprit)
-                    if start >= culprit.body:
+                    if is_in_body:
                         # An overload or a specialisation would take its place without a word.
-                        found.update(filter(self._may_go, filter(culprit.has_rival, kept)))
+                        found.update(filter(self._may_go, filter(culprit.has_rival, self._all)))
                     break
         self._out |= found
         return bool(found)
+
+    def _around(self, complaint: Complaint) -> Iterator[tuple[Declaration, bool]]:
+        """The innermost at each of its places, and whether that place is in its body."""
+        for file, start, end in self._spans(complaint):
+            around = [d for d in self._all if d.file == file and d.start < end and start < d.end]
+            if kept := [each for each in around if each not in self._out]:
+                yield kept[-1], start >= kept[-1].body
+
+    def _is_on_device(self, complaint: Complaint) -> bool:
+        return any(each.is_marked for each, _ in self._around(complaint))
 
     def _may_go(self, declaration: Declaration) -> bool:
         if declaration in self._needed:
@@ -141,8 +166,9 @@ class Selector:
             return self._lacks_library and bool(is_other)
         if declaration.side is Side.DEVICE:
             return self._lacks_library
-        is_host_method = declaration.is_method and bool(self._absent)
-        return self.has_host_functions or self._lacks_library or is_host_method
+        return (
+            declaration.is_method or self.has_host_functions or bool(self._absent or self._refused)
+        )
 
     def _supply(self, complaints: list[Complaint]) -> bool:
         names = [name for name in self._missed(complaints) if self._lacks_library or name == "std"]
@@ -189,8 +215,11 @@ class Selector:
                 "`main` was left out, with the other host code. To run and check the whole program,"
                 " use `Program`."
             )
+        texts = self._source.texts
+        if own := [name for name in self._foreign if any(f'"{name}"' in each for each in texts)]:
+            yield _not_found(own)
         gone = sorted(
-            (each for each in self._out if each.side in (Side.KERNEL, Side.DEVICE)),
+            (each for each in self._out if each.is_marked),
             key=lambda each: (each.file, each.start),
         )
         if gone:
@@ -199,6 +228,13 @@ class Selector:
                 f"Device code that is not used here was left out, at {_some(places)}. It does not"
                 f" compile, perhaps for want of {_some(lacked)}."
             )
+
+
+def _not_found(headers: list[str]) -> str:
+    return (
+        f"Not found, and taken as empty: {_some(headers)}. If device code needs one, give its"
+        ' folder, as in options=["-Iinclude"].'
+    )
 
 
 def _some(names: Iterable[str]) -> str:
