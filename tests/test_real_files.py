@@ -120,6 +120,12 @@ def test_a_stray_statement_is_not_taken_for_host_code(stray):
     assert refusal(f"#include <stdio.h>\n{KERNEL}{stray}\n{MAIN}").line == 3
 
 
+@pytest.mark.parametrize("head", ["", "#include <cublas_v2.h>"])
+def test_a_kernel_that_lacks_a_bracket_is_shown_as_it_was_written(head):
+    error = refusal(f"{head}\n__global__ void k(int* o) {{\nint n = (1 + 2;\n*o = n; }}\n{MAIN}")
+    assert (error.line, "int n = (1 + 2;" in str(error)) == (3, True)
+
+
 def test_a_misspelt_kernel_is_not_taken_for_host_code():
     assert refusal(f"{KERNEL}_global_ void other() {{}}\n{MAIN}").line == 2
 

@@ -97,7 +97,7 @@ class Outline:
                 tokens.spans[min(shape.body, at - 1)][1],
                 tokens.spans[at - 1][1],
                 frozenset(shape.names),
-                _side(head, shape, in_record),
+                _side(head, shape, in_record, not in_record and self._is_statement(tokens, first)),
                 shape.is_function and shape.body < at,
                 in_record,
             )
@@ -105,6 +105,12 @@ class Outline:
                 yield from self._between(
                     file, tokens, shape.body + 1, tokens.after(shape.body) - 1, in_record=True
                 )
+
+    def _is_statement(self, tokens: Tokens, at: int) -> bool:
+        is_call = tokens[at + 1] == "(" and tokens[tokens.after(at + 1)] == ";"
+        if is_call and tokens[at].islower() and tokens[at] not in {*self._macros, "static_assert"}:
+            return True
+        return bool(_STATEMENT.match(" ".join(tokens.words[at : at + 3])))
 
     def _end_of_macro(self, tokens: Tokens, at: int) -> int | None:
         """Of one that is a declaration by itself, and needs no semicolon."""
@@ -128,13 +134,10 @@ class _Shape:
         self.is_function = self.is_record = self.opens_scope = False
         self.is_macro = end_of_macro is not None
         self.is_instantiation = tokens[start] == "template" and tokens[start + 1] != "<"
-        # One outside any function has lost its way from a kernel, for all that can be told.
-        self.is_sound = not _STATEMENT.match(" ".join(tokens.words[start : start + 3]))
+        self.is_closed = True
         self._tokens, self._brace = tokens, -1
         self.end = end_of_macro or self._read(start, limit)
         self.body = self.end if self._brace < 0 else self._brace
-        is_bare_call = tokens[start + 1] == "(" and tokens.after(start + 1) == self.end - 1
-        self.is_sound &= not (is_bare_call and tokens[start].islower())
 
     def _read(self, start: int, limit: int) -> int:
         tokens, at = self._tokens, start
@@ -154,7 +157,9 @@ class _Shape:
                 if "namespace" in head or head[-1:] == ["extern"]:
                     self.opens_scope = True
                     return at + 1
-                self.is_sound &= at in tokens.partners
+                if at not in tokens.partners:
+                    self.is_closed = False
+                    return limit
                 is_initialiser = after_colon and tokens[tokens.after(at)] in (",", "{")
                 if self.is_function and not is_value and not is_initialiser:
                     self._brace = at
@@ -203,10 +208,10 @@ def _past_angles(tokens: Tokens, start: int) -> int:
     return start + 1
 
 
-def _side(head: set[str], shape: _Shape, in_record: bool) -> Side:
-    if "__global__" in head:
+def _side(head: set[str], shape: _Shape, in_record: bool, is_astray: bool) -> Side:
+    """What is malformed counts as device code, so that its error is shown."""
+    if "__global__" in head or not shape.is_closed:
         return Side.KERNEL
-    is_astray = not (shape.is_sound or in_record)
     if head & _SPACES or any(map(_MISSPELT_MARK.fullmatch, head)) or is_astray:
         return Side.DEVICE
     if in_record or shape.is_macro or shape.is_instantiation or head & _KNOWN_WHILE_COMPILING:
