@@ -178,6 +178,12 @@ def test_an_own_header_that_is_not_found_gets_a_note():
     assert note.startswith("Not found, and taken as empty: settings.h.")
 
 
+def test_a_parameters_struct_has_the_name_that_the_source_gives_it():
+    source = """namespace n { struct A { int x; }; } template <class T> struct B { T x; };
+    __global__ void k(n::A* a, B<float>* b) {}"""
+    assert repr(Kernel(source, "k")) == "<Kernel k(n::A* a, B<float>* b)>"
+
+
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cuda_pitfalls.compiler.dwarf import LOCATION, NAME, Description, Location, read_entries
+from cuda_pitfalls.compiler.ptx import type_name
 
 _ARRAY, _ENUMERATION, _PARAMETER, _SUBPROGRAM, _BASE, _VARIABLE = 0x01, 0x04, 0x05, 0x2E, 0x24, 0x34
 _POINTERS = (0x0F, 0x10, 0x42)
@@ -142,7 +143,8 @@ class UnitInfo:
         if entry.tag in _RECORDS:
             if name == "__half":
                 return CType(name, "f", 2)
-            return CType(name or "struct", "V", size or 1, data_bytes=self._data_bytes(entry, size))
+            name = type_name(name) or "struct"
+            return CType(name, "V", size or 1, data_bytes=self._data_bytes(entry, size))
         inner = self._type_of(entry)
         if entry.tag in _POINTERS:
             return CType(f"{inner.name}*", "P", 8, target=inner)

@@ -30,6 +30,21 @@ _FILE = re.compile(r'\.file\s+(\d+)\s+"([^\n]*)"')
 
 # Follows a name that is private to one of several source files, and comes before that one's number.
 UNIT_MARK = "__unit"
+_PLAIN_TYPES = {
+    "b": "bool",
+    "c": "char",
+    "s": "short",
+    "i": "int",
+    "l": "long",
+    "x": "long long",
+    "h": "unsigned char",
+    "t": "unsigned short",
+    "j": "unsigned",
+    "m": "unsigned long",
+    "y": "unsigned long long",
+    "f": "float",
+    "d": "double",
+}
 
 
 @dataclass(frozen=True)
@@ -184,6 +199,14 @@ def literal(text: str, type_name: str) -> int | None:
         whole = int(digits, 8 if re.fullmatch(r"-?0\d+", digits) else 0)
         return whole & ((1 << type_bits(type_name)) - 1)
     return int.from_bytes(struct.pack(">f" if type_bits(type_name) == 32 else ">d", value))
+
+
+def type_name(symbol: str) -> str:
+    """As `source_name`, with a template's arguments if they are plain types."""
+    found = re.search(rf"\wI([{''.join(_PLAIN_TYPES)}]+)EE?$", symbol)
+    arguments = ", ".join(map(_PLAIN_TYPES.__getitem__, found[1])) if found else ""
+    is_template = arguments and symbol.startswith("_Z")
+    return f"{source_name(symbol)}<{arguments}>" if is_template else source_name(symbol)
 
 
 def source_name(symbol: str) -> str:
