@@ -19,7 +19,7 @@ from cuda_pitfalls.simulator.translate.ops import (
 # By label, the entry first. A block's last op names its successors.
 Graph: TypeAlias = dict[int, list[Op]]
 
-_ENDS_BLOCK = (codes.JUMP, codes.BRANCH, codes.EXIT, RETURN)
+ENDS_BLOCK = (codes.JUMP, codes.BRANCH, codes.EXIT, RETURN)
 
 
 class Loop(NamedTuple):
@@ -46,7 +46,7 @@ def to_graph(ops: Iterable[Op], numbering: Numbering) -> Graph:
             block = graph[op.targets[0]] = []
         elif block is not None:
             block.append(op)
-            block = None if op.kind in _ENDS_BLOCK else block
+            block = None if op.kind in ENDS_BLOCK else block
     return reachable(graph)
 
 

@@ -11,11 +11,13 @@ from dataclasses import replace
 
 from cuda_pitfalls.compiler.ptx import Ptx
 from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.translate import specialising
 from cuda_pitfalls.simulator.translate.lower import lower
 from cuda_pitfalls.simulator.translate.ops import (
     CALL,
     FRAME,
     RETURN,
+    Fixed,
     Living,
     Numbering,
     Op,
@@ -110,8 +112,13 @@ def flatten(
     """`name`, with all but the `kept` functions copied into it, and their frames after its own."""
     flat = Routine(numbering=numbering, frame_bytes=frame_start)
 
-    def splice(routine: Routine, call: Op | None, frame: int, depth: int) -> None:
+    @functools.cache
+    def ops_of(function: str, constants: tuple[Fixed | None, ...]) -> list[Op]:
+        return specialising.reachable_ops(routines[function], constants)
+
+    def splice(function: str, call: Op | None, frame: int, depth: int) -> None:
         check_nesting(depth, "calls")
+        routine = routines[function]
         place, callers = (call.place, call.living) if call else (None, ())
         base, numbering.count = numbering.count, numbering.count + routine.numbering.count + 4
         done, frame_end = numbering.label(), frame + routine.frame_bytes
@@ -138,13 +145,13 @@ def flatten(
             )
         else:
             flat.inputs = inputs
-        for original in routine.ops:
+        for original in ops_of(function, specialising.constants_among(call.ins if call else ())):
             op = copy.copy(original)
             op.outs, op.ins = tuple(map(rename, op.outs)), tuple(map(rename, op.ins))
             op.targets, op.place = tuple(each + base for each in op.targets), op.place or place
             op.living = with_callers(op.living) if op.living else callers
             if op.kind == CALL and op.name not in kept:
-                splice(routines[op.name], op, frame_end, depth + 1)
+                splice(op.name, op, frame_end, depth + 1)
             elif op.kind == RETURN and call:
                 flat.ops += (
                     move(to, source, place) for to, source in zip(call.outs, op.ins, strict=False)
@@ -160,5 +167,5 @@ def flatten(
                 " instructions."
             )
 
-    splice(routines[name], None, frame_start, 0)
+    splice(name, None, frame_start, 0)
     return flat
