@@ -62,6 +62,19 @@ KERNELS = {
         "if (t < 2) { int* p = (int*)malloc(8); p[0] = i; a[i] = p[t]; if (i) free(p); }",
         {"uninitialized", "leak"},
     ),
+    "asynchrony and tensor cores": (
+        "__shared__ __align__(16) int s[64]; __shared__ long long bar; unsigned at ="
+        " __cvta_generic_to_shared(s), x; float c[4] = {1, 2, 3, 4};"
+        ' if (t == 0) asm volatile("mbarrier.init.b64 [%0], 64;" :: "l"(&bar)); a[i] = i << 22 | 7;'
+        ' asm volatile("bar.sync 1, 64; cp.async.ca.shared.global [%0], [%1], 4; { .reg .pred p;'
+        " cp.async.mbarrier.arrive.noinc.b64 [%2]; W: mbarrier.test_wait.parity.b64 p, [%2], 0;"
+        ' @!p bra W; }" :: "r"(at + 4 * t), "l"(a + i), "l"(&bar));'
+        ' asm volatile("ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%0}, [%1];" : "=r"(x) :'
+        ' "r"(at + t % 8 * 16)); asm volatile("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32'
+        ' {%0,%1,%2,%3}, {%4,%4}, {%4}, {%0,%1,%2,%3};" : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]),'
+        ' "+f"(c[3]) : "r"(x)); b[i] = __float_as_int(c[t % 4]);',
+        set(),
+    ),
     "wild pointer": ("if (i == 70) *(int*)(-8LL << 40) = 1;", {"out-of-bounds"}),
     "printf": ('if (t < 2) printf("%d %s\\n", -i, "left");', set()),
 }

@@ -157,8 +157,8 @@ def test_an_ambiguous_name_is_refused():
         (
             "#include <mma.h>",
             (
-                "using namespace nvcuda::wmma; fragment<accumulator, 16, 16, 16, float> c;"
-                " load_matrix_sync(c, (float*)a, 16, mem_row_major);"
+                "using namespace nvcuda::wmma; fragment<accumulator, 8, 8, 4, double> c;"
+                " load_matrix_sync(c, (double*)a, 8, mem_row_major);"
             ),
             "tensor cores",
         ),
@@ -181,7 +181,7 @@ def test_dynamic_parallelism_is_refused():
 
 @pytest.mark.gpu
 def test_what_is_not_simulated_still_runs_on_a_gpu():
-    run = launch('asm volatile("bar.sync 1, 32;"); a[t] = 2;', 1, 32, on="gpu")
+    run = launch("a[t] = 2 + __clusterRelativeBlockRank();", 1, 32, on="gpu")
     assert (run.args[0][0], run.was_checked) == (2, False)
     assert "not checked" in run.notes[0]
 

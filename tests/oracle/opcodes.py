@@ -58,7 +58,8 @@ FAMILIES = {
         cvt.{ROUND}i.{{f16.f16,bf16.bf16,f32.f32,f64.f64}}
         cvt.{ROUND}.{{f32.f64,f16.f32,f16.f64,bf16.f32,bf16.f64}}
 cvt.{{f32.f16,f32.bf16,f64.f32,f64.f16,f64.bf16,sat.f32.f32,ftz.f32.f32,ftz.f64.f32,rn.ftz.f32.f64}}
-        cvt.{{rn,rz,rn.relu}}.{{f16x2,bf16x2}}.f32 cvt.rn.{{f16.bf16,bf16.f16}}""",
+        cvt.{{rn,rz,rn.relu}}.{{f16x2,bf16x2}}.f32 cvt.rn.{{f16.bf16,bf16.f16}}
+        cvt.{{rna,rn,rz}}.tf32.f32""",
     "atomic": """
         update.{min,max}.{s32,u32,s64,u64} update.{and,or,xor,exch}.{b32,b64} update.{inc,dec}.u32
         update.add.{u32,s32,u64,f32,f64,f16,f16x2,bf16,bf16x2}""",

@@ -7,7 +7,7 @@ import pytest
 
 from cuda_pitfalls.simulator.instructions import table
 from tests.helpers import python
-from tests.oracle import launches, opcodes
+from tests.oracle import launches, matrices, opcodes, products
 from tests.oracle.record import RECORDING
 
 RECORDED = np.load(RECORDING)
@@ -37,6 +37,21 @@ def test_instructions_match_bit_for_bit(family, on):
     ] == []
 
 
+@pytest.mark.parametrize("family", matrices.FAMILIES)
+def test_tensor_core_instructions_match_bit_for_bit(family, on):
+    results = matrices.results(family, on)
+    assert [
+        opcode for opcode, values in results.items() if (values != RECORDED[opcode]).any()
+    ] == []
+
+
+@pytest.mark.parametrize("name", products.NAMES)
+def test_tensor_core_kernels_match(name, on):
+    for seed in range(2):
+        for key, values in products.results(name, on, seed).items():
+            np.testing.assert_allclose(values, RECORDED[key], 0, 1e-4 * (name == "attention"))
+
+
 def numbers(opcode, bits):
     if "f16" not in opcode:
         return (bits.view("f8") if "f64" in opcode else bits.astype("u4").view("f4")).astype(float)
@@ -61,6 +76,7 @@ def test_approximate_instructions_are_within_their_stated_error(on):
 
 def test_every_entry_of_the_instruction_table_is_recorded():
     recorded = [opcode for family in opcodes.FAMILIES for opcode in opcodes.opcodes(family)]
+    recorded.append("widen.shared")  # no GPU has it, and each `ldmatrix` above needs it
     for pattern, _ in table._factories:
         assert any(re.fullmatch(pattern, opcode) for opcode in recorded), pattern
 

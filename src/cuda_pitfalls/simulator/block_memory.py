@@ -6,10 +6,13 @@ from cuda_pitfalls.simulator import regions
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import (
+    Asynchrony,
     Block,
     BlockLayout,
+    Copy,
     Knowledge,
     Machine,
+    Mbarrier,
     Region,
     Warp,
 )
@@ -20,11 +23,13 @@ from cuda_pitfalls.simulator.translate.reach import Use
 from cuda_pitfalls.simulator.translate.symbols import (
     RESERVED_SHARED_BYTES,
     SCRATCH,
+    WHOLE,
     address_of,
 )
 from cuda_pitfalls.support.rounding import round_up
 
 _LOCAL_SLACK = 1024  # roughly an H100's
+_SPARE_COPIES = 4096
 _PLANES = 3  # of shared and local memory: the data, its set bits, and the others' origins
 
 
@@ -51,9 +56,11 @@ class BlockMemory:
             regions.mark_padding(region, area.type, self._storage)
             region.slack_below = RESERVED_SHARED_BYTES
             region.starts_set = area.name == SCRATCH
-            use = (
-                Use() if region.starts_set else program.reach.of(root, root in program.reach.stored)
+            # An address of 32 bits may have come from any of them.
+            use = program.reach.of(root, root in program.reach.stored).merged(
+                program.reach.of((codes.SHARED, WHOLE), False)
             )
+            use = Use() if region.starts_set else use
             for access_class, needed in regions.plan_history(region, use, program.orders).items():
                 region.history[access_class] = history_bytes
                 history_bytes += needed
@@ -74,11 +81,28 @@ class BlockMemory:
             Knowledge.stride,
             stacks * program.stack_bytes,
         )
-        layout.warps, layout.shared, layout.history, layout.registers, self.slot_bytes = _ends(
+        self._is_asynchronous = program.is_asynchronous
+        words = self.shared_bytes // 4 * program.is_asynchronous
+        self._copy_limit = (2 * words + _SPARE_COPIES) * program.is_asynchronous
+        (
+            layout.warps,
+            layout.shared,
+            layout.history,
+            layout.asynchrony,
+            layout.bound_for,
+            layout.mbarriers,
+            layout.copies,
+            layout.registers,
+            self.slot_bytes,
+        ) = _ends(
             Block.stride,
             warps * Warp.stride,
             _PLANES * self.shared_bytes,
             history_bytes,
+            Asynchrony.stride * program.is_asynchronous,
+            4 * words,
+            Mbarrier.stride * words // 2,
+            Copy.stride * self._copy_limit,
             warps * layout.warp_bytes,
         )
         # Most of a stack for recursion is never touched.
@@ -89,3 +113,4 @@ class BlockMemory:
         regions.install(m, codes.SHARED, self._shared, self._counts[0])
         regions.install(m, codes.LOCAL, self._local, self._counts[1])
         m.shared_bytes, m.layout, m.slot_bytes = self.shared_bytes, self._layout, self.slot_bytes
+        m.is_asynchronous, m.copy_limit = self._is_asynchronous, self._copy_limit

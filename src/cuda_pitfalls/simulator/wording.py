@@ -15,7 +15,8 @@ from cuda_pitfalls.work.findings import Finding, HeapFull, Kind, SkippedBarrier,
 
 _VERBS = {codes.LOAD: "read", codes.STORE: "wrote", codes.ATOMIC: "atomically updated"}
 _PAIRS = (
-    *(codes.RACE, codes.STALE_CACHE, codes.MASK_NAMES_ABSENT),
+    *(codes.RACE, codes.COPY_IN_FLIGHT, codes.STALE_CACHE, codes.MASK_NAMES_ABSENT),
+    *(codes.DIFFERENT_TILES, codes.DIFFERENT_COUNTS),
     *(codes.DIFFERENT_BARRIERS, codes.DIFFERENT_BARRIER_IDS, codes.DIFFERENT_PASSES),
 )
 _EFFECTS = {
@@ -24,6 +25,10 @@ _EFFECTS = {
     codes.LOAD: "formed an address",
     codes.ATOMIC: "went into an atomic",
 }
+_ONLY_AT_ITS_WAIT = (
+    "A copy lands only at a wait for its group or its cuda::barrier. __syncthreads() is no such"
+    " wait, but other threads need one after the wait for a group."
+)
 
 
 class Wording:
@@ -158,11 +163,14 @@ class Wording:
         space = {codes.LOCAL: "is a thread's own", codes.SHARED: "is in shared memory"}.get(
             cell.space if cell else codes.NOWHERE, "a kernel may only read"
         )
-        rule = (
-            "Atomics work only on global and shared memory."
-            if self.op.kind == codes.ATOMIC and not (cell and cell.space == codes.SHARED)
-            else "__ldg and its relatives work only on global memory."
-        )
+        if self.op.barred >> codes.GLOBAL & 1:
+            message = f"{self._access(cell)}, with an instruction that works only on shared memory."
+            return self._finding("out-of-bounds", message, cell)
+        rule = "__ldg, the source of cp.async and their relatives work only on global memory."
+        if self.op.order & codes.BY_WHOLE_WARP:
+            rule = "A tile for wmma must lie in global or shared memory."
+        elif self.op.kind == codes.ATOMIC and not (cell and cell.space == codes.SHARED):
+            rule = "Atomics work only on global and shared memory."
         return self._finding("out-of-bounds", f"{self._access(cell)}, which {space}. {rule}", cell)
 
     def _cuda_stack(self) -> str:
@@ -201,6 +209,33 @@ class Wording:
         )
         return self._finding("misaligned", message, cell)
 
+    def misaligned_tile(self) -> Finding:
+        cell, needed = self.names.cell(self.report.where), self.op.alignment
+        message = (
+            f"{self.thread} gave wmma a tile that starts at {cell or 'a bad address'} at"
+            f" {self.line}. It must start at a multiple of {needed} bytes, and this one is"
+            f" {self.report.where % needed} past one."
+        )
+        return self._finding("misaligned", message, cell)
+
+    def bad_tile_stride(self) -> Finding:
+        message = (
+            f"{self.thread} gave wmma a stride of {counted(self.report.detail, 'element')} at"
+            f" {self.line}. For this type it must be a multiple of"
+            f" {self.op.offset // self.op.width}, which is {self.op.offset} bytes."
+        )
+        return self._finding("misaligned", message, self.names.cell(self.report.where))
+
+    def copy_in_flight(self) -> Finding:
+        cell, other = self.names.cell(self.report.where), self.names.op(self.report.other_pc)
+        copier = self.names.thread(self.report.other_thread)
+        message = (
+            f"{self._access(cell)}, while the asynchronous copy to it that"
+            f" {'it' if copier == self.thread else copier} began at {line_text(other.place)} was"
+            f" still on its way. {_ONLY_AT_ITS_WAIT}"
+        )
+        return self._finding("race", message, cell, other)
+
     def race(self) -> Finding:
         names, other = self.names, self.names.op(self.report.other_pc)
         cell, other_thread = names.cell(self.report.where), names.thread(self.report.other_thread)
@@ -233,6 +268,11 @@ class Wording:
             return (
                 f"Only one fence is missing: {self.names.thread(self.report.detail)} saw the flag"
                 " or took the lock, and then needs a __threadfence() of its own."
+            )
+        if (self.op.order | other.order) & codes.IS_DEFERRED:
+            return (
+                "An asynchronous copy may write at any time from its start to its wait, and no"
+                " barrier keeps the other access out of that time."
             )
         has_flags = any(op.kind == codes.FENCE or op.order & codes.OBSERVES for op in ops)
         if _are_one_update(self.op, other):
@@ -355,6 +395,69 @@ class Wording:
         )
         return self._finding("barrier-divergence", message)
 
+    def part_of_a_warp(self) -> Finding:
+        lane = self.report.detail
+        first = self.report.thread % self.names.launch.thread_span & -codes.WARP_SIZE
+        is_missing = first + lane >= self.m.threads_per_block
+        message = (
+            f"{self.thread} reached the tensor-core operation at {self.line} without lane {lane} of"
+            f" its warp{', which a block of this size lacks' * is_missing}. All 32 lanes must make"
+            " the same call."
+        )
+        return self._finding("barrier-divergence", message)
+
+    def different_tiles(self) -> Finding:
+        message = (
+            f"{self.thread} and {self.names.thread(self.report.other_thread)} gave wmma different"
+            f" {'strides' if self.report.detail else 'pointers'} at {self.line}. A fragment is the"
+            " whole warp's, so all of its lanes must name the same tile."
+        )
+        return self._finding("barrier-divergence", message)
+
+    def bad_barrier_id(self) -> Finding:
+        message = (
+            f"{self.thread} gave the barrier at {self.line} an id of {self.report.detail:,}. It"
+            f" must be from 0 to {codes.BARRIER_IDS - 1}."
+        )
+        return self._finding("barrier-divergence", message)
+
+    def bad_barrier_count(self) -> Finding:
+        message = (
+            f"{self.thread} gave the barrier at {self.line} a count of {self.report.detail:,}. It"
+            " counts threads in whole warps, so it must be a multiple of 32, from 32 to"
+            f" {self.names.launch.thread_span:,} in this block."
+        )
+        return self._finding("barrier-divergence", message)
+
+    def different_counts(self) -> Finding:
+        other, (own, first) = self.names.op(self.report.other_pc), divmod(self.report.detail, 2**16)
+        message = (
+            f"{self.thread} gave the barrier at {self.line} a count of {own:,}, while"
+            f" {self.names.thread(self.report.other_thread)} gave it {first:,} at"
+            f" {line_text(other.place)}. All who meet at a barrier must give the same count."
+        )
+        return self._finding("barrier-divergence", message, other=other)
+
+    def count_never_met(self) -> Finding:
+        arrived, expected = divmod(self.report.detail, 2**16)
+        message = (
+            f"{self.thread} waits at {self.line} for {expected:,} threads to reach its barrier, and"
+            f" {arrived:,} have."
+        )
+        if self.report.kind == codes.COUNT_HAS_LEFT:
+            return self._finding("barrier-divergence", f"{message} The rest have left the kernel.")
+        return self._finding("deadlock", f"{message} The rest wait elsewhere.")
+
+    def phase_never_ends(self) -> Finding:
+        cell, missing = self.names.cell(self.report.where), self.report.detail
+        lack = f"still expects {counted(missing, 'arrival')}" if missing else "expects other bytes"
+        message = (
+            f"{self.thread} waits at {self.line} for the barrier in {cell or 'shared memory'},"
+            f" which {lack if missing >= 0 else 'was never initialised'}. All other threads of its"
+            " block wait too, or have left."
+        )
+        return self._finding("deadlock", message, cell)
+
     def stuck(self) -> Finding:
         if self.op.kind != codes.POLL or self.op.variant == codes.WEAK:
             place = self.op.loop or self.op.place
@@ -428,7 +531,10 @@ _WORDINGS: dict[int, Callable[[Wording], Finding | str]] = {
     codes.NEAR_CUDA_STACK: Wording.near_cuda_stack,
     codes.STACK_OVERFLOW: Wording.stack_overflow,
     codes.MISALIGNED: Wording.misaligned,
+    codes.MISALIGNED_TILE: Wording.misaligned_tile,
+    codes.BAD_TILE_STRIDE: Wording.bad_tile_stride,
     codes.RACE: Wording.race,
+    codes.COPY_IN_FLIGHT: Wording.copy_in_flight,
     codes.STALE_CACHE: Wording.stale_cache,
     codes.UNSET: Wording.unset,
     codes.PROVEN_BY_COMPILER: Wording.proven_by_compiler,
@@ -440,6 +546,14 @@ _WORDINGS: dict[int, Callable[[Wording], Finding | str]] = {
     codes.MASK_NAMES_ABSENT: Wording.mask_names_absent,
     codes.BAD_SHUFFLE_WIDTH: Wording.bad_shuffle_width,
     codes.BAD_SHUFFLE_STEP: Wording.bad_shuffle_step,
+    codes.PART_OF_A_WARP: Wording.part_of_a_warp,
+    codes.DIFFERENT_TILES: Wording.different_tiles,
+    codes.BAD_BARRIER_ID: Wording.bad_barrier_id,
+    codes.BAD_BARRIER_COUNT: Wording.bad_barrier_count,
+    codes.DIFFERENT_COUNTS: Wording.different_counts,
+    codes.COUNT_HAS_LEFT: Wording.count_never_met,
+    codes.COUNT_NEVER_MET: Wording.count_never_met,
+    codes.PHASE_NEVER_ENDS: Wording.phase_never_ends,
     codes.STUCK: Wording.stuck,
     codes.ENDLESS: Wording.endless,
     codes.FAILED_ASSERT: Wording.failed_assert,

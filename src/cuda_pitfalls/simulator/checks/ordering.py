@@ -197,6 +197,24 @@ def on_warp_sync(m: Machine, named: int) -> None:
 
 
 @rare
+def on_arrival(m: Machine, lanes: int, gathered: int) -> int:
+    """What a barrier has gathered, once it has all that these lanes have done or know of."""
+    known = _join_lanes(m, m.warp.knowledge.known, lanes, 0)
+    return _join(m, gathered, _cover(m, lanes, known) | lanes)
+
+
+@rare
+def on_departure(m: Machine, lanes: int, gathered: int) -> None:
+    known = m.warp.knowledge.known
+    while lanes and gathered:
+        before = known[first_lane(lanes)]
+        alike = lanes & lanes_equal(known, before)
+        lanes &= ~alike
+        set_lanes(known, alike, _join(m, before, gathered))
+        m.block.has_news = 1
+
+
+@rare
 def on_fence(m: Machine, lanes: int, order: int) -> None:
     mine = m.warp.knowledge
     while lanes:

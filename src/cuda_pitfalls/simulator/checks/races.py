@@ -26,7 +26,7 @@ from cuda_pitfalls.simulator.checks.ordering import (
     unknown_lanes,
 )
 from cuda_pitfalls.simulator.checks.reports import ranked_report
-from cuda_pitfalls.simulator.checks.trace import note, watched_lane
+from cuda_pitfalls.simulator.checks.trace import note_race, watched_lane
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import (
@@ -38,7 +38,9 @@ from cuda_pitfalls.simulator.native.primitives import (
     scramble,
 )
 from cuda_pitfalls.simulator.state import codes
-from cuda_pitfalls.simulator.state.records import History, Machine, Report
+from cuda_pitfalls.simulator.state.records import Copy, History, Machine, Report
+
+_TOP_RANK = 2 * IN_GRID + 2
 
 
 @native
@@ -85,6 +87,9 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
     if _is_ordered(m, stamp, lane):
         return False
     pc, access = pc_of(m, stamp), m.access
+    is_own_warp = thread_of(m, stamp) & -codes.WARP_SIZE == m.warp.first_thread
+    if is_own_warp and m.rows[pc].order & m.rows[access.pc].order & codes.BY_WHOLE_WARP:
+        return False
     is_strong_write = earlier_class != codes.WRITE and m.rows[pc].kind != codes.LOAD
     if is_strong_write and m.rows[pc].access != codes.WRITE and _was_observed(m, stamp, cell, lane):
         return False
@@ -101,16 +106,9 @@ def _judge(m: Machine, stamp: int, earlier_class: int, rule: int, cell: int, lan
     found.detail = -1  # or the thread whose own fence is all that is missing
     if m.orders and found.address == m.last_report.address and lacks_only_a_fence(m, stamp, lane):
         found.detail = thread
-    if (
-        not m.orders
-        and other & -codes.WARP_SIZE != m.warp.first_thread
-        and not watched_lane(m)
-        and m.rows[pc].access <= codes.WRITE
-    ):
+    if not (m.orders or is_own_warp or watched_lane(m)) and m.rows[pc].access <= codes.WRITE:
         m.last_race = m.last_report
-    if m.trace.thread_count == 1:
-        note(m, codes.RACE_EVENT, access.pc, thread, address, other)
-        note(m, codes.RACE_EVENT, pc, other, address, thread)
+    note_race(m, thread, pc, other, address)
     return True
 
 
@@ -293,3 +291,20 @@ def on_access(m: Machine, access_class: int, lanes: int) -> None:
             _record_in_shared(m, access_class, witnesses, part)
         else:
             _record(m, access_class, witnesses, 0, part)
+
+
+@rare
+def on_landing(m: Machine) -> None:
+    """A copy was checked as a write when it began. It now counts as one that is made here."""
+    region = m.access.region
+    for part in range(max(m.access.width >> region.cell_shift, 1) if region.tracked else 0):
+        _record(m, codes.WRITE, m.access.lanes, 0, part)
+
+
+@rare
+def on_copy_in_flight(m: Machine, lane: int, copy: Copy) -> None:
+    """`lane` touches what a copy is bound for. No barrier orders that, even in one thread."""
+    thread, address = m.warp.first_thread + lane, m.access.addresses[lane]
+    found = ranked_report(m, codes.COPY_IN_FLIGHT, m.access.pc, copy.pc, thread, address, _TOP_RANK)
+    found.other_thread = copy.thread
+    note_race(m, thread, copy.pc, copy.thread, address)

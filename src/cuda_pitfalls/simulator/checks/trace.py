@@ -32,6 +32,14 @@ def note(m: Machine, kind: int, pc: int, thread: int, address: int, value: int) 
         trace.count += 1
 
 
+@inline
+def note_race(m: Machine, thread: int, other_pc: int, other: int, address: int) -> None:
+    """Between the access being made and an earlier one."""
+    if m.trace.thread_count == 1:
+        note(m, codes.RACE_EVENT, m.access.pc, thread, address, other)
+        note(m, codes.RACE_EVENT, other_pc, other, address, thread)
+
+
 @rare
 def note_access(m: Machine) -> None:
     """After the access, so that a write shows the value that it left."""

@@ -34,7 +34,7 @@ from cuda_pitfalls.simulator.state.registers import (
 
 
 @inline
-def _shadow(m: Machine, row: Row, operand: int) -> int:
+def shadow_of(m: Machine, row: Row, operand: int) -> int:
     offset = row.operands[operand]
     return m.constants + m.zero if offset < 0 else m.warp.registers + m.register_bytes + offset
 
@@ -52,12 +52,12 @@ def origin_of(m: Machine, row: Row, operand: int) -> int:
 
 @native
 def unset_bits(m: Machine, row: Row, operand: int, lane: int) -> int:
-    return get_lane(_shadow(m, row, operand), width_of(row, operand), lane)
+    return get_lane(shadow_of(m, row, operand), width_of(row, operand), lane)
 
 
 @native
 def _unset_lanes(m: Machine, row: Row, operand: int) -> int:
-    lanes, shadow, width = 0, _shadow(m, row, operand), width_of(row, operand)
+    lanes, shadow, width = 0, shadow_of(m, row, operand), width_of(row, operand)
     if width == 4:
         for lane in range(codes.WARP_SIZE):
             lanes |= (U32(shadow)[lane] != 0) << lane
@@ -76,19 +76,19 @@ def _label(m: Machine, row: Row, operand: int, origin: int) -> None:
 
 @native
 def mark(m: Machine, row: Row, operand: int, lane: int, bits: int, origin: int) -> None:
-    set_lane(_shadow(m, row, operand), width_of(row, operand), lane, bits)
+    set_lane(shadow_of(m, row, operand), width_of(row, operand), lane, bits)
     if bits:
         _label(m, row, operand, origin)
 
 
 @native
 def _mark_lanes(m: Machine, row: Row, operand: int, lanes: int, bits: int) -> None:
-    shadow, width = _shadow(m, row, operand), width_of(row, operand)
+    shadow, width = shadow_of(m, row, operand), width_of(row, operand)
     set_lanes_of(shadow, width, lanes, bits)
 
 
 @native
-def _relabel(m: Machine, row: Row, operand: int, origin: int) -> None:
+def relabel(m: Machine, row: Row, operand: int, origin: int) -> None:
     origin = origin or origin_of(m, row, operand)
     _label(m, row, operand, origin if origin and _unset_lanes(m, row, operand) else 0)
 
@@ -167,7 +167,7 @@ def _propagate(m: Machine, row: Row, pc: int, lanes: int) -> None:
             if not (origin and row.carried):
                 _mark_lanes(m, row, operand, lanes, 0)
             _mark_lanes(m, row, operand, spoiled, -1)
-            _relabel(m, row, operand, origin)
+            relabel(m, row, operand, origin)
 
 
 @rare
@@ -188,7 +188,7 @@ def before(m: Machine, pc: int, lanes: int) -> None:
     for operand in range(0 if row.kind == codes.COLLECTIVE and row.carried else row.outputs):
         if origin_of(m, row, operand):
             _mark_lanes(m, row, operand, lanes, 0)
-            _relabel(m, row, operand, 0)
+            relabel(m, row, operand, 0)
 
 
 @rare

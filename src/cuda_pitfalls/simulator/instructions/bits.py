@@ -179,3 +179,15 @@ def _permute_bytes() -> Instruction:
         return pack(*chosen)
 
     return Instruction(["b32"], ["b32"] * 3, compute, moves=[0, 1], cost=6)
+
+
+@instruction(r"widen\.shared")
+def _widen_shared() -> Instruction:
+    """The simulator's own. It gives a shared address of 32 bits the region that its tag names."""
+
+    def compute(a: Lanes, whole: Lanes) -> Lanes:
+        tag = (a + (1 << codes.SHARED_TAG_SHIFT - 1)) >> codes.SHARED_TAG_SHIFT
+        region = (tag & codes.MAX_REGIONS - 1) << codes.REGION_SHIFT
+        return (a >> codes.SPACE_SHIFT).equals(0).select(a | whole | region, a)
+
+    return Instruction(["u64"], ["u64", "u64"], compute)

@@ -106,3 +106,14 @@ def _between_floats(rounding: str, to_whole: str, flags: str, result: str, t: st
     return Instruction(
         [form.register], [source.register] * form.count, compute, rounding=on_cpu, cost=cost
     )
+
+
+@instruction(r"cvt\.(rna|rn|rz)\.tf32\.f32")
+def _to_tf32(rounding: str) -> Instruction:
+    def compute(a: Lanes) -> Lanes:
+        bits = a.view("u32")
+        nudge = {"rna": bits.like(0x1000), "rn": (bits >> 13 & 1) + 0xFFF, "rz": bits.like(0)}
+        nan = bits if rounding == "rna" else 0x7FFFFFFF
+        return a.is_nan().select(nan, bits + nudge[rounding]) & ~0x1FFF
+
+    return Instruction(["u32"], ["f32"], compute)

@@ -1,14 +1,22 @@
 """A block's life: its memory, its start, and its barriers."""
 
 from cuda_pitfalls.simulator.checks import barriers, lifetimes, ordering, unset
-from cuda_pitfalls.simulator.machine import collectives
+from cuda_pitfalls.simulator.machine import collectives, copies, counted
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.native.marks import native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import copy, fill, first_lane
 from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE
-from cuda_pitfalls.simulator.state.records import Block, Knowledge, Machine, Warp
-from cuda_pitfalls.simulator.state.registers import frame_pointers, read, write
+from cuda_pitfalls.simulator.state.records import (
+    Asynchrony,
+    Block,
+    Copy,
+    Knowledge,
+    Machine,
+    Mbarrier,
+    Warp,
+)
+from cuda_pitfalls.simulator.state.registers import frame_pointers
 
 _KNOWLEDGE_BYTES = Knowledge.stride
 
@@ -19,6 +27,9 @@ def open_slot(m: Machine, address: int) -> Block:
     block, layout = Block(address), m.layout
     block.warps = Warp(address + layout.warps)
     block.shared, block.history = address + layout.shared, address + layout.history
+    block.asynchrony = Asynchrony(address + layout.asynchrony)
+    block.bound_for, block.copies = U32(address + layout.bound_for), Copy(address + layout.copies)
+    block.mbarriers = Mbarrier(address + layout.mbarriers)
     for w in range(m.warps_per_block):
         warp = block.warps[w]
         warp.present = (1 << min(m.threads_per_block - w * WARP_SIZE, WARP_SIZE)) - 1
@@ -34,6 +45,8 @@ def start(m: Machine, block: Block, index: int) -> None:
     block.index, block.first_thread = index, index * m.warps_per_block * WARP_SIZE
     block.floor = ordering.next_moment(m)
     unset.poison(block.shared, m.shared_bytes, m.shared_bytes)
+    if m.is_asynchronous:
+        copies.forget_all(m, block)
     # The first preset registers are the block's index and its multiprocessor.
     first = U32(block.warps.registers)
     x, y, z = index % m.grid[0], index // m.grid[0] % m.grid[1], index // (m.grid[0] * m.grid[1])
@@ -59,25 +72,6 @@ def start(m: Machine, block: Block, index: int) -> None:
     block.has_knowledge = block.has_news = block.has_diverged = 0
 
 
-@rare
-def _vote_at_barrier(m: Machine) -> None:
-    """`__syncthreads_count`, `_and` and `_or`: one round to count, and one to answer."""
-    agreeing, voters = 0, 0
-    m.toil += 3 * m.threads_per_block
-    for is_answering in range(2):
-        for w in range(m.warps_per_block):
-            warp = m.warp = m.block.warps[w]
-            lanes = warp.alive
-            while lanes:
-                lane = first_lane(lanes)
-                lanes &= lanes - 1
-                row = m.rows[warp.pcs[lane]]
-                if row.outputs and is_answering:
-                    write(m, row, 0, lane, collectives.vote(row.variant, agreeing, voters))
-                elif row.outputs:
-                    agreeing, voters = agreeing + read(m, row, row.count - 1, lane), voters + 1
-
-
 @native
 def settle(m: Machine) -> bool:
     """Release the block's threads if all wait for each other. Returns whether any are alive."""
@@ -95,8 +89,10 @@ def settle(m: Machine) -> bool:
         barriers.on_barrier(m)
         ordering.on_barrier(m)
         if votes:
-            _vote_at_barrier(m)
+            collectives.vote_at_barrier(m, -1)
         for w in range(m.warps_per_block):
             resume(warps[w], warps[w].at_barrier & ALL_LANES, 1)
             warps[w].at_barrier = 0
+    elif m.is_asynchronous:
+        counted.settle(m)
     return alive != 0

@@ -1,9 +1,11 @@
 """Shuffles, votes, matches and `__syncwarp`. Each waits for the lanes that its mask names.
 
-A row's last input is that mask. Lanes may meet from different rows of the same variant.
+A row's last input is that mask. Lanes may meet from different rows of the same variant, except for
+the tensor cores.
 """
 
 from cuda_pitfalls.simulator.checks import barriers, ordering, unset
+from cuda_pitfalls.simulator.machine import tensor
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
@@ -78,6 +80,25 @@ def vote(variant: int, agreeing: int, voters: int) -> int:
     return agreeing == voters or (variant == codes.VOTE_SAME and agreeing == 0)
 
 
+@rare
+def vote_at_barrier(m: Machine, warps: int) -> None:
+    """`__syncthreads_count`, `_and` and `_or`: one round to count, and one to answer."""
+    agreeing, voters = 0, 0
+    m.toil += 3 * m.threads_per_block
+    for is_answering in range(2):
+        for w in range(m.warps_per_block):
+            warp = m.warp = m.block.warps[w]
+            lanes = warp.alive if warps >> w & 1 else 0
+            while lanes:
+                lane = first_lane(lanes)
+                lanes &= lanes - 1
+                row = m.rows[warp.pcs[lane]]
+                if row.outputs and is_answering:
+                    write(m, row, 0, lane, vote(row.variant, agreeing, voters))
+                elif row.outputs:
+                    agreeing, voters = agreeing + read(m, row, row.count - 1, lane), voters + 1
+
+
 @native
 def _tally(m: Machine, members: int, values: I64) -> None:
     leader = first_lane(members)
@@ -108,13 +129,15 @@ def _tally(m: Machine, members: int, values: I64) -> None:
 @native
 def _complete(m: Machine, members: int, named: int) -> None:
     variant, values = _row_of(m, first_lane(members)).variant, m.scratch
-    lanes = 0 if variant == codes.SYNC else members
+    lanes = members if codes.SYNC < variant < codes.AGREE_ON_TILE else 0
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         values[lane] = read(m, _row_of(m, lane), _row_of(m, lane).outputs, lane)
     if variant == codes.SYNC:
         ordering.on_warp_sync(m, named | members)
+    elif variant >= codes.AGREE_ON_TILE:
+        tensor.operate(m, m.warp.pcs[first_lane(members)], members)
     elif variant >= codes.SHUFFLE_INDEX:
         _shuffle(m, members, values)
     else:
@@ -132,7 +155,8 @@ def settle(m: Machine, by_force: bool) -> None:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         row = _row_of(m, lane)
-        keys[lane] = row.variant << 32 | read(m, row, row.count - 1, lane)
+        meeting = row.variant + (warp.pcs[lane] if row.variant >= codes.AGREE_ON_TILE else 0) * 32
+        keys[lane] = meeting << 32 | read(m, row, row.count - 1, lane)
     lanes = warp.at_collective
     while lanes:
         lane = first_lane(lanes)
@@ -142,7 +166,8 @@ def settle(m: Machine, by_force: bool) -> None:
         if omitted:
             barriers.on_omitted_caller(m, warp.pcs[first_lane(omitted)], first_lane(omitted), named)
         elif absent and by_force:
-            barriers.on_absent_lane(m, lane, first_lane(absent), named)
+            if _row_of(m, lane).variant < codes.AGREE_ON_TILE:  # those have a rule of their own
+                barriers.on_absent_lane(m, lane, first_lane(absent), named)
             lanes = 0
         elif absent:
             continue

@@ -2,7 +2,7 @@
 
 from cuda_pitfalls.simulator.checks import ordering, stack, trace, unset
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.machine import collectives, heap, waiting
+from cuda_pitfalls.simulator.machine import collectives, copies, heap, mbarriers, waiting
 from cuda_pitfalls.simulator.machine.groups import make_ready, park
 from cuda_pitfalls.simulator.machine.memory import access_memory, confine
 from cuda_pitfalls.simulator.native.marks import native, rare
@@ -77,13 +77,16 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
     """Returns the lanes that go on to the next row."""
     row, warp = m.rows[pc], m.warp
     kind = row.kind
-    if kind == codes.BARRIER or kind == codes.EXIT:
+    if kind == codes.BARRIER or kind == codes.EXIT or kind == codes.COUNTED_BARRIER:
         if m.trace.capacity:
             event = codes.EXIT_EVENT if kind == codes.EXIT else codes.BARRIER_EVENT
             trace.note(m, event, pc, warp.first_thread + first_lane(lanes), 0, lanes)
         if kind == codes.BARRIER:
             set_lanes(warp.pcs, lanes, pc)
             warp.at_barrier |= lanes
+        elif kind == codes.COUNTED_BARRIER:
+            set_lanes(warp.pcs, lanes, pc)
+            warp.at_counted |= lanes
         else:
             warp.alive &= ~lanes
             m.work_at_last_exit, m.toil = m.work, 0
@@ -109,6 +112,12 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
         unset.on_undefine(m, pc, lanes)
     elif kind == codes.FENCE:
         ordering.on_fence(m, lanes, row.order)
+    elif kind == codes.MBARRIER:
+        return mbarriers.operate(m, pc, lanes)
+    elif kind == codes.COMMIT_COPIES:
+        copies.commit(m, lanes)
+    elif kind == codes.AWAIT_COPIES:
+        copies.land(m, lanes, 0, row.offset)
     elif kind == codes.CLOCK:
         m.time += _CYCLES_PER_READING
         m.changes += 1

@@ -11,6 +11,7 @@ from cuda_pitfalls.simulator.checks import (
     unset,
 )
 from cuda_pitfalls.simulator.checks.reports import report
+from cuda_pitfalls.simulator.machine import copies
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64
 from cuda_pitfalls.simulator.native.primitives import (
@@ -332,6 +333,8 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
             continue
         lanes &= ~inside & ALL_LANES
         access.lanes = inside
+        if m.is_asynchronous and access.space == codes.SHARED and copies.intercept(m, row):
+            continue
         failed = _move(m, row, inside)
         if row.kind == codes.STORE and m.warp.unset_slots:
             unset.on_unset_store(m, inside)

@@ -13,6 +13,8 @@ ALLOCATION_SHIFT, MAX_ALLOCATIONS, HEAP_MIDDLE = 40, 1 << 20, 1 << 39
 FRAME_SHIFT, FRAME_UNIT, FRAME_MASK, LOCAL_MIDDLE = 32, 16, 0xFFFF, 1 << 31
 # Where threads may pass local addresses to each other, each adds its mark above any real offset.
 OWNER_SHIFT, OWNER_MARKS = 20, 2039
+# Inline PTX cuts a shared address to 32 bits, so it has its region a second time, within those.
+SHARED_TAG_SHIFT = 20
 
 # What a row does.
 (
@@ -39,10 +41,14 @@ OWNER_SHIFT, OWNER_MARKS = 20, 2039
     ACCUSE,
     CONFINE,
     GROW_STACK,
+    COUNTED_BARRIER,
+    MBARRIER,
+    COMMIT_COPIES,
+    AWAIT_COPIES,
     UNSUPPORTED,
-) = range(24)
+) = range(28)
 
-# Variants of BARRIER and COLLECTIVE.
+# Variants of BARRIER, COUNTED_BARRIER and COLLECTIVE. The last three are the tensor cores'.
 (
     SYNC,
     VOTE_ALL,
@@ -58,7 +64,15 @@ OWNER_SHIFT, OWNER_MARKS = 20, 2039
     SHUFFLE_DOWN,
     SHUFFLE_XOR,
     ACTIVE_MASK,
-) = range(14)
+    ARRIVE_ONLY,
+    AGREE_ON_TILE,
+    PERMUTE,
+    MULTIPLY,
+) = range(18)
+BARRIER_IDS = 16
+
+# Variants of MBARRIER. To TIE is to have its phase bring the thread's copies in flight.
+INITIALISE, ARRIVE, DROP, EXPECT_BYTES, TIE, TEST = range(6)
 
 # Variants of COMPUTE: how unset bits pass from its inputs to its result.
 MIXES_BITS, MOVES_BITS, ANDS_BITS, ORS_BITS, XORS_BITS, COPIES = range(6)
@@ -84,6 +98,9 @@ ACCESS_CLASSES = 9
 # Bits of `Row.order`. A load that READS_BACK takes what its own statement has just stored.
 ACQUIRES, RELEASES, WHOLE_DEVICE, OBSERVES, READ_ONLY_CACHE, READS_BACK = 1, 2, 4, 8, 16, 32
 CONTINUES = 64  # in the next row: no other warp comes between the parts of a vector
+# A store that IS_DEFERRED is an asynchronous copy's. An access BY_WHOLE_WARP is wmma's, which does
+# not say what lane makes it.
+IS_DEFERRED, BY_WHOLE_WARP = 128, 256
 
 # Schedules. In the second, each block, warp and lane takes the turns of its neighbour. In the
 # third, the lanes that call `__activemask()` together are told that they came in two groups.
@@ -120,7 +137,10 @@ USUAL, ROTATED, SPLIT = range(3)
     PAST_CUDA_STACK,
     NEAR_CUDA_STACK,
     MISALIGNED,
+    MISALIGNED_TILE,
+    BAD_TILE_STRIDE,
     RACE,
+    COPY_IN_FLIGHT,
     STALE_CACHE,
     UNSET,
     PROVEN_BY_COMPILER,
@@ -132,13 +152,21 @@ USUAL, ROTATED, SPLIT = range(3)
     MASK_NAMES_ABSENT,
     BAD_SHUFFLE_WIDTH,
     BAD_SHUFFLE_STEP,
+    PART_OF_A_WARP,
+    DIFFERENT_TILES,
+    BAD_BARRIER_ID,
+    BAD_BARRIER_COUNT,
+    DIFFERENT_COUNTS,
+    COUNT_HAS_LEFT,
+    COUNT_NEVER_MET,
+    PHASE_NEVER_ENDS,
     STUCK,
     ENDLESS,
     FAILED_ASSERT,
     TRAP_REACHED,
     HEAP_FULL,
     HISTORY_FULL,
-) = range(29)
+) = range(40)
 MAX_REPORTS, MAX_ORIGINS = 256, 256
 
 # What an event in the trace is.

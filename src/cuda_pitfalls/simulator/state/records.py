@@ -2,15 +2,17 @@
 
 from typing import Annotated
 
-from cuda_pitfalls.simulator.native.pointers import I64, U8, U32, Struct
+from cuda_pitfalls.simulator.native.pointers import I64, U8, U16, U32, Struct
 from cuda_pitfalls.simulator.state.codes import (
     ACCESS_CLASSES,
+    BARRIER_IDS,
     LISTS_REMEMBERED,
     MAX_OPERANDS,
     WARP_SIZE,
 )
 
 PerLane = Annotated[I64, WARP_SIZE]
+_MATRIX_ELEMENTS, _FRAGMENT_BYTES = 512, 8 * 4 * WARP_SIZE  # at most
 
 
 class Row(Struct):
@@ -18,7 +20,7 @@ class Row(Struct):
 
     kind: int
     cost: int
-    handler: int
+    handler: int  # or the address of a Permutation or a Product
     target: int
     otherwise: int
     operands: Annotated[I64, MAX_OPERANDS]  # outputs, then inputs
@@ -34,6 +36,57 @@ class Row(Struct):
     order: int
     barred: int  # a bit per space that this kind of access cannot reach
     living: U32  # per local region: its frame plus 1, or 0 if it is out of scope here
+
+
+class Permutation(Struct):
+    """Deals pieces of a warp's registers out anew. Pieces count lane by lane, then by register."""
+
+    outputs: int
+    inputs: int
+    piece_bytes: int
+    sources: Annotated[U16, _FRAGMENT_BYTES]  # per piece of the outputs
+
+
+class Fragment(Struct):
+    """How a matrix lies in a warp's registers."""
+
+    registers: int
+    bits: int
+    exponent_bits: int  # 0 for whole numbers
+    fraction_bits: int  # any below these are ignored
+    is_signed: int
+    pieces: Annotated[U16, _MATRIX_ELEMENTS]  # per element, row by row; for `b`, by column
+
+
+class Product(Struct):
+    """a b + c, which lies as `c` does. `a` is m by k. The record begins as a Permutation does."""
+
+    outputs: int
+    inputs: int
+    m: int
+    n: int
+    k: int
+    step: int  # how many products are added between two roundings
+    saturates: int
+    a: Fragment
+    b: Fragment
+    c: Fragment
+
+
+class Factor(Struct):
+    """A matrix, taken apart."""
+
+    significands: Annotated[I64, _MATRIX_ELEMENTS]
+    exponents: Annotated[I64, _MATRIX_ELEMENTS]
+
+
+class Workbench(Struct):
+    """Where a tensor-core instruction is worked out."""
+
+    a: Annotated[Factor, 1]
+    b: Annotated[Factor, 1]
+    inputs: Annotated[U8, 3 * _FRAGMENT_BYTES]
+    outputs: Annotated[U8, _FRAGMENT_BYTES]
 
 
 class Region(Struct):
@@ -121,6 +174,77 @@ class Flag(Struct):
     generation: int
 
 
+class Copy(Struct):
+    """Four bytes on their way to shared memory."""
+
+    next: int  # in its lane's queue
+    serial: int  # the same for the lanes of one access
+    group: int
+    pc: int
+    thread: int
+    where: int  # an address
+    value: int
+    unset_bits: int
+    origin: int
+
+
+class Tie(Struct):
+    """The copies that some lanes began up to a `serial`. It takes the room of a Copy."""
+
+    next: int
+    serial: int
+    warp: int
+    lanes: int
+
+
+class Mbarrier(Struct):
+    """What lies behind a `cuda::barrier`."""
+
+    owner: int  # its block's index plus 1, once it is initialised
+    phase: int
+    expected: int
+    pending: int
+    pending_bytes: int
+    gathered: int  # an edge to all arrivals so far,
+    released: int  # and to those of the phases that are over
+    ties: int  # of this phase
+    due_ties: int
+
+
+class CountedBarrier(Struct):
+    expected: int
+    arrived: int
+    waiting: int  # a bit per warp
+    gathered: int  # an edge
+    votes: int
+    pc: int  # of the first arrival
+    thread: int
+
+
+class Queues(Struct):
+    """Per lane of a warp, its copies in flight, and how often it has tested a phase in vain."""
+
+    first: PerLane
+    last: PerLane
+    committed: PerLane  # groups
+    tied: PerLane  # a serial
+    failures: PerLane
+    failing_since: int
+
+
+class Asynchrony(Struct):
+    """A block's asynchronous copies and barriers."""
+
+    in_flight: int
+    serial: int
+    copies_used: int
+    spare_copies: int
+    spare_count: int
+    mbarrier_changes: int
+    queues: Annotated[Queues, WARP_SIZE]  # per warp
+    counted: Annotated[CountedBarrier, BARRIER_IDS]
+
+
 class Warp(Struct):
     registers: int
     first_thread: int
@@ -130,6 +254,8 @@ class Warp(Struct):
     parked: int  # lanes that gave way to others
     at_barrier: int
     at_collective: int
+    at_counted: int
+    is_counted: int  # whether the barrier there has taken its arrival
     floor: int  # accesses stamped below this came before its last full sync
     unset_slots: int
     stalled: int  # turns that it will miss
@@ -156,14 +282,22 @@ class Block(Struct):
     has_diverged: int
     first_warp: int
     step: int
+    asynchrony: Asynchrony
+    bound_for: U32  # per word of shared memory, the Copy in flight to it, or 0
+    mbarriers: Mbarrier  # per eight bytes of shared memory
+    copies: Copy
 
 
 class BlockLayout(Struct):
     """Where each part of a resident block's memory begins."""
 
-    warps: int  # these four count from the Block
+    warps: int  # these eight count from the Block
     shared: int
     history: int
+    asynchrony: int
+    bound_for: int
+    mbarriers: int
+    copies: int
     registers: int  # the first warp's; each next warp's are `warp_bytes` further on
     warp_bytes: int
     knowledge: int  # these two count from a warp's registers
@@ -271,6 +405,7 @@ class Machine(Struct):
     syncs_warps: int
     moves_frames: int  # whether it uses the frame pointer
     marks_locals: int
+    is_asynchronous: int  # whether it has asynchronous copies, mbarriers or counted barriers
     kernel_frame: int  # the bytes of stack that it would begin with on a GPU
     # The launch.
     launch: int
@@ -282,6 +417,7 @@ class Machine(Struct):
     capacity: int
     shared_bytes: int
     layout: BlockLayout
+    copy_limit: int  # per block
     stack_bytes: int
     regions: Annotated[I64, 8]  # per space, an array of Region
     region_counts: Annotated[I64, 8]
@@ -357,3 +493,4 @@ class Machine(Struct):
     access: Access
     lists_in_order: Annotated[I64, LISTS_REMEMBERED]
     scratch: Annotated[I64, 4 * WARP_SIZE]
+    workbench: Annotated[Workbench, 1]

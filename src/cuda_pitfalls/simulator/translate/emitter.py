@@ -1,6 +1,8 @@
 """Turns the names in one function's PTX into operands, and collects its ops."""
 
+import contextlib
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from cuda_pitfalls.compiler import ptx
@@ -17,6 +19,7 @@ from cuda_pitfalls.simulator.translate.ops import (
     Register,
     Routine,
     bits_of,
+    label,
     move,
     number,
 )
@@ -65,6 +68,24 @@ class Emitter:
         result = self.new(bits)
         self.emit(codes.COMPUTE, (result,), ins, name=opcode)
         return result
+
+    def branch(self, condition: Operand, target: int) -> None:
+        onward = self.routine.numbering.label()
+        self.emit(codes.BRANCH, (), (condition,), targets=(target, onward))
+        self.routine.ops.append(label(onward))
+
+    @contextlib.contextmanager
+    def unless(self, condition: Operand) -> Iterator[None]:
+        """Lanes for which it holds skip what is emitted within."""
+        self.branch(condition, skip := self.routine.numbering.label())
+        try:
+            yield
+        finally:
+            self.routine.ops.append(label(skip))
+
+    def assign(self, register: Register, value: Operand) -> Register:
+        self.routine.ops.append(move(register, value, self.place))
+        return register
 
     def declare_registers(self, text: str) -> None:
         found = re.fullmatch(r"\.reg\s*\.(\w+)\s+(.*)", text, re.DOTALL)
@@ -138,8 +159,7 @@ class Emitter:
     def write(self, text: str, value: Operand, is_signed: bool = False) -> None:
         """A register may be wider than the value that PTX puts in it."""
         if (register := self.destination(text)) is not None:
-            value = self.resize(value, bits_of(register), is_signed)
-            self.routine.ops.append(move(register, value, self.place))
+            self.assign(register, self.resize(value, bits_of(register), is_signed))
 
 
 def listed(text: str) -> list[str]:

@@ -5,7 +5,14 @@ import re
 from cuda_pitfalls.compiler import array_markers, ptx
 from cuda_pitfalls.simulator.instructions import lookup
 from cuda_pitfalls.simulator.state import codes
-from cuda_pitfalls.simulator.translate import lower_memory, lower_warp, scopes, undefined
+from cuda_pitfalls.simulator.translate import (
+    lower_async,
+    lower_memory,
+    lower_tensor,
+    lower_warp,
+    scopes,
+    undefined,
+)
 from cuda_pitfalls.simulator.translate.emitter import (
     STACK_POINTERS,
     Emitter,
@@ -119,24 +126,15 @@ class _Lowering:
             if (key := (scope, name)) in self.labels
         )
 
-    def _branch(self, condition: Operand, target: int) -> None:
-        onward = self.e.routine.numbering.label()
-        self.e.emit(codes.BRANCH, (), (condition,), targets=(target, onward))
-        self.e.routine.ops.append(label(onward))
-
     def _guarded(self, statement: ptx.Statement) -> None:
         e, operands = self.e, ptx.operands(statement.text)
         if not statement.guard:
             self._instruction(statement.opcode, operands)
         elif statement.opcode.startswith("bra"):
-            self._branch(e.read(statement.guard, "pred"), self._label(operands[0]))
+            e.branch(e.read(statement.guard, "pred"), self._label(operands[0]))
         else:
-            skip = e.routine.numbering.label()
-            self._branch(e.read(f"!{statement.guard}", "pred"), skip)
-            try:
+            with e.unless(e.read(f"!{statement.guard}", "pred")):
                 self._instruction(statement.opcode, operands)
-            finally:
-                e.routine.ops.append(label(skip))
 
     def _instruction(self, opcode: str, operands: list[str]) -> None:
         e = self.e
@@ -154,7 +152,7 @@ class _Lowering:
         elif name == "brx":
             for case, target in enumerate(listed(self.branch_tables[operands[1]])):
                 is_case = e.compute("setp.eq.u32", 1, e.read(operands[0], "u32"), number(case, 32))
-                self._branch(is_case, self._label(target))
+                e.branch(is_case, self._label(target))
         elif name == "call":
             self._call(operands)
         elif name == "ret":
@@ -173,6 +171,12 @@ class _Lowering:
             lower_warp.elect(e, operands)
         elif name in ("bar", "barrier"):
             lower_warp.barrier(e, words, operands)
+        elif name in lower_tensor.INSTRUCTIONS:
+            lower_tensor.INSTRUCTIONS[name](e, words, operands)
+        elif name == "cp":
+            lower_async.copy(e, words, operands)
+        elif name == "mbarrier":
+            lower_async.mbarrier(e, words, operands)
         elif name == "setp":
             self._set_predicates(words, operands)
         elif name not in _NO_EFFECT:

@@ -1,6 +1,8 @@
 """Loads, stores, atomics, fences and address conversions. All pointers are generic here."""
 
 import re
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from cuda_pitfalls.compiler.ptx import literal, type_bits
 from cuda_pitfalls.simulator.instructions import lookup
@@ -38,6 +40,7 @@ _SPACE_TESTS = {
     "local": (codes.LOCAL,),
     "param": (codes.PARAMETER,),
 }
+NOT_GLOBAL, NOT_SHARED = 1 << codes.LOCAL | 1 << codes.SHARED, ~(1 << codes.SHARED)  # as `barred`
 
 
 class _Modifiers:
@@ -54,7 +57,7 @@ class _Modifiers:
         self.order |= 0 if self.in_block else codes.WHOLE_DEVICE
         self.order |= codes.READ_ONLY_CACHE if "nc" in self.words else 0
         self.barred = 1 << codes.LOCAL if self.update else 0
-        self.barred |= 1 << codes.LOCAL | 1 << codes.SHARED if "global" in self.words else 0
+        self.barred |= NOT_GLOBAL if "global" in self.words else 0
         self.is_parameter = any(word.startswith("param") for word in words)
 
     def access(self, writes: bool, is_atomic: bool = False) -> int:
@@ -71,28 +74,67 @@ def _split(text: str) -> tuple[str, int]:
 
 
 def _as_shared(e: Emitter, address: Operand) -> Operand:
-    """An address that was cut to 32 bits has lost its region, and gets all of shared memory."""
+    """An address that was cut to 32 bits gets its region back."""
     if isinstance(address, Fixed) and address.source == ADDRESS:
         return address
     whole = Fixed(ADDRESS, 64, address_of(codes.SHARED, WHOLE))
-    return e.compute("or.b64", 64, e.resize(address, 64), whole)
+    return e.compute("widen.shared", 64, e.resize(address, 64), whole)
 
 
-def _address(e: Emitter, modifiers: _Modifiers, text: str) -> tuple[Operand, int]:
+def address_in(e: Emitter, text: str, is_shared: bool) -> tuple[Operand, int]:
+    """A base and an offset."""
     name, offset = _split(text)
     if (absolute := literal(name, "u64")) is not None:
         return number(absolute, 64), offset
     address = e.locate(f"{name}+{offset}")
     offset = 0 if isinstance(address, Fixed) else offset
-    if modifiers.words & {"shared", "shared::cta"}:
-        address = _as_shared(e, address)
-    return e.resize(address, 64), offset
+    return e.resize(_as_shared(e, address) if is_shared else address, 64), offset
+
+
+def names_shared(words: Iterable[str]) -> bool:
+    return not {"shared", "shared::cta"}.isdisjoint(words)
+
+
+def emit_vector(
+    e: Emitter,
+    kind: int,
+    address: Operand,
+    offset: int,
+    outs: Sequence[Operand],
+    sources: Sequence[Sequence[Operand]],
+    width: int = 4,
+    order: int = 0,
+    **fields: Any,
+) -> None:
+    """One op per element, the first of which needs the whole one's alignment."""
+    count = len(outs or sources[0])
+    for i in range(count):
+        e.emit(
+            kind,
+            tuple(outs[i : i + 1]),
+            (address, *(group[i] for group in sources)),
+            width=width,
+            alignment=width if i else width * count,
+            offset=offset + i * width,
+            order=order | codes.CONTINUES * (i < count - 1),
+            is_continuation=i > 0,
+            **fields,
+        )
+
+
+def move_words(
+    e: Emitter, kind: int, address: Operand, offset: int, words: Sequence[Operand], **fields: int
+) -> None:
+    """A plain load or store."""
+    if kind == codes.LOAD:
+        emit_vector(e, kind, address, offset, words, (), access=codes.READ, **fields)
+    else:
+        emit_vector(e, kind, address, offset, (), [words], access=codes.WRITE, **fields)
 
 
 def access(
     e: Emitter, parameters: Parameters, name: str, words: list[str], operands: list[str]
 ) -> None:
-    """A vector becomes one op per element, the first of which needs the whole one's alignment."""
     modifiers = _Modifiers(words)
     t, width = modifiers.type, modifiers.width
     results = listed(operands.pop(0)) if name in ("ld", "ldu", "atom") else []
@@ -110,28 +152,19 @@ def access(
             else:
                 values.append(parameters.read(base, start + i * width, width))
     else:
-        address, start = _address(e, modifiers, operands[0])
+        address, start = address_in(e, operands[0], names_shared(words))
         kind = codes.STORE if name == "st" else codes.ATOMIC if modifiers.update else codes.LOAD
         update = f"update.{modifiers.update}.{t}" if modifiers.update not in ("", "cas") else ""
         if update and not lookup(update):
             raise UnsupportedError
-        for i in range(count):
-            outs = () if kind == codes.STORE else (e.new(8 * width),)
-            values += outs
-            e.emit(
-                kind,
-                outs,
-                (address, *(group[i] for group in sources)),
-                name=update,
-                variant=codes.COMPARE_AND_SWAP if modifiers.update == "cas" else codes.UPDATE,
-                width=width,
-                alignment=width if i else width * count,
-                offset=start + i * width,
-                access=modifiers.access(kind != codes.LOAD, kind == codes.ATOMIC),
-                order=modifiers.order | codes.CONTINUES * (i < count - 1),
-                barred=modifiers.barred,
-                is_continuation=i > 0,
-            )
+        values = [e.new(8 * width) for _ in range(0 if kind == codes.STORE else count)]
+        emit_vector(
+            *(e, kind, address, start, values, sources, width, modifiers.order),
+            name=update,
+            variant=codes.COMPARE_AND_SWAP if modifiers.update == "cas" else codes.UPDATE,
+            access=modifiers.access(kind != codes.LOAD, kind == codes.ATOMIC),
+            barred=modifiers.barred,
+        )
     for text, value in zip(results, values, strict=False):
         e.write(text, e.compute("cvt.s16.s8", 16, value) if t == "s8" else value, t[0] == "s")
 

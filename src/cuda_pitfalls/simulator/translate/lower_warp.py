@@ -3,7 +3,7 @@
 from cuda_pitfalls.compiler.ptx import literal, type_bits
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.emitter import Emitter, UnsupportedError, listed
-from cuda_pitfalls.simulator.translate.ops import Operand, number
+from cuda_pitfalls.simulator.translate.ops import number
 
 # Per opcode, less its type: the variant, and the types of its outputs and of its inputs before the
 # mask. "" stands for the opcode's own type.
@@ -24,7 +24,13 @@ _COLLECTIVES = {
         for name in ("add", "min", "max", "and", "or", "xor")
     },
 }
-_BARRIER_VOTES = {"popc": codes.VOTE_COUNT, "and": codes.VOTE_ALL, "or": codes.VOTE_ANY}
+_BARRIERS = {
+    "sync": codes.SYNC,
+    "arrive": codes.ARRIVE_ONLY,
+    "popc": codes.VOTE_COUNT,
+    "and": codes.VOTE_ALL,
+    "or": codes.VOTE_ANY,
+}
 
 
 def collective(e: Emitter, opcode: str, operands: list[str]) -> None:
@@ -61,20 +67,21 @@ def elect(e: Emitter, operands: list[str]) -> None:
 
 
 def barrier(e: Emitter, words: list[str], operands: list[str]) -> None:
-    """Only barriers for the whole block: one with a count of threads is refused."""
-    words = [word for word in words if word not in ("cta", "aligned")]
-    if words == ["sync"] and len(operands) == 1:
-        e.emit(codes.BARRIER, (), _identity(e, operands[0]), variant=codes.SYNC)
-    elif words[0] == "red" and len(operands) == 3:
-        result, vote = e.new(type_bits(words[2])), e.read(operands[2], "pred")
-        ins = *_identity(e, operands[1]), vote
-        e.emit(codes.BARRIER, (result,), ins, variant=_BARRIER_VOTES[words[1]])
-        e.write(operands[0], result)
-    else:
+    """One with an id of its own is counted too, since warps may reach it at different places."""
+    action, *rest = (word for word in words if word not in ("cta", "aligned"))
+    if (variant := _BARRIERS.get(rest[0] if action == "red" else action)) is None:
         raise UnsupportedError
-
-
-def _identity(e: Emitter, barrier_id: str) -> tuple[Operand, Operand]:
-    """Its id, and a place for the number that `passes` gives it."""
-    is_fixed = literal(barrier_id, "u32") is not None
-    return e.resize(e.read(barrier_id, "u64" if is_fixed else "u32"), 64), number(0, 64)
+    result = operands.pop(0) if action == "red" else ""
+    outs = (e.new(type_bits(rest[1])),) if result else ()
+    votes = (e.read(operands.pop(), "pred"),) if result else ()
+    fixed_id = literal(operands[0], "u32")
+    if fixed_id or operands[1:]:
+        count = e.read(operands[1], "u32") if operands[1:] else number(-1, 64)
+        ins = e.read(operands[0], "u32"), count, *votes
+        e.emit(codes.COUNTED_BARRIER, outs, ins, variant=variant)
+    else:
+        barrier_id = e.resize(e.read(operands[0], "u32" if fixed_id is None else "u64"), 64)
+        # The second input is a place for the number that `passes` gives it.
+        e.emit(codes.BARRIER, outs, (barrier_id, number(0, 64), *votes), variant=variant)
+    for value in outs:
+        e.write(result, value)

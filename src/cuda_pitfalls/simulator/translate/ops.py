@@ -48,6 +48,7 @@ class Op:
     access: int = 0
     order: int = 0
     barred: int = 0
+    table: int = 0  # the address of its Permutation or Product
     living: Living = ()
     is_continuation: bool = False  # a later element of a vector access
     loop: Place | None = None  # the loop to blame if this op is still running when time is up

@@ -70,7 +70,7 @@ class _Rewriter:
         elif op.kind == codes.COMPUTE and len(op.ins) == 2:
             if op.name in ("add.s64", "add.u64", "add.s32"):
                 self._simplify_sum(op)
-            elif op.name == "or.b64" and all(
+            elif op.name == "widen.shared" and all(
                 isinstance(x, Fixed) and x.source == ADDRESS for x in op.ins
             ):
                 op.name, op.ins = "mov.b64", op.ins[:1]

@@ -35,9 +35,10 @@ class Translation:
     reach: reach.Reach
     stack_bytes: int
     recurses: bool
-    orders: bool  # whether it has fences, acquire, release or partial warp syncs
+    orders: bool  # whether it has fences, acquire, release, or syncs of part of a warp or block
     polls: bool  # whether it has a loop that may wait for another thread
     syncs_warps: bool
+    is_asynchronous: bool  # whether it has asynchronous copies, mbarriers or counted barriers
     marks_locals: bool  # whether a local variable's address tells its thread
     cuda_frames: Mapping[str, int]  # the bytes of stack that a GPU gives each function, if asked
 
@@ -97,6 +98,7 @@ def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -
         orders,
         polls,
         syncs_warps,
+        any(map(_is_asynchronous, code.ops)),
         marks_locals,
         cuda_frames,
     )
@@ -123,10 +125,16 @@ def _syncs_warp(op: Op) -> bool:
     return op.kind == codes.COLLECTIVE and op.variant == codes.SYNC
 
 
+def _is_asynchronous(op: Op) -> bool:
+    is_deferred = bool(op.order & codes.IS_DEFERRED)
+    return is_deferred or codes.COUNTED_BARRIER <= op.kind <= codes.AWAIT_COPIES
+
+
 def _needs_order_graph(op: Op) -> bool:
     if _syncs_warp(op):
         return op.ins != (number(codes.ALL_LANES, 32),)
-    return bool(op.order & (codes.ACQUIRES | codes.RELEASES))
+    is_fence = bool(op.order & (codes.ACQUIRES | codes.RELEASES))
+    return is_fence or op.kind in (codes.COUNTED_BARRIER, codes.MBARRIER)
 
 
 def _blame_loops(graph: flow.Graph) -> None:

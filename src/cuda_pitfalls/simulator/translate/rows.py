@@ -1,6 +1,6 @@
 """Ops, as the machine's rows and its pool of constants."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,10 @@ _COSTS = {
     codes.FREE: 100,
     codes.CONFINE: 16,
     codes.GROW_STACK: 16,
+    codes.COUNTED_BARRIER: 40,
+    codes.MBARRIER: 120,
+    codes.COMMIT_COPIES: 20,
+    codes.AWAIT_COPIES: 40,
 }
 
 
@@ -95,6 +99,7 @@ def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
             ops.pop()
         pcs[name] = len(ops)
         ops += block
+    by_pc, ops = ops, _with_operand_rows(ops)
     polls = {op.offset: pc for pc, op in enumerate(ops) if op.kind == codes.POLL}
     with_handler = (codes.COMPUTE, codes.ATOMIC, codes.COLLECTIVE)
     addresses = handlers.addresses({op.name for op in ops if op.kind in with_handler and op.name})
@@ -130,7 +135,7 @@ def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
             name: [each[n] for each in described]
             for n, name in enumerate(("cost", "variant", "carried"))
         },
-        "handler": [addresses.get(op.name, 0) for op in ops],
+        "handler": [op.table or addresses.get(op.name, 0) for op in ops],
         "target": [each[0] for each in targets],
         "otherwise": [each[-1] for each in targets],
         "outputs": [len(op.outs) for op in ops],
@@ -147,7 +152,21 @@ def assemble(graph: flow.Graph, entry: int, symbols: Symbols) -> Code:
     rows[:, start : start + codes.MAX_OPERANDS] = [
         [*map(locate, each), *[0] * (codes.MAX_OPERANDS - len(each))] for each in operands
     ]
-    return Code(ops, rows, pcs[entry], register_bytes, *constants.finish(), constants.zero, living)
+    pool = constants.finish()
+    return Code(by_pc, rows, pcs[entry], register_bytes, *pool, constants.zero, living)
+
+
+def _with_operand_rows(ops: list[Op]) -> list[Op]:
+    """Fragments have more registers than a row holds, so each gets a row after the program's end.
+
+    Their own row keeps its mask, and has the pc of the first as its offset.
+    """
+    rows = list(ops)
+    for pc, op in enumerate(ops):
+        if op.table:
+            rows[pc] = replace(op, outs=(), ins=op.ins[-1:], offset=len(rows))
+            rows += (Op(codes.UNSUPPORTED, ins=(each,)) for each in (*op.outs, *op.ins[:-1]))
+    return rows
 
 
 def _describe(op: Op) -> tuple[int, int, int]:

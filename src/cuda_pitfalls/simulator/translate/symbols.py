@@ -31,6 +31,7 @@ class Area:
 
 def address_of(space: int, index: int, offset: int = 0) -> int:
     middle = _MIDDLES.get(space, codes.MIDDLE)
+    middle += index << codes.SHARED_TAG_SHIFT if space == codes.SHARED else 0
     return space << codes.SPACE_SHIFT | index << codes.REGION_SHIFT | middle + offset
 
 
