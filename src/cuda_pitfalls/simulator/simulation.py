@@ -49,11 +49,11 @@ _UNSEEN_IN_DEBUG_CODE = (
 )
 _LIBRARIES = "How the threads of a library's kernel work together is not checked."
 _FEATURES = {
-    r"^(wmma|mma|wgmma|ldmatrix|stmatrix|movmatrix)": "tensor cores",
+    r"^(wgmma|cp\..*bulk|fence\.proxy|setmaxnreg|tensormap)": "Hopper's own instructions",
+    r"^(w?mma|(ld|st|mov)matrix|tcgen05)": "tensor cores in this shape or type",
     r"^(tex|tld4|txq|suld|sust|sured|suq)": "textures and surfaces",
     r"cluster|^mapa|^getctarank": "thread block clusters",
     r"^call.* (__)?cuda": "dynamic parallelism",
-    r"^(cp\.|mbarrier)": "asynchronous copies and barriers",
 }
 
 
