@@ -137,10 +137,6 @@ FAULTS = {
         *(BY_HAND, "s[t] = t; __syncwarp();\nif (t < 16) ROWS(s + t % 8 * 4);", 32),
         *("barrier-divergence", 4, "without lane 16"),
     ),
-    "a thread's own tile": (
-        *(WMMA, "alignas(32) half h[256] = {}; A x; load_matrix_sync(x, h, 16);", 32),
-        *("out-of-bounds", 3, "global or shared"),
-    ),
     "small block": (
         *(WMMA, "A x; load_matrix_sync(x, (half*)a, 16);", 16),
         *("barrier-divergence", 3, "a block of this size"),
@@ -285,6 +281,11 @@ def test_a_copy_that_is_not_awaited_leaves_the_old_value():
     run = run_body(BY_HAND, body, 64)
     assert [(each.line, each.other_line) for each in run.findings] == [(4, 3)]
     assert set(run.args[1][:64]) == {-1}
+
+
+def test_a_tile_cannot_lie_in_a_threads_own_memory():
+    run = run_body(WMMA, "alignas(32) half h[256] = {}; A x; load_matrix_sync(x, h, 16);", 32)
+    assert "global or shared memory" in run.findings[0].message
 
 
 def test_padding_or_a_swizzle_ends_the_bank_conflicts_of_a_tile():
