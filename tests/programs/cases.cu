@@ -73,11 +73,11 @@ CASE(swapped_sides) {
     int host = 0, *x = zeros(1);
     cudaMemcpy(&host, x, 4, cudaMemcpyHostToDevice); // invalid-call: are the two swapped
 }
-CASE(second_free) {
-    int* x = zeros(1);
+template <class T> void free_twice(T* x) {
     cudaFree(x);
-    cudaFree(x); // invalid-call: had freed
+    cudaFree(x); // invalid-call (second_free): had freed
 }
+CASE(second_free) { free_twice(zeros(1)); }
 CASE(wrong_free) {
     int* x;
     cudaMallocHost(&x, 4);
@@ -290,6 +290,13 @@ CASE(many_allocations) { // prints: 4499
         cudaFree(x);
     }
     printf("%d\n", value);
+}
+
+CASE(huge_and_hardly_touched) { // prints: 3
+    int* x;
+    cudaMalloc(&x, size_t(6) << 30);
+    put<<<1, 32>>>(x + (1 << 30), 3);
+    printf("%d\n", first_of(x + (1 << 30)));
 }
 
 // The host by itself.

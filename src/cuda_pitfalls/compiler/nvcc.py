@@ -20,7 +20,10 @@ from cuda_pitfalls.compiler.tools import Said, Tools
 from cuda_pitfalls.support import cache
 from cuda_pitfalls.support.errors import CompileError, SetupError
 
-_CHECKED_HOST = "-g1,-fsanitize=address,-fsanitize-recover=address,-fno-omit-frame-pointer"
+# Some releases of addr2line give the wrong file for a template in DWARF 5.
+_CHECKED_HOST = (
+    "-gdwarf-4,-g1,-fsanitize=address,-fsanitize-recover=address,-fno-omit-frame-pointer"
+)
 # g++ would check a large function by calls, which report without asking the stub.
 _INLINE_CHECKS = "--param=asan-instrumentation-with-call-threshold=2147483647"
 _BORROWS_VARIABLE = re.compile(

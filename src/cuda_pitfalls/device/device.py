@@ -142,8 +142,12 @@ class Device:
         context = self.context
         simulator, findings = context.simulator, context.findings
         outcome = simulator.outcome() if is_complete else simulator.first.so_far()
+        # A read that has overtaken the first write finds its memory unset. The race is the cause.
+        raced = {race.later.touch.memory for race, _ in context.races.found.values()}
         for finding in outcome.findings:
-            findings.add(accounts.in_program(context, finding))
+            memory = finding.pointer and finding.pointer.buffer
+            if finding.kind != "uninitialized" or memory not in raced:
+                findings.add(accounts.in_program(context, finding))
         for race, count in context.races.found.values():
             findings.add(accounts.race_finding(context, race, count))
         return replace(outcome, findings=findings.finish(), notes=[*outcome.notes, *findings.notes])

@@ -157,6 +157,11 @@ class Memory:
         if size == 0:
             return 0
         buffer, host = self._new_buffer(size), self._context.host
+        if size > MAX_ARRAY_BYTES:
+            raise CannotSimulateError(
+                f"The program asks for {size:,} bytes of {sort.value} at once, and the simulator's"
+                f" limit is {MAX_ARRAY_BYTES:,}."
+            )
         address, window = host.reserve(size)
         host.write(address, unset_content(address, size))
         allocation = Allocation(sort, address, size, buffer, buffer.call, window, flags)
@@ -169,11 +174,6 @@ class Memory:
         assert call
         if size > self.unused_bytes:
             raise CallError(NO_MEMORY)
-        if size > MAX_ARRAY_BYTES:
-            raise CannotSimulateError(
-                f"{call_text(call)} asks for {size:,} bytes, and the simulator's limit is"
-                f" {MAX_ARRAY_BYTES:,}."
-            )
         return Buffer.of_bytes(size, call)
 
     def _place(self, buffer: Buffer) -> None:

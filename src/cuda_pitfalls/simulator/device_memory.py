@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -76,6 +77,7 @@ class _Placed:
     content: Array | None = None  # an array's lies in the arena
     set_bits: Array | None = None
     marks: Array | None = None
+    filled: int = 0  # the bytes that were given to it; those that kernels set are not counted
     element: CType | None = None
     history: Storage = field(default_factory=Storage)
 
@@ -95,7 +97,7 @@ class DeviceMemory:
         workspace.start, workspace.size = address_of(codes.GLOBAL, WORKSPACE), 64
         workspace.base = self._storage.take(workspace.size)
         self._variable_tables: dict[Module, Region] = {}
-        self._variable_bytes = 0
+        self._variable_bytes = self._filled = 0
         self._windows: list[tuple[int, int, int]] = []  # the fields of each `Window`
         self._window_table: Array | None = None
 
@@ -123,7 +125,8 @@ class DeviceMemory:
                     self._windows = [*kept, (window.start, window.stop, start - address)]
                     self._window_table = None
             case Free(buffer):
-                region = self._placed.pop(buffer).region
+                region = (placed := self._placed.pop(buffer)).region
+                self._filled -= placed.filled
                 region.size = region.tracked = region.set_bits = region.marks = 0
                 self._survey.forget(buffer)
                 self._arena.release(self._plan.layout.offsets[buffer], buffer.content.nbytes)
@@ -217,9 +220,21 @@ class DeviceMemory:
         return content
 
     def _write(self, to: Box, content: Array | int, set_bits: Array | int) -> None:
+        placed = self._find(to.memory)
+        if placed.filled < placed.region.size:
+            self._count(more := min(math.prod(to.shape), placed.region.size - placed.filled))
+            placed.filled += more
         to.of(self._content_of(to.memory))[...] = content
-        if (plane := self._placed[to.memory].set_bits) is not None:
-            to.of(plane)[...] = set_bits
+        if placed.set_bits is not None:
+            to.of(placed.set_bits)[...] = set_bits
+
+    def _count(self, size: int) -> None:
+        self._filled += size
+        if self._filled > MAX_ARRAY_BYTES:
+            raise CannotSimulateError(
+                f"The arrays are too large to check: {self._filled:,} bytes, and the simulator's"
+                f" limit is {MAX_ARRAY_BYTES:,}."
+            )
 
     def _provide_for(self, launch: Launch, program: Translation) -> None:
         self._place_variables(program.symbols)
@@ -249,6 +264,7 @@ class DeviceMemory:
     def _place_arrays(self, buffers: Sequence[Buffer]) -> None:
         plan, (offsets, size) = self._plan, self._plan.layout
         moved: Iterable[Owner] = buffers
+        self._count(sum(buffer.content.nbytes for buffer in buffers if not buffer.call))
         if size > self._arena.size:
             self._arena.grow(size, is_dense=4 * plan.array_bytes > size)
             moved = self._placed

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from cuda_pitfalls.simulator.checks import conflicts
-from cuda_pitfalls.simulator.device_memory import DeviceMemory, pointer_value
+from cuda_pitfalls.simulator.device_memory import MAX_ARRAY_BYTES, DeviceMemory, pointer_value
 from cuda_pitfalls.simulator.native.pointers import I64, U8
 from cuda_pitfalls.simulator.set_up import SetUp, words_of
 from cuda_pitfalls.simulator.state import codes
@@ -118,7 +118,7 @@ class Launcher:
         m = self.machine
         lists_witnesses = self.memory.lists_witnesses or self._set_up.lists_witnesses
         if lists_witnesses and not m.witness_limit:
-            witness_bytes = _SPARE_WITNESS_BYTES + 2 * self._plan.layout.size
+            witness_bytes = _SPARE_WITNESS_BYTES + 2 * min(self._plan.layout.size, MAX_ARRAY_BYTES)
             m.witness_limit = witness_bytes // Witnesses.stride
             m.witnesses = self._storage.records(Witnesses, m.witness_limit)
         if program.orders:

@@ -12,6 +12,7 @@ from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.printing import Printing, failed_asserts, lanes_in
 from cuda_pitfalls.simulator.set_up import MAX_RESIDENT_BYTES
 from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.storage import resident_bytes
 from cuda_pitfalls.simulator.translate.ops import Op
 from cuda_pitfalls.simulator.translate.program import Translation, translate
 from cuda_pitfalls.simulator.wording import Wording
@@ -31,6 +32,7 @@ from cuda_pitfalls.work.plan import Buffer, Free, Launch, Plan, Step
 from cuda_pitfalls.work.touches import Touch
 
 MAX_THREADS = 2**26
+_MOST_GROWTH = 10 * MAX_ARRAY_BYTES
 
 _ERRORS = {
     codes.ILLEGAL_ADDRESS: "cudaErrorIllegalAddress",
@@ -65,7 +67,8 @@ class Simulation:
         self.launcher = launching.Launcher(plan, self._card, options, optimised)
         self._findings, self.unseen_in_debug_code = Findings(), Findings()
         self.has_overflowed = False  # the simulator's own stack
-        self.steps_taken = self._array_bytes = 0
+        self.steps_taken = 0
+        self._resident_at_first = 0
         self._printed, self._complaint = bytearray(), b""
         self._refusals: dict[int, str] = {}
         self._lasting_error: str | None = None
@@ -127,8 +130,7 @@ class Simulation:
         buffers = [each for each in steps if isinstance(each, Buffer)]
         first = len(self.programs)
         numbers = range(first, first + sum(isinstance(each, Launch) for each in steps))
-        self._array_bytes += sum(each.content.nbytes for each in buffers)
-        _check_limits(self.plan, self._array_bytes, numbers)
+        _check_limits(self.plan, numbers)
         if buffers or numbers:
             programs = {number: self._translated(self.plan.launches[number]) for number in numbers}
             self.programs += programs.values()
@@ -144,8 +146,6 @@ class Simulation:
                         return error
                 elif not isinstance(step, Buffer):
                     self.launcher.memory.take(step)
-                if isinstance(step, Free):
-                    self._array_bytes -= step.buffer.content.nbytes
         return None
 
     def _translated(self, launch: Launch) -> Translation:
@@ -195,8 +195,19 @@ class Simulation:
             effort.spend(m.work - work, m.finished - finished)
             if m.status == codes.PRINTING:
                 self._print(names)
+            if m.status == codes.PAUSED:
+                self._check_growth()
             if m.status == codes.PAUSED or len(self.programs) > names.number + 1:
                 show(f"Simulating: {self._how_far(names, time.monotonic() - started)}")
+
+    def _check_growth(self) -> None:
+        """A program may allocate more than could be checked, as long as it touches less."""
+        self._resident_at_first = self._resident_at_first or resident_bytes()
+        if resident_bytes() - self._resident_at_first > _MOST_GROWTH:
+            raise CannotSimulateError(
+                "The kernels touch too much memory to check: that takes more than"
+                f" {_MOST_GROWTH >> 30} GiB."
+            )
 
     def _how_far(self, names: Names, seconds: float) -> str:
         m = self.launcher.machine
@@ -254,12 +265,7 @@ def _unsupported(op: Op, launch: Launch) -> CannotSimulateError:
     return CannotSimulateError(f"The simulator does not support {what}, {where}.")
 
 
-def _check_limits(plan: Plan, array_bytes: int, numbers: range) -> None:
-    if array_bytes > MAX_ARRAY_BYTES:
-        raise CannotSimulateError(
-            f"The arrays are too large to check: {array_bytes:,} bytes, and the simulator's"
-            f" limit is {MAX_ARRAY_BYTES:,}."
-        )
+def _check_limits(plan: Plan, numbers: range) -> None:
     for number in numbers:
         threads = plan.launches[number].block_count * plan.launches[number].threads_per_block
         if threads > MAX_THREADS and number not in plan.refusals:

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import mmap
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -20,6 +21,10 @@ _NO_RESERVE = 0x4000  # Linux's MAP_NORESERVE
 
 def address_in(array: NDArray[np.generic]) -> int:
     return int(array.__array_interface__["data"][0])
+
+
+def resident_bytes() -> int:
+    return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
 def mapped(size: int, is_dense: bool, pages: mmap.mmap | None = None) -> mmap.mmap:

@@ -21,7 +21,7 @@ ALIGNMENT = 512
 PAGE_BYTES = 2 * 2**20
 WARP_SIZE = 32
 MAX_BUFFERS = 4_000  # at one time
-_SPARE_BYTES = 32 * 2**20
+_MOST_KEPT = 64 * 2**20  # bytes that copies have brought
 HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
 
 
@@ -231,9 +231,7 @@ class Plan:
 
     def forget_contents(self, taken: int) -> None:
         """Of the first so many steps, if they have become too much to keep for a second run."""
-        while (
-            self._kept_bytes > _SPARE_BYTES + self.layout.size and self._kept_writes[0][0] < taken
-        ):
+        while self._kept_bytes > _MOST_KEPT and self._kept_writes[0][0] < taken:
             number, size = self._kept_writes.popleft()
             self.steps[number], self._kept_bytes = None, self._kept_bytes - size
 

@@ -83,8 +83,7 @@ class Session:
         while True:
             if message := self._deferred.popleft() if self._deferred else self._process.receive():
                 self._take(message)
-                if self._call_count % 1024 == 1023:
-                    show(f"Running: {self._call_count + 1:,} calls of CUDA so far")
+                show(f"Running: {self._call_count:,} calls of CUDA so far")
             elif self.device.context.order.busy:
                 self._is_idle = True
                 self._errand(self._host.facts.send_log)

@@ -1,5 +1,7 @@
 """A function's stack frame. The compiler makes it one array; the checks need each variable."""
 
+import bisect
+
 from cuda_pitfalls.compiler.debug_info import UNKNOWN
 from cuda_pitfalls.compiler.ptx import Variable
 from cuda_pitfalls.simulator.translate.ops import Fixed
@@ -27,17 +29,21 @@ class Frame:
             for offset, (name, c_type, line) in sorted(declared.items(), key=lambda item: item[0])
             if c_type.kind and c_type.total_size
         ]
-        self._arrays[variable.name] = Area("a temporary", UNKNOWN, variable.size, start), named
+        whole = Area("a temporary", UNKNOWN, variable.size, start)
+        self._arrays[variable.name] = whole, named
 
     def area_at(self, name: str, offset: int) -> Area:
+        """Outside the frame, the nearest."""
         whole, named = self._arrays[name]
         offset += whole.offset
 
         def gap(area: Area) -> int:
             return max(area.offset - offset, offset - (area.offset + area.size - 1), 0)
 
-        area = min([*named, whole], key=gap)
-        return min(named, key=gap, default=whole) if area == whole and gap(whole) else area
+        if gap(whole):
+            return min(named, key=gap, default=whole)
+        begun = bisect.bisect_right(named, offset, key=lambda area: area.offset)
+        return named[begun - 1] if begun and not gap(named[begun - 1]) else whole
 
     def address(self, name: str, offset: int) -> Fixed:
         area = self.area_at(name, offset)
