@@ -112,20 +112,20 @@ def properties(card: Card) -> dict[str, Property]:
 
 def attribute(card: Card, name: str) -> int | None:
     """By a name in cudaDeviceAttr, without its `cudaDevAttr`. None if it is unknown."""
-    return _attributes(card).get(name)
+    return attributes(card).get(name)
 
 
 @cache
-def _attributes(card: Card) -> dict[str, int]:
-    attributes: dict[str, int] = {}
+def attributes(card: Card) -> dict[str, int]:
+    found: dict[str, int] = {}
     for names, value in _facts(card).items():
         field, *words = names.split()
         name, *endings = words or [field[0].upper() + field[1:]]
         if isinstance(value, tuple):
-            attributes |= {name + end: size for end, size in zip(endings, value, strict=True)}
+            found |= {name + end: size for end, size in zip(endings, value, strict=True)}
         elif isinstance(value, int) and name != "-":
-            attributes[name] = value
-    return attributes
+            found[name] = value
+    return found
 
 
 def _facts(card: Card) -> dict[str, Property]:

@@ -2,20 +2,18 @@
 
 import contextlib
 import os
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from cuda_pitfalls.compiler.build import Build, Project, build, build_for_gpu
+from cuda_pitfalls.compiler.build import Project
 from cuda_pitfalls.device import engines
 from cuda_pitfalls.device.context import Context
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.hosts import arguments
-from cuda_pitfalls.hosts.cpp import stub
-from cuda_pitfalls.hosts.cpp.process import MAX_OUTPUT_BYTES, LimitError, Process, Sink
-from cuda_pitfalls.hosts.cpp.session import Session
+from cuda_pitfalls.hosts.cpp.executable import Executable
+from cuda_pitfalls.hosts.process import MAX_OUTPUT_BYTES, LimitError, Process, Sink
 from cuda_pitfalls.support.errors import CannotSimulateError, UsageError
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options, Outcome
@@ -29,15 +27,17 @@ class ProgramRun(Run):
     """`output` is all that it printed, on standard output and standard error."""
 
     def __init__(
-        self, made: Build, context: Context, outcome: Outcome, status: int, was_interrupted: bool
+        self,
+        context: Context,
+        outcome: Outcome,
+        status: int,
+        was_interrupted: bool,
+        text_at: Callable[[str, int], str],
     ) -> None:
         super().__init__(context.plan, context.options, outcome, [])
         self.status, self.was_interrupted = status, was_interrupted
-        self.build, self.history = made, context.history
+        self.text_at, self.history = text_at, context.history
         self.races = [race for race, _ in context.races.found.values()]
-
-    def text_at(self, file: str, line: int) -> str:
-        return self.build.text_at(file, line)
 
     def __repr__(self) -> str:
         lines = (
@@ -52,10 +52,8 @@ class Program:
     """It is built at once, by nvcc."""
 
     def __init__(self, source: str | Project, options: Sequence[str] = ()) -> None:
-        self._project = (
-            source if isinstance(source, Project) else Project.from_text(source, options)
-        )
-        self._build = build(self._project, stub.source())
+        project = source if isinstance(source, Project) else Project.from_text(source, options)
+        self._code = Executable(project)
 
     @classmethod
     def from_file(cls, *paths: str | os.PathLike[str], options: Sequence[str] = ()) -> Self:
@@ -68,7 +66,7 @@ class Program:
     @property
     def warnings(self) -> str:
         """The compiler's."""
-        return self._build.warnings
+        return self._code.warnings
 
     def __call__(
         self,
@@ -93,24 +91,24 @@ class Program:
         sink: Sink | None = None,
     ) -> ProgramRun:
         """With no `stdin` it reads this process's. A `sink` is given the output as it comes."""
-        command = [f"./{Path(self._project.names[0]).stem}", *map(_as_argument, args)]
+        words = [_as_argument(each) for each in args]
         engines.check_name(options.on)
         wants_gpu = options.on == "gpu"
         settled = engines.settled(replace(options, on="gpu" if wants_gpu else "simulator"))
         simulated = replace(settled, on="simulator", card=Card())
-        run = self._simulate(command, stdin, simulated, None if wants_gpu else sink)
+        run = self._simulate(words, stdin, simulated, None if wants_gpu else sink)
         if wants_gpu and not run.was_interrupted:
-            return self._also_on_gpu(run, command, stdin, settled, sink)
+            return self._also_on_gpu(run, words, stdin, settled, sink)
         return run
 
     def _simulate(
-        self, command: list[str], stdin: bytes | None, options: Options, sink: Sink | None
+        self, words: list[str], stdin: bytes | None, options: Options, sink: Sink | None
     ) -> ProgramRun:
         output = _Output(sink)
         with Process(
-            command, self._build.executable, stdin, output.add, options.patience, True, bool(sink)
+            self._code.command(words), stdin, output.add, options.patience, True, bool(sink)
         ) as process:
-            session = Session(self._build, process, options)
+            session = self._code.session(process, options)
             try:
                 status = session.run()
             except CannotSimulateError as error:
@@ -122,7 +120,7 @@ class Program:
             was_interrupted, outcome = True, session.device.outcome(False)
         outcome.output = output.text(options.patience)
         outcome.notes += [INTERRUPTED] * was_interrupted
-        run = ProgramRun(self._build, session.device.context, outcome, status, was_interrupted)
+        run = ProgramRun(session.device.context, outcome, status, was_interrupted, session.text_at)
         if engines.has_run_out_of_time(run):
             run.notes.append("If the program does end, raise `patience`.")
         return run
@@ -130,7 +128,7 @@ class Program:
     def _also_on_gpu(
         self,
         run: ProgramRun,
-        command: list[str],
+        words: list[str],
         stdin: bytes | None,
         options: Options,
         sink: Sink | None,
@@ -140,18 +138,17 @@ class Program:
             run.outcome.keep_off_gpu("it might hang the GPU", "With force=True it is sent anyway.")
             output.add(run.output.encode(), False)
             return run
-        with tempfile.TemporaryDirectory() as folder:
-            executable = build_for_gpu(self._project, Path(folder), card.architecture)
-            with Process(
-                command, executable, stdin, output.add, options.patience, False, bool(sink)
-            ) as process:
-                try:
-                    with contextlib.suppress(EOFError):
-                        while True:
-                            process.receive()
-                except LimitError as limit:
-                    run.notes.append(f"On the GPU the program {limit}, so it was stopped.")
-                status = process.end()
+        with (
+            self._code.command_for(card, words) as command,
+            Process(command, stdin, output.add, options.patience, False, bool(sink)) as process,
+        ):
+            try:
+                with contextlib.suppress(EOFError):
+                    while True:
+                        process.receive()
+            except LimitError as limit:
+                run.notes.append(f"On the GPU the program {limit}, so it was stopped.")
+            status = process.end()
         if status != run.status:
             run.notes.append(f"On the simulator its exit status was {run.status}.")
         run.output, run.status = output.text(options.patience), status
@@ -159,7 +156,7 @@ class Program:
         return run
 
     def __repr__(self) -> str:
-        return f"<Program {' '.join(self._project.names)}>"
+        return f"<Program {' '.join(self._code.names)}>"
 
 
 class _Output:

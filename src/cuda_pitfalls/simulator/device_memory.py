@@ -193,6 +193,10 @@ class DeviceMemory:
         regions.install(m, codes.GLOBAL, self._array_table, self._array_count)
         if table := self._variable_tables.get(module):
             regions.install(m, codes.VARIABLE, table, len(module.ptx.variables))
+            if len(self._variable_tables) > 1:  # each module's have the same addresses
+                symbols = ((module, name) for name in module.ptx.variables)
+                placed = (each for each in symbols if each in self._placed)
+                self._by_start |= {self._placed[each].region.start: each for each in placed}
         else:
             m.region_counts[codes.VARIABLE] = 0
         if self.heap:

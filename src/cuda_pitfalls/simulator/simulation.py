@@ -155,7 +155,9 @@ class Simulation:
 
     def _take(self, names: Names, show: progress.Listener) -> str | None:
         for name, mismatch in names.launch.mismatches:
-            self._findings.add(Finding("invalid-launch", None, mismatch, variable=name))
+            place = names.launch.call.place if names.launch.call else None
+            message = f"in the launch at {line_text(place)}, {mismatch}" if place else mismatch
+            self._findings.add(at_place("invalid-launch", place, message, variable=name))
         if not (refusal := self.plan.refusals.get(names.number)):
             return self._launch(names, show)
         which = f"launch {names.number + 1}" if len(self.programs) > 1 else "the launch"

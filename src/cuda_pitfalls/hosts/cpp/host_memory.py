@@ -1,8 +1,6 @@
 """A program's own memory, and AddressSanitizer's shadow of it: a byte for every eight."""
 
-import contextlib
 import mmap
-import os
 import struct
 from collections import deque
 from collections.abc import Callable
@@ -13,7 +11,8 @@ import numpy as np
 from cuda_pitfalls.device.failures import FatalCallError
 from cuda_pitfalls.device.host_side import Shortage
 from cuda_pitfalls.hosts.cpp import stub
-from cuda_pitfalls.support.errors import CannotSimulateError, SetupError
+from cuda_pitfalls.hosts.process_memory import ProcessMemory
+from cuda_pitfalls.support.errors import CannotSimulateError
 from cuda_pitfalls.support.rounding import divide_up, round_up
 from cuda_pitfalls.work.calls import Place
 from cuda_pitfalls.work.plan import Array
@@ -41,7 +40,7 @@ class Facts(NamedTuple):
     fflush: int
 
 
-class HostMemory:
+class HostMemory(ProcessMemory):
     def __init__(
         self,
         pid: int,
@@ -50,39 +49,8 @@ class HostMemory:
         place_of: Callable[[bytes], Place | None],
     ) -> None:
         self.facts, self._errand, self._place_of = facts, errand, place_of
-        try:
-            self._file = os.open(f"/proc/{pid}/mem", os.O_RDWR)
-        except OSError as error:
-            raise SetupError(
-                f"This system does not let a process read its child's memory: {error.strerror}."
-            ) from None
+        super().__init__(pid)
         self._slots = deque(range(_SLOTS))
-
-    def close(self) -> None:
-        os.close(self._file)
-
-    def peek(self, address: int, size: int) -> bytes:
-        """Fewer bytes where the memory ends."""
-        try:
-            return os.pread(self._file, size, address)
-        except (OSError, OverflowError):
-            return b""
-
-    def read(self, address: int, size: int) -> Array:
-        content = np.zeros(size, np.uint8)
-        with contextlib.suppress(OSError):  # an overrun has been reported
-            os.preadv(self._file, [content.data], address)
-        return content
-
-    def write(self, address: int, content: Array) -> None:
-        with contextlib.suppress(OSError):
-            os.pwrite(self._file, np.ascontiguousarray(content).data, address)
-
-    def poke(self, address: int, content: bytes) -> bool:
-        try:
-            return os.pwrite(self._file, content, address) == len(content)
-        except (OSError, OverflowError):
-            return False
 
     def unpack(self, layout: str, address: int, what: str) -> tuple[int, ...]:
         content = self.peek(address, size := struct.calcsize(layout))

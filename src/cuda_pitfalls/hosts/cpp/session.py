@@ -15,8 +15,8 @@ from cuda_pitfalls.device.failures import CallError, FatalCallError
 from cuda_pitfalls.hosts.cpp import mishaps, stub
 from cuda_pitfalls.hosts.cpp.calls import HostCall
 from cuda_pitfalls.hosts.cpp.host_memory import Facts, HostMemory
-from cuda_pitfalls.hosts.cpp.process import LimitError, Message, Process
 from cuda_pitfalls.hosts.cpp.runtime import Runtime, code_of
+from cuda_pitfalls.hosts.process import LimitError, Message, Process
 from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import SetupError
 from cuda_pitfalls.work.calls import Place, line_text
@@ -37,6 +37,7 @@ class _CrashError(Exception):
 class Session:
     def __init__(self, build: Build, process: Process, options: Options) -> None:
         self._build, self._process, self._options = build, process, options
+        self.text_at = build.text_at
         self._rows, self._calls, self._unplaced = (
             stub.rows(),
             dict[object, HostCall](),

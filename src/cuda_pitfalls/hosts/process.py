@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
@@ -22,7 +22,7 @@ BUSY_SECONDS, ASLEEP_SECONDS, MAX_OUTPUT_BYTES = 20, 10, 8 * 2**20  # each times
 Sink: TypeAlias = Callable[[bytes, bool], object]  # is told whether they are of standard error
 
 _TICK = 0.05
-_HEAD = struct.Struct("<IIQ")
+HEAD = struct.Struct("<IIQ")
 _SANITIZER = (
     "halt_on_error=0 detect_leaks=0 symbolize=0 suppress_equal_pcs=0 print_legend=0"
     " handle_segv=0 handle_sigbus=0 handle_sigfpe=0 handle_sigill=0 allow_user_segv_handler=1"
@@ -39,6 +39,11 @@ class Message(NamedTuple):
     body: bytes
 
 
+class Command(NamedTuple):
+    words: list[str]
+    executable: Path
+
+
 class LimitError(Exception):
     """The message says what the program did, after the words "the program"."""
 
@@ -48,8 +53,7 @@ class Process:
 
     def __init__(
         self,
-        command: Sequence[str],
-        executable: Path,
+        command: Command,
         stdin: bytes | None,
         sink: Sink,
         patience: float,
@@ -66,8 +70,8 @@ class Process:
             given.write(stdin or b"")
             given.seek(0)
             self._child = subprocess.Popen(
-                command,
-                executable=executable,
+                command.words,
+                executable=command.executable,
                 stdin=None if stdin is None else given,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if separates_errors else subprocess.STDOUT,
@@ -108,8 +112,7 @@ class Process:
             os.killpg(self.pid, signal.SIGKILL)
             self._child.wait()
             with contextlib.suppress(LimitError):
-                while ready := [each for each, _ in self._poll.poll(0) if each in self._pipes]:
-                    self._take_output(ready[0])
+                self._drain()
         status = self._child.wait()
         return 128 - status if status < 0 else status
 
@@ -121,11 +124,11 @@ class Process:
                 if descriptor in self._pipes:
                     self._take_output(descriptor)
                 elif data := self._calls.recv(2**16):
-                    kind, count, thread = _HEAD.unpack_from(data)
-                    end = _HEAD.size + 8 * count
+                    kind, count, thread = HEAD.unpack_from(data)
+                    end = HEAD.size + 8 * count
                     if kind >= stub.FIRST_CALL:
                         self._busy_since = None
-                    return Message(kind, thread, data[_HEAD.size : end], data[end:])
+                    return Message(kind, thread, data[HEAD.size : end], data[end:])
                 else:
                     self._poll.unregister(descriptor)
                     self._wait_briefly()
@@ -141,6 +144,16 @@ class Process:
     def answer(self, message: Message, value: int) -> None:
         self._send(self._calls if message.thread else self._errands, [value])
 
+    def reply(self, data: bytes) -> None:
+        with contextlib.suppress(ConnectionError):
+            self._calls.send(data)
+
+    def insert_output(self, output: bytes, errors: bytes) -> None:
+        """After all that it has printed so far."""
+        self._drain()
+        self._pass_on(output, False)
+        self._pass_on(errors, True)
+
     def send_errand(self, function: int, *arguments: int) -> None:
         self._send(self._errands, [function, *arguments, *[0] * (6 - len(arguments))])
 
@@ -155,11 +168,18 @@ class Process:
                 return
             time.sleep(0.0002)
 
+    def _drain(self) -> None:
+        while ready := [each for each, _ in self._poll.poll(0) if each in self._pipes]:
+            self._take_output(ready[0])
+
     def _take_output(self, descriptor: int) -> None:
         if not (data := os.read(descriptor, 2**16)):
             self._poll.unregister(descriptor)
             return
-        self._sink(data, self._pipes[descriptor] is self._child.stderr)
+        self._pass_on(data, self._pipes[descriptor] is self._child.stderr)
+
+    def _pass_on(self, data: bytes, is_error: bool) -> None:
+        self._sink(data, is_error)
         self.output_bytes += len(data)
         if self.output_bytes > (most := MAX_OUTPUT_BYTES * self._patience):
             raise LimitError(f"had printed {most / 2**20:g} MiB, and went on")
