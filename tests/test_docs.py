@@ -15,6 +15,12 @@ def test_the_examples_of_the_python_interface_run(tmp_path, monkeypatch):
     assert names["mine"].run().wrong_count == 0
 
 
+def test_the_example_of_a_whole_program_runs():
+    text = (files.ROOT / "docs" / "programs.md").read_text(encoding="utf-8")
+    exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], names := {})
+    assert names["run"].findings
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https:)([^)#]+)", page.read_text(encoding="utf-8"))

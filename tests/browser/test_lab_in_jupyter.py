@@ -5,6 +5,7 @@ import pytest
 from cuda_pitfalls import catalog, lesson
 from cuda_pitfalls.support import files
 from tests.browser.jupyter import Notebook, chromium, maps, server, set_slider, write_notebook
+from tests.programs.test_cell import RACE
 
 pytestmark = pytest.mark.browser
 
@@ -128,3 +129,23 @@ def test_one_interrupt_stops_the_moves_that_piled_up(opened):
     assert (maps(lab).count(), "Traceback" in lab.inner_text()) == (0, False)
     set_slider(lab, "n", 64)
     sees(lab, "all 64 cells are right")
+
+
+def test_a_whole_program_shows_its_race_and_can_be_interrupted(opened):
+    notebook = opened("%load_ext cuda_pitfalls", RACE, "print('alive')")
+    notebook.output(3).get_by_text("alive").wait_for()
+    assert notebook.output(2).locator(".streams .raced").count() == 2
+    assert notebook.output(2).locator("img").count() == 0
+    endless = "%%cuda\nint main() { cudaFree((void*)8); while (true) {} }"
+    notebook.page.evaluate(
+        """text => {
+            const notebook = window.jupyterapp.shell.currentWidget.content;
+            notebook.activeCellIndex = 2;
+            notebook.activeCell.model.sharedModel.setSource(text);
+            window.jupyterapp.commands.execute("notebook:run-cell");
+        }""",
+        endless,
+    )
+    notebook.output(2).get_by_text("Running").wait_for()
+    notebook.command("kernelmenu:interrupt")
+    notebook.output(2).get_by_text("invalid-call").wait_for()

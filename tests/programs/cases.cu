@@ -105,6 +105,25 @@ CASE(pointer_for_address) {
     cudaMalloc((void**)x, 4); // invalid-call: Is `&` missing?
 }
 
+__global__ void scale(float* x, float by, int n) { *x = by * n; }
+CASE(double_in_a_table) {
+    float* x = zeros<float>(1);
+    double unused = 1, by = 2;
+    int n = 3;
+    void* table[] = {&x, &by, &n};
+    cudaLaunchKernel((void*)scale, 1, 1, table); // invalid-launch: `float by` from `double by`
+    cudaFree(x);
+}
+CASE(members_in_a_table) { // prints: 6
+    struct { float by, other; } factors = {2, 0};
+    size_t n = 3;
+    float *x = zeros<float>(1), result;
+    void* table[] = {&x, &factors.by, &n};
+    cudaLaunchKernel((void*)scale, 1, 1, table);
+    cudaMemcpy(&result, x, 4, cudaMemcpyDeviceToHost);
+    printf("%g\n", result);
+}
+
 // Unset memory.
 
 CASE(grid_too_small) {

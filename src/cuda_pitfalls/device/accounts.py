@@ -32,8 +32,8 @@ def place_of(operation: Operation) -> Place | None:
 
 def operation_text(operation: Operation) -> str:
     line = line_text(place_of(operation))
-    if operation.kernel:
-        return f"the launch of `{operation.kernel}` at {line}"
+    if operation.what == "launch":
+        return f"the launch of `{operation.title}` at {line}"
     if operation.what == "access":
         return f"the host, at {line},"
     if operation.what == "callback":

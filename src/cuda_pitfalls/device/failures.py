@@ -16,6 +16,9 @@ class CallError(Exception):
 class FatalCallError(Exception):
     """CUDA's runtime would end the program with a segmentation fault."""
 
+    def __init__(self, misuse: str, kind: Kind = "crash") -> None:
+        self.misuse, self.kind = misuse, kind
+
 
 def require(holds: object, misuse: str, error: str = INVALID_VALUE) -> None:
     if not holds:

@@ -128,7 +128,7 @@ class Kernels:
             if follows_pointers or each in named or not each.call
         ]
         act = functools.partial(self._run, launch, exposed)
-        context.issue(stream, "launch", act, exposed=exposed).kernel = kernel.name.rpartition("::")[
+        context.issue(stream, "launch", act, exposed=exposed).title = kernel.name.rpartition("::")[
             2
         ]
 

@@ -41,7 +41,7 @@ class Operation:
     action: Action | None = None  # None once it has run
     clock: dict[Stream, int] = field(default_factory=dict)
     known_at: float = math.inf
-    kernel: str = ""
+    title: str = ""  # a kernel's name, or a copy's direction
     is_done: bool = False
     milliseconds: float = 0
     queries: int = 0

@@ -139,6 +139,9 @@ class Transfers:
             return [*source.touches(READ), *to.touches(WRITE)] if context.needs_touches else []
 
         operation = context.issue(queue.stream, "copy", act, exposed=_exposed(waits, to, source))
+        operation.title = ("copy", "upload", "download", "copy")[
+            to.is_on_device + 2 * source.is_on_device
+        ]
         if waits:
             context.wait([operation])
 

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from cuda_pitfalls.compiler.debug_info import CType
 from cuda_pitfalls.compiler.module import Parameter
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.results.result import Result
@@ -125,21 +127,24 @@ class MainWriter:
         kernel, shape = launch.kernel, f"{_dimensions(launch.grid)}, {_dimensions(launch.block)}"
         name, values = kernel.module.instance or kernel.name, list[str]()
         yield from (f"// {mismatch}" for _, mismatch in launch.mismatches)
-        setup = []
+        # <<<>>> would convert a number of the wrong type, and so hide the fault.
+        misfits = {name: x for name, x in launch.numbers_given if x.dtype.str[1:] in _C_TYPES}
+        setup, has_table = [], launch.cooperative or bool(misfits)
         for parameter, argument in launch.passed:
+            if (given := misfits.get(parameter.name)) is not None:
+                c_type = CType(_C_TYPES[given.dtype.str[1:]], given.dtype.kind, given.itemsize)
+                parameter, argument = replace(parameter, type=c_type), given.tobytes()
             value = self._value(parameter, argument)
-            needs_address = launch.cooperative and not isinstance(argument, ReadThrough)
+            needs_address = has_table and not isinstance(argument, ReadThrough)
             # The data file must be read in order, and C++ may evaluate arguments in any.
             if "read_next" in value or (needs_address and not value.isidentifier()):
                 setup.append(f"{parameter.type.name} value_{len(values) + 1} = {value};")
                 value = f"value_{len(values) + 1}"
             values.append(f"(void*)&{value}" if needs_address else value)
-        if launch.cooperative:
+        if has_table:
+            call = "cudaLaunchCooperativeKernel" if launch.cooperative else "cudaLaunchKernel"
             setup.append(f"void* table[] = {{{', '.join(values) or 'nullptr'}}};")
-            calls = [
-                f"CHECK(cudaLaunchCooperativeKernel((void*){name}, {shape}, table,"
-                f" {launch.shared_mem}));"
-            ]
+            calls = [f"CHECK({call}((void*){name}, {shape}, table, {launch.shared_mem}));"]
         else:
             shared = f", {launch.shared_mem}" if launch.shared_mem else ""
             calls = [

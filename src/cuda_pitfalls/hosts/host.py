@@ -133,7 +133,7 @@ class Host:
         entry = _entry_of(kernel)
         arguments.check_count(entry, args)
         bound: list[Argument] = []
-        mismatches = []
+        mismatches, numbers = [], []
         for parameter, value in zip(entry.parameters, args, strict=True):
             if isinstance(value, DeviceArray) and parameter.type.kind == "P":
                 bound.append(value.pointer)
@@ -146,8 +146,10 @@ class Host:
                 continue
             if mismatch := arguments.mismatch(parameter, given):
                 mismatches.append((parameter.name, mismatch))
+                numbers += [(parameter.name, given)] * (parameter.type.kind != "P")
         launch = _launch(entry, grid, block, bound, shared_mem)
-        self._add(replace(launch, mismatches=tuple(mismatches), is_raw=True), args)
+        launch = replace(launch, mismatches=tuple(mismatches), numbers_given=tuple(numbers))
+        self._add(replace(launch, is_raw=True), args)
 
     def launch_cooperative(
         self, kernel: Launchable, grid: Any, block: Any, table: Sequence[Any], shared_mem: int = 0

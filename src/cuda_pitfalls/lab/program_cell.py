@@ -4,7 +4,7 @@ import shlex
 
 from cuda_pitfalls.hosts import command_line
 from cuda_pitfalls.hosts.program import Program
-from cuda_pitfalls.lab import interrupts, showing
+from cuda_pitfalls.lab import interrupts
 from cuda_pitfalls.support.errors import UsageError
 from cuda_pitfalls.views import program_report
 
@@ -15,6 +15,8 @@ def cuda(line: str, cell: str) -> None:
 
     %%cuda [-I DIR] [-D NAME=VALUE] [--stdin TEXT] [--seed N] [--patience N] [--on gpu] [-- ARGS]
     """
+    from cuda_pitfalls.lab import showing  # widgets are slow to load
+
     try:
         words = shlex.split(line)
     except ValueError as error:

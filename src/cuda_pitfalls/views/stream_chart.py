@@ -3,6 +3,7 @@
 Time is not simulated. A box stands to the right of all that must be over before it can begin.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from html import escape
 
@@ -30,15 +31,22 @@ def html(history: Sequence[Operation], races: Sequence[Race]) -> str:
     columns: dict[Operation, int] = {}
     for operation in shown:
         before = (column for each, column in columns.items() if each.is_before(operation))
-        columns[operation] = max(before, default=-1) + 1
-    rows = []
+        rivals = (
+            columns[one.operation]
+            for one, other, _ in races
+            if other.operation is operation and one.operation in columns
+        )
+        columns[operation] = max([max(before, default=-1) + 1, *rivals])
+    rows, names = [], Counter[str]()
     for stream in sorted(dict.fromkeys(each.stream for each in shown), key=lambda s: not s.is_host):
         own = {columns[each]: each for each in shown if each.stream is stream}
         cells = (
             _box(own[column], marks.get(own[column], [])) if column in own else "<td></td>"
             for column in range(max(columns.values()) + 1)
         )
-        rows.append(f"<tr><th>{markup.prose(stream_name(stream))}</th>{''.join(cells)}</tr>")
+        names[name := stream_name(stream)] += 1
+        name += f" no. {names[name]}" * (names[name] > 1)
+        rows.append(f"<tr><th>{markup.prose(name)}</th>{''.join(cells)}</tr>")
     left_out = len(everything) - len(shown)
     caption = sentences(
         "A box stands to the right of all that it must wait for. Boxes in one column may run in any"
@@ -62,8 +70,8 @@ def _box(operation: Operation, marks: list[str]) -> str:
     if operation.stream.is_host:
         title = "waits" if operation.what == "wait" else "host code"
     else:
-        title = operation.kernel or call.removeprefix("cuda")
-    kind = "raced" if marks else "launch" if operation.kernel else operation.what
+        title = operation.title or call.removeprefix("cuda")
+    kind = "raced" if marks else operation.what
     lines = "".join(f"<br>{escape(each)}" for each in (line_text(place_of(operation)), *marks))
     return (
         f'<td><div class="{kind}" title="{escape(call)}"><b>{escape(title)}</b>{lines}</div></td>'

@@ -81,6 +81,7 @@ class Launch:
     shared_mem: int = 0
     cooperative: bool = False
     mismatches: tuple[tuple[str, str], ...] = ()  # (parameter, how its argument does not fit it)
+    numbers_given: tuple[tuple[str, Array], ...] = ()  # of those, each that is a number
     is_raw: bool = False  # its arguments were neither checked nor converted
     allowance: Allowance = Allowance()  # noqa: RUF009
     cluster: Shape | None = None  # if the launch, and not the kernel, gives it

@@ -36,6 +36,7 @@ class Facts(NamedTuple):
     munmap: int
     print: int
     allocation_frames: int
+    variable_size: int
     send_log: int
     fflush: int
 
@@ -84,6 +85,11 @@ class HostMemory(ProcessMemory):
         """For memory from malloc or new."""
         count = self._errand(self.facts.allocation_frames, address)
         return self._place_of(self.peek(self.facts.scratch, 8 * count)) if count else None
+
+    def variable_at(self, address: int) -> tuple[str, int] | None:
+        """The name and the size of the variable that begins there."""
+        size = self._errand(self.facts.variable_size, address)
+        return (self.string(self.facts.scratch).partition(":")[0], size) if size else None
 
     def reserve(self, size: int) -> tuple[int, range]:
         if not self._slots:

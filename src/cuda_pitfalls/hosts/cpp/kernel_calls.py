@@ -3,9 +3,9 @@
 import struct
 from dataclasses import replace
 
-from cuda_pitfalls.device.failures import FatalCallError, require, require_flags
+from cuda_pitfalls.device.failures import require, require_flags
 from cuda_pitfalls.device.settings import require_choice
-from cuda_pitfalls.hosts.cpp import headers
+from cuda_pitfalls.hosts.cpp import argument_table, headers
 from cuda_pitfalls.hosts.cpp.runtime import Runtime
 from cuda_pitfalls.hosts.cpp.table import Dim3, Flags, Int, Word, runtime
 from cuda_pitfalls.work.plan import Launch
@@ -69,22 +69,12 @@ def launch_configured(r: Runtime, config: Word, function: Word, table: Word) -> 
 def _launch_of(
     r: Runtime, function: int, grid: Dim3, block: Dim3, table: int, shared: int
 ) -> Launch:
-    """The runtime reads each argument at its entry in the table."""
     context, kernel = r.device.context, r.kernel(function)
     context.check()
-    count, args = len(kernel.parameters), []
-    require(table or not count, "got a null pointer for its table of arguments")
-    entries = r.host.unpack(f"<{count}Q", table, "its table of arguments")
-    for parameter, entry in zip(kernel.parameters, entries, strict=True):
-        require(entry, f"got a null pointer in its table, for `{parameter.name}`")
-        args.append(r.host.peek(entry, parameter.size))
-        if len(args[-1]) < parameter.size:
-            raise FatalCallError(
-                f"read `{parameter.name}` at its entry in the table of arguments, which is no"
-                " address of the host's. Each entry must be an argument's address: is `&` missing?"
-            )
+    is_handmade = bool(context.call and not context.call.name.startswith("__"))
+    args = argument_table.read(r, kernel, table, is_handmade)
     (shared,) = struct.unpack("<i", struct.pack("<Q", shared)[:4])
-    return Launch(kernel, grid, block, tuple(args), shared, call=context.call)
+    return Launch(kernel, grid, block, args, shared, call=context.call)
 
 
 @runtime("cudaFuncGetAttributes")

@@ -27,6 +27,7 @@ class Runtime:
         self.units = 0
         self.functions: dict[int, tuple[int, str]] = {}  # by their addresses on the host
         self.variables: dict[int, tuple[int, str]] = {}
+        self.checked_tables: set[object] = set()
         self._kernels: dict[int, Entry] = {}
         self._strings: dict[bytes, int] = {}
         self._string_end = 0

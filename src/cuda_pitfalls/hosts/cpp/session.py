@@ -48,7 +48,9 @@ class Session:
         self._is_idle = self._is_polling = False
         self._polls: set[bytes] = set()  # the reads of such loops
         self.is_complete = self.was_interrupted = False
-        facts = Facts(*struct.unpack("<8Q", (started := self._first_message()).body))
+        facts = Facts(
+            *struct.unpack(f"<{len(Facts._fields)}Q", (started := self._first_message()).body)
+        )
         self._host = HostMemory(process.pid, facts, self._errand, self._place_of)
         self.device = Device(options, self._host)
         self._runtime = Runtime(build, self.device, self._host, self._errand)
@@ -82,9 +84,9 @@ class Session:
 
     def _serve(self, show: Callable[[str], object]) -> None:
         while True:
+            show(f"Running: {self._call_count:,} calls of CUDA so far")
             if message := self._deferred.popleft() if self._deferred else self._process.receive():
                 self._take(message)
-                show(f"Running: {self._call_count:,} calls of CUDA so far")
             elif self.device.context.order.busy:
                 self._is_idle = True
                 self._errand(self._host.facts.send_log)
@@ -143,8 +145,8 @@ class Session:
             r.thread, r.has_own_stream = message.thread, bool(has_own_stream)
             try:
                 returned.append(row.handler(r, *row.unpack(message.body)))
-            except FatalCallError as misuse:
-                self.device.context.accuse("crash", str(misuse), "That crashes the program.")
+            except FatalCallError as fatal:
+                self.device.context.accuse(fatal.kind, fatal.misuse, "That crashes the program.")
                 self._crash()
 
         error = self.device.answer(work, self._call(row.name, message), message.thread)

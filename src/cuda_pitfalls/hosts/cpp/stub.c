@@ -24,6 +24,7 @@ typedef struct { uint32_t kind, count; word thread, frames[MOST_FRAMES]; } Head;
 
 void __asan_get_shadow_mapping(size_t *scale, size_t *offset);
 size_t __asan_get_alloc_stack(void *address, void **frames, size_t room, int *thread);
+const char *__asan_locate_address(void *address, char *name, size_t room, void **start, size_t *size);
 void __sanitizer_set_report_fd(void *descriptor);
 const char *__asan_get_report_description(void);
 word __asan_get_report_address(void), __asan_get_report_access_size(void);
@@ -202,6 +203,13 @@ static size_t allocation_frames(void *address) {
     return __asan_get_alloc_stack(address, (void **)scratch, MOST_FRAMES, &thread);
 }
 
+static size_t variable_size(void *address) { /* leaves its name in the scratch */
+    void *start = NULL;
+    size_t size = 0;
+    const char *where = __asan_locate_address(address, scratch, 256, &start, &size);
+    return start == address && strcmp(where, "heap") ? size : 0;
+}
+
 /* The start and the end. */
 
 static void on_signal(int number, siginfo_t *info, void *context) {
@@ -231,7 +239,7 @@ __attribute__((constructor(101))) static void start(void) {
     for (int i = 0; i < 7; i++) sigaction(fatal[i], &action, NULL);
     pthread_create(&errand_thread, NULL, run_errands, NULL);
     word facts[] = {shadow_offset, (word)scratch, (word)mmap, (word)munmap, (word)print,
-                    (word)allocation_frames, (word)send_log, (word)fflush};
+                    (word)allocation_frames, (word)variable_size, (word)send_log, (word)fflush};
     ask(STARTED, facts, sizeof facts);
 }
 
