@@ -2,6 +2,7 @@
 
 import numbers
 import operator
+import re
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,15 @@ from cuda_pitfalls.support.phrases import counted
 from cuda_pitfalls.work.plan import Array, Shape
 
 _NUMBER_KINDS = ("b", "i", "u", "f")
+_SCALARS = {"char": "i1", "short": "i2", "int": "i4", "long": "i8", "longlong": "i8"}
+_SCALARS |= {f"u{name}": f"u{code[1]}" for name, code in _SCALARS.items()}
+_SCALARS |= {"half": "f2", "float": "f4", "double": "f8"}
+_VECTOR = re.compile(rf"({'|'.join(_SCALARS)})[1-4](?:_\d+a)?|complex<(float|double)>")
+_BFLOAT16 = np.dtype(np.uint16, metadata={})  # told from uint16 by identity
+_ADVICE = {
+    "addresses": "Give a list of arrays.",
+    "bfloat16": "Give its bits: (x.astype(np.float32).view(np.uint32) >> 16).astype(np.uint16).",
+}
 
 
 def as_whole_number(value: Any, what: str) -> int:
@@ -52,19 +62,48 @@ def _dtype_of(c_type: CType) -> np.dtype[Any] | None:
     return np.dtype(f"{c_type.kind}{c_type.size}") if is_number else None
 
 
+def _scalar_of(element: CType | None) -> np.dtype[Any] | None:
+    """What an array of these is made of, if that is known. A bfloat16 is its 16 bits."""
+    if element is None or element.kind != "V":
+        return _dtype_of(element) if element else None
+    name = element.name.removeprefix("__")
+    if name.startswith("nv_bfloat16"):
+        return _BFLOAT16
+    found = _VECTOR.fullmatch(name)
+    return np.dtype(_SCALARS[found[1] or found[2]]) if found else None
+
+
 def _fits(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
     """Signedness does not matter."""
     same_kind = (given.kind == "f") == (wanted.kind == "f") and given.kind in _NUMBER_KINDS
     return same_kind and given.itemsize == wanted.itemsize
 
 
+def _holds(given: np.dtype[Any], element: CType | None) -> bool:
+    if (wanted := _scalar_of(element)) is None:
+        return not (element and element.kind == "P") or _is_address(given) or given.kind == "V"
+    if given.name == "bfloat16":  # as the package ml_dtypes has it
+        return wanted is _BFLOAT16
+    if given.kind == "c":
+        given = np.dtype(f"f{given.itemsize // 2}")
+    return given.kind in "VS" or _fits(given, wanted)
+
+
+def _is_address(given: np.dtype[Any]) -> bool:
+    return given.kind in "iu" and given.itemsize == 8
+
+
+def _needed(element: CType | None) -> str:
+    wanted = _scalar_of(element)
+    return "addresses" if wanted is None else "bfloat16" if wanted is _BFLOAT16 else str(wanted)
+
+
 def check_elements(array: Array, element: CType | None, what: str) -> None:
-    wanted, given = _dtype_of(element) if element else None, array.dtype
-    is_raw = given.kind in "VS" or given == np.uint8
-    if wanted and not is_raw and not _fits(given, wanted):
+    if array.dtype != np.uint8 and not _holds(array.dtype, element):
+        needed = _needed(element)
+        advice = _ADVICE.get(needed, f"Convert it with .astype(np.{needed}).")
         raise ArgumentError(
-            f"{what} needs an array of {wanted}, and got one of {given}. "
-            f"Convert it with .astype(np.{wanted})."
+            f"{what} needs an array of {needed}, and got one of {array.dtype}. {advice}"
         )
 
 
@@ -74,22 +113,55 @@ def as_seen(parameter: Parameter, raw: bytes) -> Any:
     return np.frombuffer(raw.ljust(8, b"\0"), wanted)[0] if wanted else ""
 
 
-def mismatch(parameter: Parameter, given: Array) -> str:
-    """What goes wrong if `given` is passed unchecked, if anything does."""
-    wanted = _dtype_of(parameter.type.target or parameter.type)
-    if wanted is None or _fits(given.dtype, wanted):
+def unchecked(parameter: Parameter, given: Array) -> bytes:
+    """The bytes that the kernel gets from CuPy."""
+    return given.tobytes()[: parameter.size].ljust(parameter.size, b"\0")
+
+
+def array_mismatch(parameter: Parameter, given: np.dtype[Any] | None) -> str:
+    """What goes wrong if such an array, or a bare pointer, is passed unchecked."""
+    element, own = parameter.type.target, _dtype_of(parameter.type)
+    if own and not _is_address(own):
+        return f"{describe(parameter)} is no pointer, and was passed the address of an array."
+    if given is None or _holds(given, element):
         return ""
-    if parameter.type.kind == "P":
-        return (
-            f"{describe(parameter)} points to an array of {given.dtype}, whose bytes the kernel"
-            f" takes for {wanted}."
-        )
-    seen = as_seen(parameter, given.tobytes())
-    if given.dtype.kind == wanted.kind == "i" and seen == given:
-        return ""  # the low bytes of a small integer are that integer
+    if element and element.size == 1 and element.kind != "b" and given.kind == "f":
+        return ""  # C reads any object's bytes so, and no one would mean floats to be chars
     return (
-        f"{describe(parameter)} was passed the {given.dtype} {given}, whose bytes the kernel takes"
-        f" for the {wanted} {seen}."
+        f"{describe(parameter)} points to an array of {given}, whose bytes the kernel takes for"
+        f" {_needed(element)}."
+    )
+
+
+def value_mismatch(parameter: Parameter, given: Array) -> str:
+    """What goes wrong if this value is passed unchecked, if anything does."""
+    what, wanted = describe(parameter), _dtype_of(parameter.type)
+    if parameter.type.kind == "P":
+        is_right = _is_address(given.dtype)
+        return "" if is_right else f"{what} is a pointer, and was passed the {given.dtype} {given}."
+    if wanted is None or given.dtype.kind == "V":
+        # A struct may lack the padding at its end.
+        least = len(parameter.type.data_bytes.rstrip(b"\0")) or parameter.size
+        if least <= given.nbytes <= parameter.size or not parameter.type.kind:
+            return ""
+        return f"{what} has {parameter.size} bytes, and was passed {given.nbytes} of {given.dtype}."
+    seen = as_seen(parameter, given.tobytes())
+    # The low bytes of a small integer are that integer.
+    if _fits(given.dtype, wanted) or (seen == given and "f" not in given.dtype.kind + wanted.kind):
+        return ""
+    return (
+        f"{what} was passed the {given.dtype} {given}, whose bytes the kernel takes for the"
+        f" {wanted} {seen}."
+    )
+
+
+def layout_note(parameter: Parameter, is_c_order: bool, is_f_order: bool) -> str:
+    if is_c_order:
+        return ""
+    how = "in Fortran order, column by column" if is_f_order else "a view that is not contiguous"
+    return (
+        f"the array for {describe(parameter)} is {how}. The kernel gets only the address of its"
+        " first element, and the memory as it lies. For C order, pass ascontiguousarray(…)."
     )
 
 

@@ -137,14 +137,14 @@ class Host:
         for parameter, value in zip(entry.parameters, args, strict=True):
             if isinstance(value, DeviceArray) and parameter.type.kind == "P":
                 bound.append(value.pointer)
-                given = value.pointer.buffer.content
+                mismatch = arguments.array_mismatch(parameter, value.pointer.buffer.content.dtype)
             elif isinstance(value, int | float | np.generic) and parameter.type.kind != "P":
-                given = np.asarray(value)
-                bound.append(given.tobytes()[: parameter.size].ljust(parameter.size, b"\0"))
+                bound.append(arguments.unchecked(parameter, given := np.asarray(value)))
+                mismatch = arguments.value_mismatch(parameter, given)
             else:
                 bound.append(self._bind(parameter, value))
                 continue
-            if mismatch := arguments.mismatch(parameter, given):
+            if mismatch:
                 mismatches.append((parameter.name, mismatch))
                 numbers += [(parameter.name, given)] * (parameter.type.kind != "P")
         launch = _launch(entry, grid, block, bound, shared_mem)

@@ -1,4 +1,4 @@
-"""A whole CUDA C++ program, which runs unchanged."""
+"""A whole program, in CUDA C++ or in Python with CuPy, which runs unchanged."""
 
 import contextlib
 import os
@@ -13,6 +13,7 @@ from cuda_pitfalls.device.context import Context
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.hosts.cpp.executable import Executable
+from cuda_pitfalls.hosts.cupy.session import CupyScript
 from cuda_pitfalls.hosts.process import MAX_OUTPUT_BYTES, LimitError, Process, Sink
 from cuda_pitfalls.support.errors import CannotSimulateError, UsageError
 from cuda_pitfalls.work.card import Card
@@ -49,11 +50,15 @@ class ProgramRun(Run):
 
 
 class Program:
-    """It is built at once, by nvcc."""
+    """CUDA C++ is built at once, by nvcc."""
 
-    def __init__(self, source: str | Project, options: Sequence[str] = ()) -> None:
-        project = source if isinstance(source, Project) else Project.from_text(source, options)
-        self._code = Executable(project)
+    def __init__(self, source: str | Project | CupyScript, options: Sequence[str] = ()) -> None:
+        given = (
+            source
+            if isinstance(source, Project | CupyScript)
+            else Project.from_text(source, options)
+        )
+        self._code = given if isinstance(given, CupyScript) else Executable(given)
 
     @classmethod
     def from_file(cls, *paths: str | os.PathLike[str], options: Sequence[str] = ()) -> Self:
@@ -61,7 +66,15 @@ class Program:
             raise UsageError(
                 "Give each file as an argument of its own, and options as options=[…]."
             )
-        return cls(Project.from_files([Path(each) for each in paths], options))
+        files = [Path(each) for each in paths]
+        if not any(each.suffix == ".py" for each in files):
+            return cls(Project.from_files(files, options))
+        if files[1:] or options:
+            raise UsageError(
+                "A Python script is given alone: it imports its other files, and gives RawKernel"
+                " the compiler's options."
+            )
+        return cls(CupyScript(files[0]))
 
     @property
     def warnings(self) -> str:

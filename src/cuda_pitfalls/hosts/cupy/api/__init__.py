@@ -1,0 +1,1 @@
+"""What `import cupy` gives in a simulated run. It needs only NumPy, so a script starts quickly."""

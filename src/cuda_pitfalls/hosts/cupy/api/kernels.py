@@ -1,0 +1,165 @@
+"""`RawModule` and `RawKernel`, which check nothing. The runtime does."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cuda_pitfalls.hosts.cupy.api.arrays import ndarray
+from cuda_pitfalls.hosts.cupy.api.link import Partial, ask, link, refuse
+from cuda_pitfalls.hosts.cupy.api.memory import MemoryPointer, UnownedMemory, address_of
+from cuda_pitfalls.hosts.cupy.api.streams import Stream, handle_of
+
+# By CuPy's names, the fields of cudaFuncAttributes.
+_ATTRIBUTES = {
+    "max_threads_per_block": "maxThreadsPerBlock",
+    "shared_size_bytes": "sharedSizeBytes",
+    "num_regs": "numRegs",
+    "ptx_version": "ptxVersion",
+    "binary_version": "binaryVersion",
+    "max_dynamic_shared_size_bytes": "maxDynamicSharedSizeBytes",
+    "preferred_shared_memory_carveout": "preferredShmemCarveout",
+}
+_SETTABLE = {
+    "max_dynamic_shared_size_bytes": "MaxDynamicSharedMemorySize",
+    "preferred_shared_memory_carveout": "PreferredSharedMemoryCarveout",
+}
+
+
+class Passed(NamedTuple):
+    """A device array, as an argument."""
+
+    address: int
+    dtype: np.dtype[Any] | None = None  # None for a bare pointer
+    is_c_order: bool = True
+    is_f_order: bool = True
+
+
+class RawModule(Partial):
+    def __init__(
+        self,
+        *,
+        code: str | None = None,
+        path: str | Path | None = None,
+        options: Sequence[str] = (),
+        backend: str = "nvrtc",
+        translate_cucomplex: bool = False,
+        enable_cooperative_groups: bool = False,
+        name_expressions: Sequence[str] | None = None,
+        jitify: bool = False,
+    ) -> None:
+        if path is not None or translate_cucomplex:
+            refuse(f"cupy.RawModule({'path' if path else 'translate_cucomplex'}=…)")
+        if not isinstance(code, str):
+            raise TypeError(f"The code must be text, not {type(code).__name__}")
+        if not isinstance(options, tuple):
+            raise TypeError(f"Argument 'options' must be a tuple, not {type(options).__name__}")
+        self.code, self.options, self.backend = code, options, backend
+        self.name_expressions = tuple(name_expressions or ())
+        self.enable_cooperative_groups = enable_cooperative_groups
+        self._has_libc = backend == "nvcc" or jitify
+
+    def compile(self, log_stream: object = None) -> None:
+        self._handle()
+
+    def get_function(self, name: str) -> "RawKernel":
+        kernel = object.__new__(RawKernel)
+        kernel._module, kernel.name = self, name
+        kernel.compile()
+        return kernel
+
+    def get_global(self, name: str) -> MemoryPointer:
+        address, size = ask("variable", self._handle(), name)
+        return MemoryPointer(UnownedMemory(address, size, self), 0)
+
+    def _handle(self) -> int:
+        key, kept = (self.code, self.options, self.name_expressions, self._has_libc), link().kept
+        return int(kept.get(key) or kept.setdefault(key, ask("compile", *key)))
+
+
+class RawKernel(Partial):
+    def __init__(
+        self,
+        code: str,
+        name: str,
+        options: Sequence[str] = (),
+        backend: str = "nvrtc",
+        **more: Any,
+    ) -> None:
+        self._module = RawModule(code=code, options=options, backend=backend, **more)
+        self.name = name
+
+    def __call__(
+        self,
+        grid: tuple[int, ...],
+        block: tuple[int, ...],
+        args: Sequence[Any],
+        *,
+        shared_mem: int = 0,
+        stream: Stream | None = None,
+    ) -> None:
+        shapes = _sizes(grid, "grid"), _sizes(block, "block")
+        is_cooperative = bool(self._module.enable_cooperative_groups)
+        passed = [_passed(each) for each in args]
+        ask(
+            "launch",
+            self._handle(),
+            *shapes,
+            passed,
+            int(shared_mem),
+            is_cooperative,
+            handle_of(stream),
+        )
+
+    def compile(self, log_stream: object = None) -> None:
+        self._handle()
+
+    @property
+    def attributes(self) -> dict[str, int]:
+        facts = ask("kernel_facts", self._handle())
+        return {name: facts[field] for name, field in _ATTRIBUTES.items()}
+
+    def __getattr__(self, name: str) -> Any:
+        if name in ("code", "options", "backend", "enable_cooperative_groups"):
+            return getattr(self._module, name)
+        return self.attributes[name] if name in _ATTRIBUTES else super().__getattr__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _SETTABLE:
+            ask("set_attribute", self._handle(), _SETTABLE[name], int(value))
+        elif name == "enable_cooperative_groups":
+            self._module.enable_cooperative_groups = value
+        else:
+            super().__setattr__(name, value)
+
+    def _handle(self) -> int:
+        key, kept = (self._module._handle(), self.name), link().kept
+        return int(kept.get(key) or kept.setdefault(key, ask("kernel", *key)))
+
+
+def _sizes(shape: Any, what: str) -> list[int]:
+    if not isinstance(shape, tuple):
+        raise TypeError(
+            f"Argument '{what}' has incorrect type (expected tuple, got {type(shape).__name__})"
+        )
+    return [int(each) for each in (*shape, 1, 1, 1)[:3]]
+
+
+def _passed(value: Any) -> Any:
+    """A pointer, or a NumPy array that holds the argument's bytes."""
+    if isinstance(value, ndarray):
+        flags = value.flags
+        return Passed(address_of(value.data), value.dtype, flags.c_contiguous, flags.f_contiguous)
+    if value is None or isinstance(value, MemoryPointer):
+        return Passed(address_of(value or 0))
+    if isinstance(value, np.ndarray) and value.size != 1:
+        raise TypeError(
+            f"You are trying to pass a numpy.ndarray of shape {value.shape} as a kernel parameter."
+            " Only one of size one can be passed, by value. For a pointer, pass a cupy.ndarray."
+        )
+    if isinstance(value, np.ndarray | np.generic | int | float | complex):
+        given = np.array(value).reshape(())
+        if given.dtype.kind in "biufcV" and not given.dtype.hasobject:
+            return given
+    raise TypeError(f"Unsupported type {type(value)}")
