@@ -224,7 +224,7 @@ class Wording:
             f" {self.line}. For this type it must be a multiple of"
             f" {self.op.offset // self.op.width}, which is {self.op.offset} bytes."
         )
-        return self._finding("misaligned", message, self.names.cell(self.report.where))
+        return self._finding("misaligned", message)
 
     def copy_in_flight(self) -> Finding:
         cell, other = self.names.cell(self.report.where), self.names.op(self.report.other_pc)

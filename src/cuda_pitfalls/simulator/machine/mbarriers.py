@@ -22,7 +22,8 @@ from cuda_pitfalls.simulator.state.records import Machine, Mbarrier, Region, Row
 from cuda_pitfalls.simulator.state.registers import read, slot_of, write
 
 _MBARRIER_BYTES = Mbarrier.stride
-_PATIENCE = 4096  # tests in vain. libcu++ reads the clock between them, so its loop is never idle.
+# Tests in vain by a block's warps. libcu++ reads the clock between them, so its loop is never idle.
+_PATIENCE = 4096
 
 
 @native
@@ -88,7 +89,7 @@ def _all_wait_in_vain(m: Machine) -> bool:
         warp, queues = m.block.warps[w], state.queues[w]
         hopeful = warp.alive & ~(warp.at_barrier | warp.at_counted | warp.at_collective)
         if queues.failing_since == state.mbarrier_changes:
-            hopeful &= lanes_within(queues.failures, 0, _PATIENCE, 0)
+            hopeful &= lanes_within(queues.failures, 0, _PATIENCE // m.warps_per_block, 0)
         if hopeful:
             return False
     return True
@@ -112,7 +113,7 @@ def _test(m: Machine, pc: int, barrier: Mbarrier, lanes: int) -> int:
         copies.land_tied(m, barrier.due_ties)
         barrier.due_ties = 0
         ordering.on_departure(m, passed, barrier.released)
-    elif queues.failures[first_lane(lanes)] >= _PATIENCE and _all_wait_in_vain(m):
+    elif _all_wait_in_vain(m):
         thread, address = (
             m.warp.first_thread + first_lane(lanes),
             read(m, row, 1, first_lane(lanes)),

@@ -269,6 +269,9 @@ def _move(m: Machine, row: Row, lanes: int) -> int:
 def _observe_strong(m: Machine, row: Row, lanes: int, failed: int) -> None:
     """Tell the checks of an atomic or volatile access."""
     access, access_class = m.access, row.access
+    if row.order & codes.OF_MBARRIER:  # whole blocks spin on one, so neighbours share a witness
+        races.on_access(m, access_class, lanes & ~(lanes_in_step(access.offsets, 0) & lanes >> 1))
+        return
     m.toil += count_lanes(lanes) * (4 if m.orders else 1)
     if access_class == codes.FLAG_WRITE:
         unfenced = lanes

@@ -101,6 +101,7 @@ CONTINUES = 64  # in the next row: no other warp comes between the parts of a ve
 # A store that IS_DEFERRED is an asynchronous copy's. An access BY_WHOLE_WARP is wmma's, which does
 # not say what lane makes it.
 IS_DEFERRED, BY_WHOLE_WARP = 128, 256
+OF_MBARRIER = 512  # a read of its own bytes, which gives no order
 
 # Schedules. In the second, each block, warp and lane takes the turns of its neighbour. In the
 # third, the lanes that call `__activemask()` together are told that they came in two groups.

@@ -117,7 +117,7 @@ def _operate(e: Emitter, variant: int, barrier: Operand, amount: Operand, *outs:
         word = e.resize(amount, 64)
         e.emit(codes.STORE, (), (barrier, word), access=codes.WRITE, **fields)
     else:
-        word = e.new(64)
+        word, fields["order"] = e.new(64), codes.OF_MBARRIER
         e.emit(codes.LOAD, (word,), (barrier,), access=codes.BLOCK_ATOMIC_READ, **fields)
     e.emit(codes.MBARRIER, outs, (barrier, amount, word), variant=variant)
 
