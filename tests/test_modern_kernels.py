@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import Program
-from cuda_pitfalls.results.traffic import count_traffic
 from cuda_pitfalls.support.errors import CannotSimulateError
 from tests.helpers import found, ints, launch
 from tests.oracle import products

@@ -235,6 +235,11 @@ CASE(no_wait_at_the_end) {
     speak<<<1, 1>>>(); // unfinished: without waiting for the launch of `speak`
 }
 
+CASE(no_wait_before_a_sudden_end) {
+    speak<<<1, 1>>>(); // unfinished: without waiting
+    _exit(0);
+}
+
 // Pointers inside other things.
 
 struct Node { int value; Node* next; };

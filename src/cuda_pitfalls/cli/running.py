@@ -30,4 +30,6 @@ def run(words: Sequence[str]) -> int:
         lines.append(f"{finding.file or request.files[0]}{line}: {finding}")
     lines += (f"Note: {note}" for note in done.notes)
     print(*lines, done.summary(f"exit status {done.status}"), sep="\n", file=sys.stderr)
+    if request.wants_costs and not done.was_interrupted:
+        print(done.costs(), file=sys.stderr)
     return done.status or int(bool(done.findings))

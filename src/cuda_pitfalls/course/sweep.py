@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.knobs import Setting
-from cuda_pitfalls.results import traffic
+from cuda_pitfalls.device import traffic
 from cuda_pitfalls.results.result import LUCKY, RIGHT, WRONG
 from cuda_pitfalls.work.outcome import SIMULATOR, Options
 

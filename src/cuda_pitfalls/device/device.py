@@ -124,14 +124,19 @@ class Device:
             )
             self.context.findings.add(at_place("uninitialized", call.place, message))
 
-    def end(self, is_orderly: bool) -> None:
-        """The program is ending. What it left in flight is checked all the same."""
+    def report_loose_ends(self) -> None:
         context = self.context
-        if is_orderly and not context.lasting_error:
+        if not context.lasting_error:
             if finding := accounts.unfinished(context):
                 context.findings.add(finding)
             for note in accounts.unfreed(context):
                 context.findings.add(note)
+
+    def end(self, is_orderly: bool) -> None:
+        """The program is ending. What it left in flight is checked all the same."""
+        context = self.context
+        if is_orderly:
+            self.report_loose_ends()
         for operation in (each for stream in context.order.busy for each in stream.pending):
             if operation.what == "callback":
                 operation.action = None

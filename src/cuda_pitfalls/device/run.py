@@ -3,6 +3,8 @@
 from typing import Any
 
 from cuda_pitfalls.compiler.ptx import source_name
+from cuda_pitfalls.device.costs import Costs
+from cuda_pitfalls.device.traffic import count_traffic
 from cuda_pitfalls.support.phrases import counted
 from cuda_pitfalls.work.outcome import Options, Outcome, in_a_sentence
 from cuda_pitfalls.work.plan import Plan
@@ -20,6 +22,10 @@ class Run:
             source_name(name).rpartition("::")[2]: array
             for (_, name), array in outcome.variables.items()
         }
+
+    def costs(self) -> Costs:
+        """Each line's sectors, bank conflicts and idle lanes. The simulator runs it again."""
+        return Costs.of(count_traffic(self.plan, self.options))
 
     def summary(self, outcome: str) -> str:
         checks = counted(len(self.findings), "finding") if self.was_checked else "not checked"

@@ -7,8 +7,8 @@ import numpy as np
 
 from cuda_pitfalls.device import replay
 from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.device.traffic import VERBS
 from cuda_pitfalls.explain.harm import Harm
-from cuda_pitfalls.results.traffic import VERBS
 from cuda_pitfalls.simulator.naming import Names
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.work.findings import Finding, Thread

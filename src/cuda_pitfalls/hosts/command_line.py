@@ -16,6 +16,7 @@ class Request(NamedTuple):
     args: list[str]
     stdin: str | None
     options: Options
+    wants_costs: bool
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,6 +44,7 @@ def read(name: str, words: Sequence[str], needs_files: bool) -> Request:
     parser.add_argument(
         "--on", choices=("simulator", "gpu"), default="simulator", help="gpu runs it on both"
     )
+    parser.add_argument("--costs", action="store_true", help="count each line's memory traffic")
     words = list(words)
     split = words.index("--") if "--" in words else len(words)
     given, others = parser.parse_known_intermixed_args(words[:split])
@@ -52,4 +54,4 @@ def read(name: str, words: Sequence[str], needs_files: bool) -> Request:
         parser.error(f"the program's arguments must follow --, and {given.files[0]!r} does not")
     for_nvcc = [*(f"-I{each}" for each in given.I), *(f"-D{each}" for each in given.D), *others]
     options = Options(given.on, given.seed, given.patience)
-    return Request(given.files, for_nvcc, words[split + 1 :], given.stdin, options)
+    return Request(given.files, for_nvcc, words[split + 1 :], given.stdin, options, given.costs)

@@ -13,7 +13,7 @@ from cuda_pitfalls.views import program_report
 def cuda(line: str, cell: str) -> None:
     """Build this cell with nvcc, run it on the simulator, and check it.
 
-    %%cuda [-I DIR] [-D NAME=VALUE] [--stdin TEXT] [--seed N] [--patience N] [--on gpu] [-- ARGS]
+    %%cuda [-I DIR] [-D NAME=VALUE] [--stdin TEXT] [--seed N] [--costs] [--on gpu] [-- ARGS]
     """
     from cuda_pitfalls.lab import showing  # widgets are slow to load
 
@@ -27,3 +27,5 @@ def cuda(line: str, cell: str) -> None:
     showing.show(program_report.html(run, program.warnings), program_report.shortened(repr(run)))
     if run.was_interrupted:
         raise KeyboardInterrupt
+    if request.wants_costs:
+        print(run.costs())

@@ -13,6 +13,7 @@ from cuda_pitfalls.course.current import YOURS, Current, label
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.launch_function import LaunchFunctionError
 from cuda_pitfalls.device import engines
+from cuda_pitfalls.device.costs import Costs
 from cuda_pitfalls.export.program import write_program
 from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.lab import magic, succession
@@ -90,6 +91,12 @@ class Workbench:
     ) -> Result:
         """By default the current version."""
         return self.exercise.run(self._version(version), knobs, self._options(on, seed))
+
+    @stoppable()
+    def costs(self, version: str | None = None, **knobs: Any) -> Costs:
+        """Each line's sectors, bank conflicts and idle lanes; by default as the sliders are."""
+        setting = self._open_panel.setting if self._open_panel else {}
+        return self.run(version, "simulator", **setting | knobs).costs()
 
     @stoppable()
     def use(self, source: str) -> None:

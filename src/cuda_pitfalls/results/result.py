@@ -7,9 +7,10 @@ from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
+from cuda_pitfalls.device.costs import Costs
 from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.device.traffic import Traffic, count_traffic
 from cuda_pitfalls.results.tolerance import Rounding, Tolerance
-from cuda_pitfalls.results.traffic import Traffic, count_traffic
 from cuda_pitfalls.support import effort
 from cuda_pitfalls.support.errors import HostCodeError, UsageError
 from cuda_pitfalls.support.phrases import counted, sentences
@@ -118,9 +119,12 @@ class Result:
 
     @functools.cached_property
     def traffic(self) -> list[Traffic]:
-        lines = count_traffic(self.run)
+        lines = count_traffic(self.run.plan, self.run.options)
         effort.spend(requests=sum(_REQUESTS_PER_LINE + each.requests for each in lines))
         return lines
+
+    def costs(self) -> Costs:
+        return Costs.of(self.traffic)
 
     @property
     def state(self) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 from cuda_pitfalls.course import knobs
 from cuda_pitfalls.course.sweep import Tally
-from cuda_pitfalls.results import traffic
+from cuda_pitfalls.device import traffic
 from cuda_pitfalls.results.result import LUCKY, RIGHT, WRONG
 from cuda_pitfalls.views import markup
 from cuda_pitfalls.views.picture import BLUE, INK, VERMILION, WIDTH, YELLOW, Sheet

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from cuda_pitfalls.results.traffic import (
+from cuda_pitfalls.device.traffic import (
     BANK_BYTES,
     BANKS,
     SECTOR_BYTES,

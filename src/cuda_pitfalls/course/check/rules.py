@@ -7,8 +7,7 @@ import numpy as np
 
 from cuda_pitfalls.course.exercise import Attempt, Rule
 from cuda_pitfalls.course.knobs import Setting
-from cuda_pitfalls.device import replay
-from cuda_pitfalls.results import traffic
+from cuda_pitfalls.device import replay, traffic
 from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.simulator.device_memory import pointer_value
 from cuda_pitfalls.simulator.state import codes

@@ -10,7 +10,7 @@ from cuda_pitfalls.hosts.cpp import headers
 from cuda_pitfalls.hosts.cpp.runtime import Runtime
 from cuda_pitfalls.hosts.cpp.table import Flags, Int, Sizes, Word, runtime
 
-_POOL = 0x4000  # the handle of the only one
+_POOL, _OWN_POOL = 0x4000, 0x4010  # handles; all pools are one behind them
 _POINTER_TYPES = {Sort.PINNED: 1, Sort.REGISTERED: 1, Sort.MANAGED: 3}
 _ON_DEVICE, _NO_DEVICE = 2, -2
 
@@ -164,7 +164,13 @@ def trim_pool(r: Runtime, pool: Word, kept: Word) -> None:
 
 @runtime("cudaMemPoolDestroy")
 def destroy_pool(r: Runtime, pool: Word) -> None:
-    raise CallError(INVALID_VALUE, "cannot destroy the default pool")
+    require(pool == _OWN_POOL, "needs a pool from cudaMemPoolCreate")
+
+
+@runtime("cudaMemPoolCreate")
+def create_pool(r: Runtime, out: Word, wanted: Word) -> None:
+    r.expect(wanted)
+    r.give(out, "Q", _OWN_POOL)
 
 
 def _pool_layout(attribute: int) -> str:
@@ -172,4 +178,4 @@ def _pool_layout(attribute: int) -> str:
 
 
 def _require_pool(pool: int) -> None:
-    require(pool == _POOL, "got a handle that is no pool")
+    require(pool in (_POOL, _OWN_POOL), "got a handle that is no pool")

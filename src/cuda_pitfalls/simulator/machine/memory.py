@@ -2,6 +2,7 @@
 
 from cuda_pitfalls.simulator.checks import (
     bounds,
+    costs,
     footprints,
     lifetimes,
     ordering,
@@ -325,6 +326,8 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
         lifetimes.remove_own_marks(m, lanes)
     if m.window_count:
         _through_windows(m, lanes)
+    if m.costs.address:
+        costs.on_request(m, row, lanes)
     last = lanes & -lanes if row.kind == codes.ATOMIC and m.schedule == codes.ROTATED else 0
     while lanes and m.status == codes.RUNNING:
         ready = lanes & ~last or lanes

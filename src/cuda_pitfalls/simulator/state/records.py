@@ -365,6 +365,22 @@ class Origin(Struct):
     is_copy: int  # of global memory, and not yet computed with; the next origin is for after that
 
 
+class Cost(Struct):
+    """Of one instruction's requests to one array, or to shared memory."""
+
+    key: int
+    launch: int  # the first that made one
+    pc: int
+    requests: int
+    lanes: int
+    cost: int
+    least: int
+    regions: int  # a bit for each shared one
+    worst_waste: int
+    worst_lanes: int
+    addresses: PerLane  # of those
+
+
 class Event(Struct):
     kind: int
     request: int  # the same for the lanes of one access
@@ -488,6 +504,9 @@ class Machine(Struct):
     origin_count: int
     origin_at: U8  # per pc
     trace: Trace
+    costs: Cost  # a table by hash; 0 unless they are being counted
+    cost_places: I64  # those that are in use
+    cost_count: int
     marked: I64  # the start of each region that has marks from this launch; 0 if none are kept
     marked_count: int
     access: Access
