@@ -16,6 +16,7 @@ dependencies:
   - pygments
   - cuda-version=12.9
   - cuda-cccl
+  - cuda-crt-dev
   - cuda-cudart-dev
   - cuda-nvrtc
   - cuda-pathfinder

@@ -290,7 +290,7 @@ def test_a_tile_cannot_lie_in_a_threads_own_memory():
 def test_padding_or_a_swizzle_ends_the_bank_conflicts_of_a_tile():
     def passes(name, right, wrong):
         text = products.source(name).replace(right, wrong)
-        lines = count_traffic(products.launch(name, "simulator", text=text, n=64))
+        lines = products.launch(name, "simulator", text=text, n=64).costs()
         tile = [each for each in lines if each.variable == "left" and each.verb == "reads"]
         return sum(each.cost for each in tile) / sum(each.least for each in tile)
 

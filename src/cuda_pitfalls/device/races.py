@@ -1,14 +1,15 @@
 """Two operations that touch the same byte, one writing, with no order between them, are a race."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cuda_pitfalls.device.order import Operation, Order, Stream
 from cuda_pitfalls.work.plan import Memory
-from cuda_pitfalls.work.touches import WRITE, Touch
+from cuda_pitfalls.work.touches import WRITE, Intervals, Touch
 
 _RECENT = 8  # how far back a repeat of a touch is looked for
-_TIDY_EVERY = 256
+_FIRST_TIDYING = 256
 
 
 class Side(NamedTuple):
@@ -22,11 +23,48 @@ class Race(NamedTuple):
     byte: int
 
 
+class _Kept:
+    """One stream's touches of one array, in bins by their size and place, each oldest first."""
+
+    def __init__(self) -> None:
+        self._bins: dict[int, dict[int, list[Side]]] = {}
+        self.added = 0
+
+    def near(self, intervals: Intervals) -> Iterator[list[Side]]:
+        for shift, bins in self._bins.items():
+            places = range((intervals.first >> shift) - 1, (intervals.end >> shift) + 1)
+            yield from (
+                bins.values() if len(places) > len(bins) else filter(None, map(bins.get, places))
+            )
+
+    def add(self, side: Side) -> None:
+        intervals = side.touch.intervals
+        shift = (intervals.end - intervals.first).bit_length()
+        sides = self._bins.setdefault(shift, {}).setdefault(intervals.first >> shift, [])
+        # What races with a touch also races with a later repeat of it.
+        for place in range(max(len(sides) - _RECENT, 0), len(sides)):
+            operation, touch = sides[place]
+            is_alike = operation.call is side.operation.call and touch.kind == side.touch.kind
+            if is_alike and touch.intervals.is_same(intervals):
+                del sides[place]
+                break
+        sides.append(side)
+        self.added += 1
+
+    def drop_known_by(self, horizon: float) -> None:
+        for bins in self._bins.values():
+            for place, sides in list(bins.items()):
+                sides[:] = [each for each in sides if each.operation.known_at > horizon]
+                if not sides:
+                    del bins[place]
+
+
 class Races:
     def __init__(self, order: Order) -> None:
         self._order = order
-        self._kept: dict[Memory, dict[Stream, list[Side]]] = {}
+        self._kept: dict[Memory, dict[Stream, _Kept]] = {}
         self.found: dict[object, tuple[Race, int]] = {}  # an example, and how many there were
+        self._last_pair: dict[object, tuple[Operation, Operation]] = {}
 
     @property
     def keeps_any(self) -> bool:
@@ -37,9 +75,13 @@ class Races:
         for touch in touches:
             side, by_stream = Side(operation, touch), self._kept.setdefault(touch.memory, {})
             for stream, kept in by_stream.items():
-                if stream is not operation.stream:
-                    self._compare(side, kept)
-            self._keep(side, by_stream.setdefault(operation.stream, []))
+                for sides in () if stream is operation.stream else kept.near(touch.intervals):
+                    self._compare(side, sides)
+            own = by_stream.get(operation.stream) or by_stream.setdefault(operation.stream, _Kept())
+            own.add(side)
+            if own.added >= _FIRST_TIDYING and own.added.bit_count() == 1:
+                oldest = self._order.oldest_pending()
+                own.drop_known_by(min(oldest.issued if oldest else math.inf, operation.issued))
 
     def clear(self) -> None:
         """For when the host has waited for everything."""
@@ -53,25 +95,14 @@ class Races:
                 continue
             if (byte := side.touch.intervals.first_shared(other.touch.intervals)) is not None:
                 earlier, later = sorted((side, other), key=lambda each: each.operation.issued)
-                key = earlier.operation.call, later.operation.call
-                race, count = self.found.get(key, (Race(earlier, later, byte), 0))
-                is_new = (earlier.operation, later.operation) != tuple(
-                    s.operation for s in race[:2]
-                )
-                self.found[key] = race, count + (is_new or count == 0)
+                self._count(earlier, later, byte)
                 return
 
-    def _keep(self, side: Side, kept: list[Side]) -> None:
-        # What races with a touch also races with a later repeat of it.
-        for place in range(max(len(kept) - _RECENT, 0), len(kept)):
-            operation, touch = kept[place]
-            if operation.call is not side.operation.call or touch.kind != side.touch.kind:
-                continue
-            if touch.intervals.is_same(side.touch.intervals):
-                del kept[place]
-                break
-        kept.append(side)
-        if len(kept) % _TIDY_EVERY == 0:
-            oldest = self._order.oldest_pending()
-            horizon = oldest.issued if oldest else self._order.now + 1
-            kept[:] = [each for each in kept if each.operation.known_at > horizon]
+    def _count(self, earlier: Side, later: Side, byte: int) -> None:
+        key, pair = (
+            (earlier.operation.call, later.operation.call),
+            (earlier.operation, later.operation),
+        )
+        race, count = self.found.get(key, (Race(earlier, later, byte), 0))
+        if self._last_pair.get(key) != pair:  # two operations may clash in several ways
+            self.found[key], self._last_pair[key] = (race, count + 1), pair

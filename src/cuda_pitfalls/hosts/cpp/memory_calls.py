@@ -3,7 +3,7 @@
 import math
 
 from cuda_pitfalls.device.allocations import Sort
-from cuda_pitfalls.device.failures import INVALID_VALUE, CallError, require
+from cuda_pitfalls.device.failures import require
 from cuda_pitfalls.device.memory import pitch_for
 from cuda_pitfalls.device.settings import require_device
 from cuda_pitfalls.hosts.cpp import headers

@@ -180,6 +180,8 @@ class Session:
         if not self.is_complete and status > 128:
             message = f"the program was ended by signal {status - 128}."
             self.device.context.findings.add(at_place("crash", None, message))
+        elif not self.is_complete:  # by _exit, which took its memory with it
+            self.device.report_loose_ends()
         return status
 
     def _stop(self, limit: LimitError) -> None:
