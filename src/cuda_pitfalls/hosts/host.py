@@ -140,13 +140,13 @@ class Host:
                 mismatch = arguments.array_mismatch(parameter, value.pointer.buffer.content.dtype)
             elif isinstance(value, int | float | np.generic) and parameter.type.kind != "P":
                 bound.append(arguments.unchecked(parameter, given := np.asarray(value)))
-                mismatch = arguments.value_mismatch(parameter, given)
+                if mismatch := arguments.value_mismatch(parameter, given):
+                    numbers.append((parameter.name, given))
             else:
                 bound.append(self._bind(parameter, value))
                 continue
             if mismatch:
                 mismatches.append((parameter.name, mismatch))
-                numbers += [(parameter.name, given)] * (parameter.type.kind != "P")
         launch = _launch(entry, grid, block, bound, shared_mem)
         launch = replace(launch, mismatches=tuple(mismatches), numbers_given=tuple(numbers))
         self._add(replace(launch, is_raw=True), args)
