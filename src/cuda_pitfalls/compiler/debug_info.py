@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from cuda_pitfalls.compiler.dwarf import LOCATION, NAME, Description, Location, read_entries
@@ -31,6 +31,7 @@ class CType:
     shape: tuple[int, ...] = ()
     data_bytes: bytes = b""  # for a struct: 0xFF where a member lies, 0 in padding
     target: "CType | None" = None
+    members: tuple[tuple[str, int, "CType"], ...] = field(default=(), compare=False)  # and offsets
 
     @property
     def total_size(self) -> int:
@@ -144,7 +145,8 @@ class UnitInfo:
             if name == "__half":
                 return CType(name, "f", 2)
             name = type_name(name) or "struct"
-            return CType(name, "V", size or 1, data_bytes=self._data_bytes(entry, size))
+            members = tuple(self._members(entry))
+            return CType(name, "V", size or 1, (), _data_bytes(members, size), members=members)
         inner = self._type_of(entry)
         if entry.tag in _POINTERS:
             return CType(f"{inner.name}*", "P", 8, target=inner)
@@ -156,18 +158,22 @@ class UnitInfo:
             return replace(inner, shape=(*extents, *inner.shape))
         return replace(inner, name=name) if name and inner.name == "struct" else inner
 
-    def _data_bytes(self, record: Description, size: int) -> bytes:
-        if size > _LARGEST_MAPPED_RECORD:
-            return b""
-        covered = 0
+    def _members(self, record: Description) -> Iterator[tuple[str, int, CType]]:
+        """Without bit fields, whose unused bits are padding."""
         for member in record.children:
-            # A bit field's unused bits are padding, so its bytes are left out.
             if member.tag in _MEMBERS and _BIT_SIZE not in member.numbers:
-                inner = self._type_of(member)
-                pattern = (inner.data_bytes or b"\xff" * inner.size) * math.prod(inner.shape)
                 (place,) = member.locations.get(_MEMBER_LOCATION, [Location()])
-                covered |= int.from_bytes(pattern, "little") << 8 * place.offset
-        return (covered & ((1 << 8 * size) - 1)).to_bytes(size, "little")
+                yield member.texts.get(NAME, ""), place.offset, self._type_of(member)
+
+
+def _data_bytes(members: tuple[tuple[str, int, CType], ...], size: int) -> bytes:
+    if size > _LARGEST_MAPPED_RECORD:
+        return b""
+    covered = 0
+    for _, offset, inner in members:
+        pattern = (inner.data_bytes or b"\xff" * inner.size) * math.prod(inner.shape)
+        covered |= int.from_bytes(pattern, "little") << 8 * offset
+    return (covered & ((1 << 8 * size) - 1)).to_bytes(size, "little")
 
 
 class DebugInfo:

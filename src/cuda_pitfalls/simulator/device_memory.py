@@ -111,6 +111,10 @@ class DeviceMemory:
             if placed := self._placed.get(owner):
                 self._track(placed, use, is_array=isinstance(owner, Buffer))
 
+    def lend(self, buffer: Buffer) -> None:
+        """The launches to come may find its address in memory."""
+        self._survey.lend(buffer)
+
     def take(self, step: Write | Copy | Exposure | Free) -> None:
         match step:
             case Write(to, content, set_bits):

@@ -28,7 +28,7 @@ from cuda_pitfalls.work.outcome import (
     Options,
     Outcome,
 )
-from cuda_pitfalls.work.plan import Buffer, Free, Launch, Plan, Step
+from cuda_pitfalls.work.plan import Buffer, Exposure, Free, Launch, Plan, Step
 from cuda_pitfalls.work.touches import Touch
 
 MAX_THREADS = 2**26
@@ -131,6 +131,9 @@ class Simulation:
         first = len(self.programs)
         numbers = range(first, first + sum(isinstance(each, Launch) for each in steps))
         _check_limits(self.plan, numbers)
+        for step in steps:
+            if isinstance(step, Exposure) and isinstance(step.memory, Buffer):
+                self.launcher.memory.lend(step.memory)
         if buffers or numbers:
             programs = {number: self._translated(self.plan.launches[number]) for number in numbers}
             self.programs += programs.values()
