@@ -8,6 +8,7 @@ import numpy as np
 from cuda_pitfalls.device import replay
 from cuda_pitfalls.device.replay import Events, Step
 from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.simulator.non_finite import origin_of
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.work.plan import Array, Pointer
 
@@ -30,6 +31,7 @@ class Story:
     write_count: int
     deeds: list[Deed]  # what the writer did on the way there, ending with the write
     deeds_left_out: int
+    origin: str = ""  # of a NaN or an infinity
 
 
 def name_of(result: Result, cell: int) -> str:
@@ -38,16 +40,17 @@ def name_of(result: Result, cell: int) -> str:
 
 
 def tell(result: Result, cell: int) -> Story:
-    part, index = result.locate(cell)
+    run, (part, index) = result.run, result.locate(cell)
     name, size = name_of(result, cell), part.output.itemsize
     values = str(part.output.flat[index]), str(part.expected.flat[index])
     facts = name, *values, bool(result.wrong.flat[cell])
-    touching = replay.touching(result.run, Pointer(part.buffer, index * size), size)
+    pointer = Pointer(part.buffer, index * size)
+    touching = replay.touching(run, pointer, size)
     writes = touching.of_kind(codes.WRITE_EVENT, codes.ATOMIC_EVENT)
     if not len(writes):
         return Story(*facts, None, 0, [], 0)
     write = touching.step(writes[-1])
-    events = replay.by_thread(result.run, write.thread)
+    events = replay.by_thread(run, write.thread)
     leading = _leading_to(events, writes[-1])
     marks = {
         kind: _by_site(events.of_kind(kind))
@@ -58,7 +61,10 @@ def tell(result: Result, cell: int) -> Story:
     wanted = np.lexsort((-np.arange(len(leading)), ~is_marked))
     kept = sorted({*wanted[: MOST_STEPS - 1].tolist(), len(leading) - 1}) if len(leading) else []
     deeds = [Deed(events.step(leading[n]), _faults(events, leading[n], marks)) for n in kept]
-    return Story(*facts, write, len(writes), deeds, len(leading) - len(deeds))
+    origin = (
+        "" if np.isfinite(part.output.flat[index]) else origin_of(run.plan, run.options, pointer)
+    )
+    return Story(*facts, write, len(writes), deeds, len(leading) - len(deeds), origin)
 
 
 def _leading_to(events: Events, write: Array) -> Array:

@@ -174,6 +174,17 @@ class DeviceMemory:
                 raw_bytes(array)[:] = self._content_of(symbol)[: array.nbytes]
         return found
 
+    def regions(self) -> dict[Owner, Region]:
+        return {owner: placed.region for owner, placed in self._placed.items()}
+
+    def element_of(self, memory: Memory) -> CType | None:
+        """As it was declared, or as the last kernel that was given it took it."""
+        return self._find(memory).element
+
+    def may_be_written(self, memory: Memory) -> bool:
+        """By a kernel."""
+        return bool(self._survey.use_of(memory).classes & (_STRONG_WRITES | 1 << codes.WRITE))
+
     def last_writes(self, buffer: Buffer, offsets: Array) -> Array:
         """The stamp of the latest plain write to each of these bytes, or 0."""
         region = self._placed[buffer].region
@@ -344,8 +355,9 @@ class DeviceMemory:
         region.slack_below = region.slack_above = (
             _CONSTANT_SLACK if region.read_only else _VARIABLE_SLACK
         )
-        regions.mark_padding(region, symbols.module.declared(variable).type, self._storage)
-        self._add(symbol, region, content)
+        element = symbols.module.declared(variable).type
+        regions.mark_padding(region, element, self._storage)
+        self._add(symbol, region, content).element = element
 
     def _place_heap(self, limit: int) -> Heap:
         storage, size = self._storage, min(_HEAP_SLACK * limit, MAX_ARRAY_BYTES)

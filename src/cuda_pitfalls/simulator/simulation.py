@@ -28,7 +28,7 @@ from cuda_pitfalls.work.outcome import (
     Options,
     Outcome,
 )
-from cuda_pitfalls.work.plan import Buffer, Exposure, Free, Launch, Plan, Step
+from cuda_pitfalls.work.plan import Buffer, Copy, Exposure, Free, Launch, Plan, Step, Write
 from cuda_pitfalls.work.touches import Touch
 
 MAX_THREADS = 2**26
@@ -74,13 +74,14 @@ class Simulation:
         self._lasting_error: str | None = None
         self._footprint_of = -1  # the launch for which one is wanted
 
-    def catch_up(self) -> str | None:
-        """Run what the plan has gained since the last call. Gives the error that ended it."""
+    def catch_up(self, end: int | None = None) -> str | None:
+        """Run the plan's new steps, or those before `end`. Gives the error that ended it."""
         steps = self.plan.steps
-        while self.steps_taken < len(steps) and not self._lasting_error:
+        end = len(steps) if end is None else end
+        while self.steps_taken < end and not self._lasting_error:
             # Up to a free, each array has a place of its own, and all can be placed at once.
             first = last = self.steps_taken
-            while last < len(steps) - 1 and not isinstance(steps[last], Free):
+            while last < end - 1 and not isinstance(steps[last], Free):
                 last += 1
             self.steps_taken = last + 1
             self._lasting_error = self._take_all(steps[first : last + 1])
@@ -148,8 +149,11 @@ class Simulation:
                     if error := self._take(Names(self.plan, number, self.programs[number]), show):
                         return error
                 elif not isinstance(step, Buffer):
-                    self.launcher.memory.take(step)
+                    self._move(step)
         return None
+
+    def _move(self, step: Write | Copy | Exposure | Free) -> None:
+        self.launcher.memory.take(step)
 
     def _translated(self, launch: Launch) -> Translation:
         if self._is_optimised:
@@ -170,9 +174,12 @@ class Simulation:
         self._refusals[names.number] = refusal.error
         return None
 
+    def _prepare(self, names: Names) -> None:
+        self.launcher.prepare(names.number, names.program, names.number == self._footprint_of)
+
     def _launch(self, names: Names, show: progress.Listener) -> str | None:
         m = self.launcher.machine
-        self.launcher.prepare(names.number, names.program, names.number == self._footprint_of)
+        self._prepare(names)
         effort.spend(launches=1)
         try:
             self._advance_to_end(names, show)

@@ -102,6 +102,7 @@ def _writer_of(told: Story, result: Result) -> str:
 
 def story(told: Story, result: Result) -> str:
     html = markup.paragraph(f"{_value_of(told, result)} {_writer_of(told, result)}", "verdict")
+    html += markup.paragraph(told.origin)
     if told.deeds:
         html += markup.table(("line", "that thread", "value", ""), map(_deed, told.deeds))
     remarks = []

@@ -4,7 +4,7 @@ A row's last input is that mask. Lanes may meet from different rows of the same 
 the tensor cores.
 """
 
-from cuda_pitfalls.simulator.checks import barriers, ordering, unset
+from cuda_pitfalls.simulator.checks import barriers, births, ordering, unset
 from cuda_pitfalls.simulator.machine import tensor
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
@@ -30,6 +30,8 @@ def _row_of(m: Machine, lane: int) -> Row:
 @native
 def _shuffle(m: Machine, members: int, values: I64) -> None:
     unset_bits, origin = I64(values.address + 8 * WARP_SIZE), 0
+    if m.births.address:
+        births.before_shuffle(m, members)
     lanes = members
     while lanes:
         lane = first_lane(lanes)
@@ -62,6 +64,8 @@ def _shuffle(m: Machine, members: int, values: I64) -> None:
         write(m, row, 1, lane, in_range)
         if members >> source & 1:
             write(m, row, 0, lane, values[source])
+            if m.births.address:
+                births.on_shuffle(m, row, lane, source)
             if m.warp.unset_slots:
                 unset.mark(m, row, 0, lane, unset_bits[source], origin)
         else:

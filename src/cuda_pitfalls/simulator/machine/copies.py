@@ -1,6 +1,6 @@
 """Asynchronous copies. Each reads its source at once, and lands only when it is waited for."""
 
-from cuda_pitfalls.simulator.checks import races, trace, unset
+from cuda_pitfalls.simulator.checks import births, races, trace, unset
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import fill, first_lane, ones, set_lanes
@@ -83,6 +83,8 @@ def _begin(m: Machine, row: Row) -> None:
     block, access, queues = m.block, m.access, queues_of(m)
     state, lanes, origin = block.asynchrony, access.lanes, unset.origin_of(m, row, 1)
     state.serial += 1
+    if m.births.address:
+        births.on_store(m, row, lanes)
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1

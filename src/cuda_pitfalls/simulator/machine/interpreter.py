@@ -1,8 +1,15 @@
 """Runs the rows of one warp for one turn."""
 
-from cuda_pitfalls.simulator.checks import ordering, stack, trace, unset
+from cuda_pitfalls.simulator.checks import births, ordering, stack, trace, unset
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.machine import collectives, copies, heap, mbarriers, waiting
+from cuda_pitfalls.simulator.machine import (
+    collectives,
+    copies,
+    heap,
+    library_calls,
+    mbarriers,
+    waiting,
+)
 from cuda_pitfalls.simulator.machine.groups import make_ready, park
 from cuda_pitfalls.simulator.machine.memory import access_memory, confine
 from cuda_pitfalls.simulator.native.marks import native, rare
@@ -110,6 +117,10 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
         _enter_frame(m, pc, lanes)
     elif kind == codes.UNDEFINE:
         unset.on_undefine(m, pc, lanes)
+        if m.births.address:
+            births.on_undefine(m, pc, lanes)
+    elif kind == codes.FOLLOW:
+        library_calls.follow(m, pc, lanes)
     elif kind == codes.FENCE:
         ordering.on_fence(m, lanes, row.order)
     elif kind == codes.MBARRIER:
@@ -154,7 +165,10 @@ def take_turn(m: Machine) -> None:
                 unset.before(m, pc, lanes)
             kind = row.kind
             if kind == codes.COMPUTE:
-                call(row.handler, registers, constants, row.operands.address, lanes)
+                if m.births.address:
+                    births.compute(m, pc, lanes)
+                else:
+                    call(row.handler, registers, constants, row.operands.address, lanes)
                 pc += 1
             elif kind <= codes.JUMP:
                 taken = lanes if kind == codes.JUMP else lanes & U32(slot_of(m, row, 0))[0]

@@ -1,6 +1,7 @@
 """Loads, stores and atomics: finds each lane's memory, moves the data, and tells the checks."""
 
 from cuda_pitfalls.simulator.checks import (
+    births,
     bounds,
     costs,
     footprints,
@@ -239,6 +240,8 @@ def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
             new = peek(second + lane * width, width)
         else:
             new, failed = old, failed | 1 << lane
+        if m.births.address:
+            births.on_update(m, row, lane, old, new, peek(second + lane * width, width))
         poke(at, width, new)
         poke(to + lane * width, width, old)
         changed |= old ^ new
@@ -263,6 +266,10 @@ def _move(m: Machine, row: Row, lanes: int) -> int:
         _store(m, row, lanes)
     elif _load(m, row, lanes):
         unset.on_unset_load(m, lanes)
+    if m.births.address and row.kind == codes.STORE:
+        births.on_store(m, row, lanes)
+    elif m.births.address:
+        births.on_load(m, row, lanes)
     return 0
 
 

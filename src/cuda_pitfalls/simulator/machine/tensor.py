@@ -3,7 +3,7 @@
 The rows of an instruction's registers start at its own row's offset, outputs first.
 """
 
-from cuda_pitfalls.simulator.checks import tiles, unset
+from cuda_pitfalls.simulator.checks import tensor_births, tiles, unset
 from cuda_pitfalls.simulator.machine import dot_products
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
@@ -133,6 +133,8 @@ def operate(m: Machine, pc: int, lanes: int) -> None:
     for is_shadow in range(2 if m.warp.unset_slots else 1):
         _take_in(m, registers[outputs], inputs, is_shadow)
         _work_out(m, row, is_shadow)
+        if m.births.address and not is_shadow:
+            tensor_births.on_result(m, pc)
         _hand_out(m, registers, outputs, is_shadow, lanes)
     if origin and row.variant == codes.MULTIPLY:
         origin += m.origins[origin].is_copy

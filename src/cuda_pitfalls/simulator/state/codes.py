@@ -45,8 +45,9 @@ SHARED_TAG_SHIFT = 20
     MBARRIER,
     COMMIT_COPIES,
     AWAIT_COPIES,
+    FOLLOW,
     UNSUPPORTED,
-) = range(28)
+) = range(29)
 
 # Variants of BARRIER, COUNTED_BARRIER and COLLECTIVE. The last three are the tensor cores'.
 (
@@ -76,6 +77,9 @@ INITIALISE, ARRIVE, DROP, EXPECT_BYTES, TIE, TEST = range(6)
 
 # Variants of COMPUTE: how unset bits pass from its inputs to its result.
 MIXES_BITS, MOVES_BITS, ANDS_BITS, ORS_BITS, XORS_BITS, COPIES = range(6)
+
+# Variants of FOLLOW: a library call's operand behind a pointer; its result; one behind a pointer.
+OPERAND_AT, RESULT, RESULT_AT = range(3)
 
 # Variants of ATOMIC, and of POLL: whether the loop reads with atomic or volatile loads.
 UPDATE, COMPARE_AND_SWAP = range(2)
@@ -181,6 +185,14 @@ MAX_REPORTS, MAX_ORIGINS = 256, 256
     BARRIER_EVENT,
     EXIT_EVENT,
 ) = range(8)
+
+# The forms of floats; a PAIR is two in one register. An operation has four bits for its result's,
+# and for each operand's. One that does no arithmetic has 0, or SELECTS.
+HALF, BFLOAT, FLOAT, DOUBLE = range(1, 5)
+FORM, PAIR, MOST_FLOATS, SELECTS = 7, 8, 3, -1
+# How a NaN or an infinity began, and the tags of those that have no `Birth`.
+COMPUTED, NEVER_SET, READ_ASTRAY = range(3)
+SPELLED_OUT, PASSED, LOST = -1, -2, -3
 
 SLOT_SHIFT = 6  # every register starts on a multiple of 64 bytes
 MAX_OPERANDS = 8

@@ -114,6 +114,7 @@ class Region(Struct):
     is_packed: int  # whether a fourth plane holds most of the first, in a quarter of the room
     keeps_all: int  # whether two witnesses per cell are too few
     first_uses: I64  # a stamp per cell, if the region is both written and read with `__ldg`
+    tags: int  # the address of one for every two bytes, in a run that follows NaNs
 
 
 class Window(Struct):
@@ -365,6 +366,35 @@ class Origin(Struct):
     is_copy: int  # of global memory, and not yet computed with; the next origin is for after that
 
 
+class Birth(Struct):
+    """Where a NaN or an infinity began."""
+
+    cause: int
+    launch: int
+    pc: int
+    thread: int
+    value: int  # or the address that was read
+    forms: int
+    first: int  # the operands
+    second: int
+    third: int
+    parent: int  # the tag of an infinity that became this NaN
+
+
+class Births(Struct):
+    table: Birth  # from 1 on
+    count: int
+    limit: int
+    slot_tags: int
+    forms: I64  # per pc
+    arguments: I64  # per pc, a bit for each operand that is one of the kernel's
+    values: Annotated[I64, MAX_OPERANDS]  # the operands in hand, of one lane
+    tags: Annotated[I64, 4 * MAX_OPERANDS]
+    elements: Annotated[I64, MAX_OPERANDS]
+    saved: Annotated[I64, MAX_OPERANDS * WARP_SIZE]
+    dealt: Annotated[I64, 3 * _FRAGMENT_BYTES // 2]  # the tags that go to other lanes
+
+
 class Cost(Struct):
     """Of one instruction's requests to one array, or to shared memory."""
 
@@ -504,6 +534,7 @@ class Machine(Struct):
     origin_count: int
     origin_at: U8  # per pc
     trace: Trace
+    births: Births  # 0 unless NaNs are being followed
     costs: Cost  # a table by hash; 0 unless they are being counted
     cost_places: I64  # those that are in use
     cost_count: int

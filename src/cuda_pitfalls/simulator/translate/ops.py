@@ -49,6 +49,7 @@ class Op:
     order: int = 0
     barred: int = 0
     table: int = 0  # the address of its Permutation or Product
+    forms: int = 0  # of a library call's result and operands
     living: Living = ()
     is_continuation: bool = False  # a later element of a vector access
     loop: Place | None = None  # the loop to blame if this op is still running when time is up

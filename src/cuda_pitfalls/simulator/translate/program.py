@@ -11,6 +11,7 @@ from cuda_pitfalls.simulator.translate import (
     calls,
     flow,
     inlining,
+    library_calls,
     members,
     passes,
     polling,
@@ -44,11 +45,15 @@ class Translation:
 
 
 @functools.lru_cache(maxsize=64)
-def translate(kernel: Entry, optimised: bool, architecture: int | None = None) -> Translation:
+def translate(
+    kernel: Entry, optimised: bool, architecture: int | None = None, marks_calls: bool = False
+) -> Translation:
     """With an `architecture`, optimised code counts the stack that its recursion needs there."""
     module = kernel.module
     symbols = Symbols(module, module.optimised_ptx if optimised else module.ptx)
     routines = inlining.lower_reachable(kernel.symbol, symbols)
+    if marks_calls:
+        library_calls.mark(routines, symbols)
     recursive = inlining.recursive_functions(routines)
     cuda_frames = frame_sizes(kernel, architecture) if architecture and recursive else {}
     if cuda_frames and not cuda_frames.keys() >= set(recursive):

@@ -41,6 +41,7 @@ _COSTS = {
     codes.MBARRIER: 120,
     codes.COMMIT_COPIES: 20,
     codes.AWAIT_COPIES: 40,
+    codes.FOLLOW: 0,
 }
 
 
