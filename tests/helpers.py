@@ -38,3 +38,8 @@ def python(code, *arguments, check=True, **environment):
 def repository_address(root=files.ROOT):
     project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
     return project["tool"]["cuda-pitfalls"]["address"]
+
+
+def click(widget, action, *arguments):
+    """As the browser reports a click inside a lab's widget."""
+    widget.children[-1]._handle_custom_msg({"action": action, "arguments": arguments}, [])

@@ -43,4 +43,4 @@ def texts(cell):
         or "\n".join(out.get("traceback", []))
         for out in outputs
     )
-    return "\n".join(text for text in plain if not text.startswith("VBox("))
+    return "\n".join(filter(None, plain))

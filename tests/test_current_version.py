@@ -15,6 +15,7 @@ from cuda_pitfalls.course.check.verdict import Verdict
 from cuda_pitfalls.lab import interrupts, showing, workbench
 from cuda_pitfalls.support import files
 from cuda_pitfalls.work.card import Card
+from tests.helpers import click
 
 OPEN = 'lab = lesson("start_here", "simulator")'
 FIXED = lesson("start_here").source("fixed")
@@ -72,7 +73,7 @@ def path(tmp_path):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_no_sequence_of_actions_parts_the_lab_from_the_check(shell, shown, judged, tmp_path, seed):
-    rng, verdicts, sweeps = random.Random(seed), [], []
+    rng, verdicts, sweeps, pages = random.Random(seed), [], [], []
     shell.run_cell(f"{OPEN}\nlab.show()")
     panel, wanted = shell.user_ns["lab"].panel, {"broken": shell.user_ns["lab"].source()}
     name = "broken"
@@ -96,15 +97,19 @@ def test_no_sequence_of_actions_parts_the_lab_from_the_check(shell, shown, judge
                 rng.choice(verdicts).go_there()
             case "sweep":
                 if not sweeps:
+                    first = len(shown)
                     lab.sweep()
-                    sweeps.append(shown[-2].children[-1])
-                sweeps[0]._handle_custom_msg({"x": 0.5, "y": 0.6}, [])
+                    sweeps.append(shown[first])
+                click(sweeps[0], "go_to", 3)
         lab, words = shell.user_ns["lab"], {"broken": "the starter", "yours": "your version"}[name]
         verdicts.append(lab.check())
         assert judged[-1] == (panel.ran, (panel.setting, panel.options.seed))
         assert (panel.ran.text, panel.version.value) == (wanted[name], name)
         assert [value for _, value in panel.version.options] == sorted(wanted)
         assert words in repr(verdicts[-1])
+        verdicts[-1]._ipython_display_()
+        pages.append((panel.ran, shown[-2].children[0]))
+        assert all(("Out of date" in page.value) == (ran != panel.ran) for ran, page in pages)
         assert bool(panel.picture.value) != bool(panel.status.value)
         if panel.result:
             assert words.capitalize() in panel.picture.value
@@ -162,6 +167,15 @@ def test_the_latest_edit_wins_be_it_the_cell_or_the_file(path):
     path.with_name("own.h").write_text("#define ONE 3")
     panel.buttons["Run 50 times"].click()
     assert "mine.cu. On the simulator: 2 of 2" in panel.picture.value
+
+
+def test_a_picture_of_a_file_folds_away_once_the_file_has_changed(path, shown):
+    lab = explored(path)
+    lab.cause()
+    assert "Out of date" not in shown[-1]["text/html"]
+    path.write_text(kernel(2))
+    lab.run()
+    assert re.search("<details><summary[^>]*>Out of date.*both cells", shown[-1]["text/html"])
 
 
 def test_an_old_refusal_moves_only_the_sliders():

@@ -5,37 +5,41 @@ import gc
 import io
 import re
 import tracemalloc
+from html import unescape
 
 import ipywidgets
 import numpy as np
 import pytest
 from PIL import Image
 
-from cuda_pitfalls import NoGpuError, catalog, explore, lesson
+from cuda_pitfalls import NoGpuError, UsageError, catalog, explore, lesson
 from cuda_pitfalls.course import recordings, sweep
 from cuda_pitfalls.course.sweep import Tally
 from cuda_pitfalls.explain import causes, harm, story, timeline
 from cuda_pitfalls.export import toolchain
 from cuda_pitfalls.gpu import pool
-from cuda_pitfalls.lab import aids, explaining, showing
+from cuda_pitfalls.lab import aids, explaining, interrupts, showing
+from cuda_pitfalls.results import result as result_module
 from cuda_pitfalls.simulator.naming import HEAP_MEMORY
 from cuda_pitfalls.simulator.state import codes
-from cuda_pitfalls.views import markup
-from cuda_pitfalls.views.sweep_map import SweepMap
+from cuda_pitfalls.views import markup, sweep_map
+from cuda_pitfalls.views.cell_layout import CellLayout
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options
-from tests.helpers import launch
+from tests.helpers import click, launch
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
-def pixels(html):
-    (encoded,) = re.findall('base64,([^"]*)', html)
-    return np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB")).astype(int)
+def wrong_places(html, array=0):
+    """As fractions of that array's map of wrong cells."""
+    encoded = re.findall('base64,([^"]*)', html)[3 * array + 2]
+    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB"))
+    return (np.argwhere((pixels == (0xD5, 0x5E, 0x00)).all(axis=2)) + 0.5) / pixels.shape[:2]
 
 
-def wrong_pixels(html):
-    return np.argwhere(abs(pixels(html) - (0xD5, 0x5E, 0x00)).sum(axis=2) < 10)
+def words(html):
+    return " ".join(unescape(re.sub("<style>.*?</style>|<[^>]*>", "", html, flags=re.S)).split())
 
 
 def panel_of(name, **knobs):
@@ -68,27 +72,28 @@ def own_lab(tmp_path, body, size=4):
 def test_a_slider_runs_the_kernel_and_findings_stay_folded():
     panel = panel_of("undersized_buffer")
     assert "cells are right; 1 finding" in panel.picture.value
-    assert len(wrong_pixels(panel.picture.value)) == 0
+    assert len(wrong_places(panel.picture.value)) == 0
     panel.controls["blocks"].value = 129
     assert "cells are wrong" in panel.picture.value
-    assert len(wrong_pixels(panel.picture.value)) > 0
+    assert len(wrong_places(panel.picture.value)) > 0
     assert panel.details.value == ""
-    panel.findings_toggle.value = True
+    panel.steps.findings.value = True
     assert "<code>counts[128]</code>" in panel.details.value
-    assert re.findall(r"▶(\d+)", panel.details.value)[0] == "12"
+    assert "12 counts[blockIdx.x] =" in words(panel.details.value)
 
 
 def test_a_click_on_a_wrong_cell_tells_its_story():
     panel = panel_of("halo_wraparound")
-    height, width, _ = pixels(panel.picture.value).shape
-    y, x = wrong_pixels(panel.picture.value)[-1]
-    panel._click(x / width, y / height)
-    assert panel.cell.value == 5119
-    assert "written by thread (15, 15) of block (3, 4), at line 22" in panel.story.value
+    y, x = wrong_places(panel.picture.value)[-1]
+    click(panel.widget, "explain_at", 0, x, y)
+    assert panel.steps.cell.value == 5119
+    told = words(panel.story.value)
+    assert told.startswith("out[5119] (row 79, column 63) is ")
+    assert "written by thread (15, 15) of block (3, 4), at line 22" in told
     assert re.search(
-        r"images\[5120\]</code></td><td>0.0</td><td><span[^>]*>out of bounds", panel.story.value
+        r"19 if .*tile\[y\]\[x \+ 2\] = .*read images\[5120\]: 0.0 out of bounds", told
     )
-    panel.cell.value = 0
+    panel.steps.cell.value = 0
     assert "which is right" in panel.story.value
 
 
@@ -97,8 +102,10 @@ def test_a_story_marks_raced_and_unset_reads_and_keeps_to_one_round():
     assert told.is_wrong
     assert any(
         deed.faults[0].startswith("raced with thread") and deed.faults[1] == "not yet set"
-        for deed in told.deeds[:-1]
+        for deed in told.deeds
+        if deed.faults
     )
+    assert sum(deed.step.cell.name == "vector" and deed.step.line == 17 for deed in told.deeds) == 3
     told = story.tell(lesson("halo_wraparound").run(on="simulator", images=3), 5120 + 65)
     assert [str(deed.step.cell) for deed in told.deeds if deed.step.cell.name == "images"] == [
         "`images[5185]`"
@@ -108,12 +115,9 @@ def test_a_story_marks_raced_and_unset_reads_and_keeps_to_one_round():
 
 def test_three_wrong_cells_among_a_million_stay_visible(tmp_path):
     panel = own_lab(tmp_path, "out[i] = i != 77 && i != 500123 && i != 1048575;", 2**20).panel
-    height, width, _ = pixels(panel.picture.value).shape
-    places, found = wrong_pixels(panel.picture.value), set()
-    assert len(places) > 3 * 30
-    for y, x in places[::7]:
-        found.add(panel._maps.cell_at(x / width, y / height))
-    assert {77, 500123, 1048575} <= found
+    found = {panel._maps.cell_at(0, x, y) for y, x in wrong_places(panel.picture.value)}
+    assert found == {77, 500123, 1048575}
+    assert panel.picture.value.count('class="ring') == 3
 
 
 def test_run_again_and_fifty_times():
@@ -166,13 +170,13 @@ def test_source_printf_and_file_names_stay_text(tmp_path, shown):
     lab = own_lab(
         tmp_path, f'// {MARKUP}\nout[i] = 1; printf("{MARKUP}"); assert(i < 3 || !"{MARKUP}");'
     )
-    lab.panel.findings_toggle.value = lab.panel.cause_toggle.value = True
-    lab.panel.cell.value = 1
+    lab.panel.steps.findings.value = lab.panel.steps.cause.value = True
+    lab.panel.steps.cell.value = 1
     lab.code()
     lab.show()
     pages = [
         lab.panel.picture.value,
-        lab.panel.details.value,
+        lab.panel.story.value + lab.panel.details.value,
         *(each["text/html"] for each in shown if isinstance(each, dict)),
     ]
     assert all(
@@ -187,10 +191,10 @@ def test_source_printf_and_file_names_stay_text(tmp_path, shown):
 def test_every_kernel_of_a_lesson_has_a_picture_of_its_cause(name):
     lab = lesson(name, "simulator")
     lab.panel.go_to(lab.lesson.failing)
-    lab.panel.cause_toggle.value = True
-    lab.panel.buttons["Explain a wrong cell"].click()
+    lab.panel.steps.cause.value = True
+    lab.panel.steps.explain.click()
     assert lab.panel.status.value == ""
-    assert "<img" in lab.panel.details.value
+    assert re.search('class="(diagram|timeline|lanes)', lab.panel.details.value)
     for other in lab.others:
         assert explaining.cause(other.exercise, other.check().result)
 
@@ -260,7 +264,7 @@ def test_no_access_escapes_the_count(tmp_path, body, counted):
 def test_a_cost_has_its_unit_and_a_picture_its_own_cost(shown):
     lab = lesson("bank_conflicts", "simulator")
     lab.sweep()
-    assert "rows 1: 1 pass; rows 2: 2 passes" in shown[-1]["text/html"]
+    assert re.search('"rows 1: 1 pass".*"rows 2: 2 passes"', shown[-1]["text/html"])
     lab.cause(rows=33)
     assert re.search("take 32 passes.* On average.* 16.5 passes", shown[-1]["text/html"])
 
@@ -297,8 +301,8 @@ def test_the_order_that_is_drawn_did_the_harm(monkeypatch, name, knobs, order, i
 
 def test_the_cause_is_of_the_chosen_cell_or_says_that_no_harm_was_done():
     panel = panel_of("missing_barrier", threads=100, blocks=3)
-    panel.cause_toggle.value = True
-    panel.cell.value = cell = int(np.flatnonzero(panel.result.wrong)[-1])
+    panel.steps.cause.value = True
+    panel.steps.cell.value = cell = int(np.flatnonzero(panel.result.wrong)[-1])
     assert f"order: thread {cell % 100} of block {cell // 100} read" in panel.details.value
     panel.controls["threads"].value = 16
     assert "happened to be harmless" in panel.details.value
@@ -360,24 +364,136 @@ def test_a_click_on_the_sweep_moves_the_sliders_and_a_recording_is_labelled(show
         ("32", "luck"),
         ("33", "wrong"),
     ]
-    clicks = shown[-2].children[-1]
-    clicks._handle_custom_msg({"x": 0.5, "y": 0.6}, [])
+    (number,) = re.findall(r'"\[(\d+)\]" aria-label="threads 33, blocks 16: wrong', html)
+    click(shown[0], "go_to", int(number))
     assert lab.panel.result.knobs == {"threads": 33, "blocks": 16}
-    chart = SweepMap({"n": (1, 2)})
-    assert "n 1: 3 of 50" in chart.html([Tally({"n": 1}, "a GPU", 50, 3, 1, None)], "")
-    assert chart.setting_at(0, 0) is None
+    tallies = [Tally({"n": 1}, "a GPU", 50, 3, 1, None)]
+    assert "n 1: 3 of 50" in sweep_map.html({"n": (1, 2)}, tallies, "")
 
 
 def test_each_option_gets_its_answer_and_help_waits_to_be_asked(shown):
     lab = lesson("lost_update")
-    _, choices, answer, _ = aids.ask(lab.lesson.question).widget.children
-    choices.value = 2
-    assert "Yes. All read 0" in answer.value
+    quiz = aids.Quiz(lab.lesson.question)
+    quiz.show()
+    quiz.choices.value = 2
+    assert "Yes. All read 0" in quiz.answer.value
+    assert re.search("← your answer.*Yes. All read 0", shown[-1]["text/html"])
     lab.help()
     assert "atomicAdd" not in str(shown)
-    buttons, _, page, _ = shown[-2].children
-    buttons.children[-1].click()
-    assert re.search(r'added">\+ +atomicAdd', page.value)
+    shown[-2].children[0].children[-1].click()
+    assert re.search(r'added">\+ +atomicAdd', shown[-1]["text/html"])
+
+
+def test_your_own_kernel_has_no_help_to_offer(tmp_path):
+    with pytest.raises(UsageError, match="Only a lesson has hints"):
+        own_lab(tmp_path, "").help()
+
+
+def test_one_next_step_stands_out_at_a_time():
+    panel = panel_of("missing_barrier", threads=33, blocks=1)
+    steps = panel.steps
+
+    def standing_out():
+        return [each.description for each in steps.widget.children[:3] if each.button_style]
+
+    assert standing_out() == ["Explain a wrong cell"]
+    steps.explain.click()
+    assert standing_out() == ["Show findings"]
+    steps.findings.value = True
+    assert standing_out() == ["Draw the cause"]
+    steps.cause.value = True
+    assert standing_out() == []
+
+
+def test_a_speed_lesson_leads_with_the_cost_and_counts_it_once(monkeypatch):
+    counts, count = [], result_module.count_traffic
+    monkeypatch.setattr(
+        result_module, "count_traffic", lambda *given: counts.append(1) or count(*given)
+    )
+    lab = lesson("coalescing", "simulator")
+    panel = lab.panel
+    panel.controls["stride"].value = 8
+    assert words(panel.picture.value).startswith("Line 8 reads values with 32 sectors per request")
+    assert "8 float value = values[offset + i];" in words(panel.picture.value)
+    assert "<img" not in panel.picture.value
+    panel.steps.cause.value = panel.steps.findings.value = True
+    assert len(counts) == 2
+    lab.use(lab.source().replace("2 * value", "value"))
+    assert "cells are wrong" in panel.picture.value
+    assert len(wrong_places(panel.picture.value)) > 0
+    panel.steps.explain.click()
+    panel.steps.explain.click()
+    assert len(counts) == 3
+
+
+def test_each_of_two_outputs_has_its_name_shape_and_scale(tmp_path):
+    (path := tmp_path / "two.cu").write_text(
+        "__global__ void k(int* small, float* large) {"
+        " int t = threadIdx.x; if (t < 3) small[t] = t; large[t] = t == 7 ? 0 : 1000 + t; }"
+    )
+
+    def host_code(cuda, k):
+        outputs = cuda.zeros(3, np.int32), cuda.zeros((4, 5), np.float32)
+        cuda.launch(k, 1, 20, outputs)
+        return outputs
+
+    expected = np.arange(3), np.arange(1000.0, 1020).reshape(4, 5)
+    panel = explore(path, host_code, lambda: expected, on="simulator").panel
+    legends = re.findall(r'"legend">(.*?)<i class="scale".*?</i>(\d+)', panel.picture.value)
+    assert [(words(start), end) for start, end in legends] == [
+        ("small 3 cells 0", "2"),
+        ("large 4 rows × 5 columns 1000", "1019"),
+    ]
+    y, x = wrong_places(panel.picture.value, 1)[0]
+    click(panel.widget, "explain_at", 1, x, y)
+    assert words(panel.story.value).startswith("large[7] (row 1, column 2) is 0.0")
+
+
+def test_a_story_quotes_a_header_from_the_header(tmp_path):
+    (tmp_path / "put.h").write_text("__device__ void put(int* p) {\n*p = 5; // in the header\n}")
+    (path := tmp_path / "k.cu").write_text(
+        '#include "put.h"\n__global__ void k(int* out) { put(out); }'
+    )
+
+    def host_code(cuda, k):
+        cuda.launch(k, 1, 1, (out := cuda.zeros(1, np.int32),))
+        return out
+
+    panel = explore(path, host_code, lambda: np.ones(1), on="simulator").panel
+    panel.steps.explain.click()
+    assert "at line 2 of put.h." in words(panel.story.value)
+    assert "2 *p = 5; // in the header" in words(panel.story.value)
+
+
+def test_a_map_keeps_its_shape_or_says_so_and_finds_each_cell_again():
+    rng = np.random.default_rng(0)
+    for _ in range(300):
+        shape = tuple(int(2 ** rng.uniform(0, 9)) for _ in range(rng.integers(1, 4)))
+        layout = CellLayout(shape)
+        is_square = layout.cell_width == layout.cell_height
+        assert is_square or layout.has_numbers or "stretched" in str(layout), shape
+        assert is_square or layout.has_numbers or min(layout.width, layout.height) <= 16, shape
+        assert layout.has_numbers or (layout.width <= 264 and layout.height <= 300), shape
+        cells = rng.integers(0, layout.size, 5)
+        x, y = layout.centres(cells)
+        found = layout.cells_at((y * layout.high).astype(int), (x * layout.wide).astype(int))
+        assert found.diagonal().tolist() == cells.tolist(), shape
+
+
+def test_what_is_saved_follows_the_lab_and_waits_for_a_drag_to_end(shown, monkeypatch):
+    lab = lesson("start_here", "simulator")
+    lab.show()
+    monkeypatch.setattr(interrupts, "request", lambda: {"content": {"data": {"method": "update"}}})
+    lab.panel.controls["n"].value = 50
+    assert "all 48 cells" in shown[-1]["text/plain"]
+    lab.panel.relay._handle_custom_msg({"isQuiet": True}, [])
+    assert re.search("n=50.* 2 of 50 cells", words(shown[-1]["text/html"]))
+    monkeypatch.setattr(interrupts, "request", dict)
+    lab.panel.steps.explain.click()
+    assert "out[48] is 0" in words(shown[-1]["text/html"])
+    lab.use(lab.source("fixed"))
+    assert shown[-1]["text/plain"].startswith("Your version. On the simulator: all 50")
+    assert "out[48]" not in shown[-1]["text/html"]
 
 
 def test_memory_is_flat_over_many_moves():
@@ -407,8 +523,8 @@ def test_a_table_of_limits_marks_the_one_that_was_passed():
     assert marked(static, 1, shared_mem=32768) == [("shared bytes", "!65,536|~49,152")]
 
 
-def test_a_form_feed_does_not_shift_the_marked_line():
-    assert re.search(r"▶2</i><span[^>]*>b<", markup.listing("", "// \f a\nb", marked=[2]))
+def test_a_form_feed_does_not_shift_the_line_numbers():
+    assert re.search(r">2</i><span[^>]*>b<", markup.listing("", "// \f a\nb"))
 
 
 def test_a_run_that_was_kept_off_the_gpu_says_why_unasked(monkeypatch):

@@ -39,7 +39,7 @@ def test_a_notebook_runs_from_symptom_to_accepted_fix(name, on, tmp_path):
         for html in shown
         for image in re.findall("<img[^>]*>", html)
     )
-    assert sum("<img" in html for html in shown) >= 5
+    assert sum(bool(re.search('class="(maps|diagram|rows)', html)) for html in shown) >= 5
 
 
 @every_lesson

@@ -63,8 +63,6 @@ def _create(path: Path, content: bytes) -> bool:
 
 
 def warm() -> None:
-    import matplotlib.font_manager  # noqa: F401  (its first import lists the fonts)
-
     lessons = catalog.every_lesson()
     with progress.line() as show:
         for number, lesson in enumerate(lessons, 1):

@@ -26,6 +26,7 @@ class Step(NamedTuple):
     line: int | None
     cell: Cell | None
     value: str
+    file: str = ""  # if `line` is not in the learner's main file
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Events:
             if cell and is_number
             else f"0x{raw[::-1].hex()}"
         )
-        return Step(int(row["kind"]), names.thread(int(row["thread"])), op.line, cell, value)
+        thread, file = names.thread(int(row["thread"])), op.place.file if op.place else ""
+        return Step(int(row["kind"]), thread, op.line, cell, value, file)
 
 
 def names_in(run: Run, launch: int, optimised: bool = False) -> Names:

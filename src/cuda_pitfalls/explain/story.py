@@ -1,5 +1,6 @@
 """Who wrote a cell, from which line, and after reading what. The simulator is run again to see."""
 
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from cuda_pitfalls.simulator.non_finite import origin_of
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.work.plan import Array, Pointer
 
-MOST_STEPS = 10
+MOST_STEPS, _MOST_REPEATS = 10, 3
 _ACCESSES = (codes.READ_EVENT, codes.WRITE_EVENT, codes.ATOMIC_EVENT)
 
 
@@ -23,6 +24,7 @@ class Deed(NamedTuple):
 
 @dataclass(frozen=True)
 class Story:
+    cell: int
     name: str
     value: str
     expected: str
@@ -43,7 +45,7 @@ def tell(result: Result, cell: int) -> Story:
     run, (part, index) = result.run, result.locate(cell)
     name, size = name_of(result, cell), part.output.itemsize
     values = str(part.output.flat[index]), str(part.expected.flat[index])
-    facts = name, *values, bool(result.wrong.flat[cell])
+    facts = cell, name, *values, bool(result.wrong.flat[cell])
     pointer = Pointer(part.buffer, index * size)
     touching = replay.touching(run, pointer, size)
     writes = touching.of_kind(codes.WRITE_EVENT, codes.ATOMIC_EVENT)
@@ -59,12 +61,21 @@ def tell(result: Result, cell: int) -> Story:
     is_marked = np.array([any(_site(row) in sites for sites in marks.values()) for row in leading])
     # The faulty ones first, then the latest; the write itself always.
     wanted = np.lexsort((-np.arange(len(leading)), ~is_marked))
-    kept = sorted({*wanted[: MOST_STEPS - 1].tolist(), len(leading) - 1}) if len(leading) else []
+    kept = sorted({*_varied(wanted, leading["pc"]), len(leading) - 1}) if len(leading) else []
     deeds = [Deed(events.step(leading[n]), _faults(events, leading[n], marks)) for n in kept]
     origin = (
         "" if np.isfinite(part.output.flat[index]) else origin_of(run.plan, run.options, pointer)
     )
     return Story(*facts, write, len(writes), deeds, len(leading) - len(deeds), origin)
+
+
+def _varied(wanted: Array, instructions: Array) -> list[int]:
+    """The first few, of which no loop may have more than its share."""
+    rounds = (
+        np.flatnonzero(instructions[wanted] == each)[:_MOST_REPEATS]
+        for each in np.unique(instructions)
+    )
+    return [int(wanted[n]) for n in sorted(itertools.chain(*rounds))[: MOST_STEPS - 1]]
 
 
 def _leading_to(events: Events, write: Array) -> Array:

@@ -5,15 +5,18 @@ from typing import Any
 import ipywidgets as widgets
 
 from cuda_pitfalls.course.knobs import Knob
+from cuda_pitfalls.lab.showing import explained
 from cuda_pitfalls.support.errors import UsageError
 
 
-def make(knob: Knob) -> Any:
-    common = {"description": knob.name, "style": {"description_width": "70px"}}
+def make(knob: Knob, letters: int) -> Any:
+    """`letters` is the length of the longest name, so that the controls line up."""
+    common = {"description": knob.name, "style": {"description_width": f"{letters + 1}ch"}}
     if isinstance(knob.values, range):
-        control = widgets.IntSlider(layout={"width": "420px"}, **common)
+        control = widgets.IntSlider(**common)
+        explained(control, f"{knob.name}: drag it, or click its number and type")
     else:
-        control = widgets.Dropdown(layout={"width": "240px"}, **common)
+        control = explained(widgets.Dropdown(**common), knob.name)
     put(control, knob, knob.default)
     return control
 

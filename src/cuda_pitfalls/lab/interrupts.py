@@ -30,6 +30,11 @@ def request() -> dict[str, Any]:
     return getattr(shell(), "parent_header", None) or {}
 
 
+def is_control_moving() -> bool:
+    """Whether that message brings a widget's new value."""
+    return bool(request().get("content", {}).get("data", {}).get("method") == "update")
+
+
 @contextlib.contextmanager
 def stoppable() -> Iterator[None]:
     """Also a decorator."""

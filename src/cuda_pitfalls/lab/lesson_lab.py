@@ -41,7 +41,7 @@ class Lab(Workbench):
     def predict(self) -> None:
         from cuda_pitfalls.lab import aids
 
-        aids.ask(self.lesson.question)
+        aids.Quiz(self.lesson.question).show()
 
     @stoppable()
     def sweep(self, version: str = "broken") -> None:
@@ -50,7 +50,8 @@ class Lab(Workbench):
 
         chosen = self._version(version)
         defaults = knobs.complete(self.exercise.knobs, {})
-        aids.show_sweep(
+        aids.fill_with_sweep(
+            self._report_on(version),
             self.exercise,
             chosen,
             self._options(),
@@ -96,7 +97,6 @@ class Lab(Workbench):
     @stoppable()
     def times(self) -> None:
         """How long each version takes on a GPU, at a size worth timing: here, or as recorded."""
-        from cuda_pitfalls.lab import showing
         from cuda_pitfalls.views import markup
 
         if (timed := self.lesson.timed) is None:
@@ -117,7 +117,8 @@ class Lab(Workbench):
         heading = f"{label}, with {knobs.spelled(knobs.complete(timed.knobs, {}))}."
         if gpu and is_yours and current.YOURS not in times:
             heading += " Your version is not timed, because it goes wrong."
-        showing.show(
+        self._report_on(
+            None if gpu else self.exercise.starter_name,
             markup.paragraph(heading) + markup.table(("version", "time", "speed"), rows),
             f"{heading} {rows}",
         )

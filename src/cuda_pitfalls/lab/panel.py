@@ -1,4 +1,4 @@
-"""The lab: knobs, maps, findings, and the story of a cell."""
+"""The lab, from top to bottom: settings, the result, the next steps, and what those opened."""
 
 import contextlib
 import threading
@@ -12,17 +12,18 @@ import numpy as np
 
 from cuda_pitfalls import catalog
 from cuda_pitfalls.course import knobs, sweep
-from cuda_pitfalls.course.current import Current, label
+from cuda_pitfalls.course.current import label
 from cuda_pitfalls.course.exercise import Version
 from cuda_pitfalls.course.knobs import Knob, Setting
 from cuda_pitfalls.explain import story
 from cuda_pitfalls.lab import controls, explaining
-from cuda_pitfalls.lab.showing import Live, button, row
-from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.lab.desk import Desk
+from cuda_pitfalls.lab.next_steps import NextSteps
+from cuda_pitfalls.lab.showing import Live, button, close_all, explained, page, reveal, row
+from cuda_pitfalls.results.result import RIGHT, Result
 from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import PitfallsError
-from cuda_pitfalls.views import markup, report
-from cuda_pitfalls.views import traffic_chart as traffic_view
+from cuda_pitfalls.views import markup, report, traffic_chart
 from cuda_pitfalls.views.maps import Maps
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options
@@ -30,62 +31,57 @@ from cuda_pitfalls.work.outcome import Options
 REPEATS = 50
 
 
-def _toggle(text: str) -> Any:
-    return widgets.ToggleButton(description=text, layout={"width": "auto"})
-
-
 class Panel(Live):
-    """It holds no version of its own: it runs `current`, which its menu chooses."""
+    """It holds no version of its own: it runs the desk's current one, which its menu chooses."""
 
-    def __init__(self, current: Current, options: Options) -> None:
+    def __init__(self, desk: Desk, options: Options) -> None:
         super().__init__()
         self.result: Result | None = None
         self.options = replace(options, keeps_writers=True)  # of the run on show
-        self._current, self._exercise, self._on = current, current.exercise, options.on
-        self._maps, self._selected, exercise = Maps(), -1, current.exercise
         self.ran: Version | None = None
-        self._story_lines: set[int | None] = set()
+        self._desk, self._current, self._on = desk, desk.current, options.on
+        self._exercise = exercise = desk.current.exercise
+        self._maps: Maps | None = None
+        self._chosen_cell: int | None = None
         self._lock, self._is_adjusting = threading.RLock(), False
-        self.controls = {knob.name: controls.make(knob) for knob in exercise.knobs}
-        self.version = widgets.Dropdown(
-            description="run",
-            layout={"width": "200px", "display": "none"},
-            style={"description_width": "30px"},
+        letters = max((len(knob.name) for knob in exercise.knobs), default=0)
+        self.controls = {knob.name: controls.make(knob, letters) for knob in exercise.knobs}
+        self.version = explained(
+            widgets.Dropdown(layout={"width": "auto", "display": "none"}), "Which code to run"
         )
-        self.cell = widgets.BoundedIntText(
-            description="cell", layout={"width": "150px"}, style={"description_width": "30px"}
-        )
-        self.findings_toggle = _toggle("Show findings")
-        self.cause_toggle = _toggle("Draw the cause")
-        self.picture, self.repeats, self.story, self.details = (widgets.HTML() for _ in range(4))
-        actions: dict[str, Callable[[], None]] = {
-            **{
-                knobs.spelled(preset).replace("'", ""): partial(self._go_to, preset)
-                for preset in exercise.presets
-            },
-            "Run again": self._run_again,
-            f"Run {REPEATS} times": self._afresh(self._repeat),
-            "Explain it": self._afresh(lambda: self._explain(self.cell.value)),
-            "Explain a wrong cell": self._afresh(self._explain_next_wrong),
+        self.picture, self.repeats, self.story, self.details = (page() for _ in range(4))
+        self.viewer = widgets.VBox()
+        self.steps = steps = NextSteps(self.callback(self._afresh(self._explain_next)))
+        presets = {knobs.spelled(each).replace("'", ""): each for each in exercise.presets}
+        self.buttons = {
+            text: button(text, self.callback(partial(self._go_to, each))).add_class("chip")
+            for text, each in presets.items()
         }
-        self.buttons = {text: button(text, self.callback(each)) for text, each in actions.items()}
-        *running, explain, explain_wrong = self.buttons.values()
+        again = button(
+            "Run again", self.callback(self._run_again), "With other inputs and another order"
+        ).add_class("pushed")
+        many = button(
+            f"Run {REPEATS} times", self.callback(self._afresh(self._repeat)), "Count wrong runs"
+        )
+        reveal(many, not exercise.counts_traffic)
+        self.buttons |= {each.description: each for each in (again, many)}
+        self.actions["explain_at"] = self._afresh(self._explain_at)
         self.arrange(
-            row(*self.controls.values()),
-            row(self.version, *running),
+            widgets.Box(list(self.controls.values())).add_class("knobs"),
+            row(self.version, *self.buttons.values()),
             self.picture,
             self.status,
             self.repeats,
-            row(explain_wrong, self.cell, explain, self.findings_toggle, self.cause_toggle),
+            steps.widget,
             self.story,
             self.details,
-            on_click=self._afresh(self._click),
+            self.viewer,
         )
         for knob in exercise.knobs:
             self._observe(self.controls[knob.name], self._run, partial(self._moved, knob))
         self._observe(self.version, self._run, self._chose)
-        self._observe(self.cell, self._afresh(lambda: self._explain(self.cell.value)))
-        for toggle in (self.findings_toggle, self.cause_toggle):
+        self._observe(steps.cell, self._afresh(lambda: self._explain(steps.cell.value)))
+        for toggle in (steps.findings, steps.cause):
             self._observe(toggle, self._afresh(self._show_details))
 
     @property
@@ -112,18 +108,34 @@ class Panel(Live):
             self._on = on
             self.go_to({})
 
-    def clear(self) -> None:
+    def still(self) -> tuple[str, str]:
+        parts = (self.picture, self.status, self.repeats, self.story, self.details)
+        html = markup.paragraph(knobs.spelled(self.setting)) + "".join(each.value for each in parts)
+        if not (self.result and self.ran):
+            return html, "The run failed." if self.ran else "There is no run to show."
+        whose = label(self.ran.name, starts_sentence=True)
+        return html, f"{whose}. {self.result.summary(self._exercise.hides_errors)}"
+
+    def open_view(self, *views: Any) -> None:
+        """Below all else, until the next run. They take the place of those that were there."""
+        earlier, self.viewer.children = self.viewer.children, views
+        close_all(*earlier)
+
+    def clear(self, reason: str = "") -> None:
         """What is on show is of another version or setting."""
-        self.result, self._selected, self._story_lines = None, -1, set()
-        self.picture.value = self.details.value = self.story.value = self.repeats.value = ""
+        self._forget_run()
+        self.picture.value = self.details.value = ""
+        reveal(self.steps.widget, False)
         self._offer_versions()
+        if reason:
+            self.say(reason)
+            self.save()
 
     def retire(self, reason: str) -> None:
-        self.clear()
-        self.say(reason)
+        self.clear(reason)
         for part in self.widget.children:
             if part is not self.status:
-                part.layout.display = "none"
+                reveal(part, False)
         self.is_closed = True
 
     @contextlib.contextmanager
@@ -148,7 +160,7 @@ class Panel(Live):
             if self.version.options != offered:
                 self.version.options = offered
             self.version.value = self._current.name
-        self.version.layout.display = None if len(offered) > 1 else "none"
+        reveal(self.version, len(offered) > 1)
 
     @contextlib.contextmanager
     def _adjusting(self) -> Iterator[None]:
@@ -175,6 +187,7 @@ class Panel(Live):
                 self.callback(action)()
                 if first and self.result is None:
                     self.clear()
+                    self.save()
 
         control.observe(on_change, "value")
 
@@ -195,22 +208,29 @@ class Panel(Live):
     def _chose(self) -> None:
         self._current.choose(self.version.value)
 
-    def _run(self, card: Card | None = None) -> None:
-        self.result = None  # two large runs need not be in memory at once
-        self.ran, self._selected, self._story_lines = None, -1, set()
+    def _forget_run(self) -> None:
+        self.result = self._maps = self._chosen_cell = None
         self.story.value = self.repeats.value = ""
+        self.open_view()
+
+    def _run(self, card: Card | None = None) -> None:
+        self._forget_run()  # two large runs need not be in memory at once
         self.options = replace(self.options, on="simulator" if card else self._on, card=card)
         try:
+            earlier, self.ran = self.ran, None
             self._offer_versions()
             self.ran = self._current.version()
+            if self.ran != earlier:
+                self._desk.review()
             self.result = result = self._exercise.run_at(self.ran, self.setting, self.options)
+            if not (self._exercise.counts_traffic and result.state == RIGHT):
+                self._maps = Maps(result, bool(result.error) and not self._exercise.hides_errors)
             self._draw(result)
         except BaseException:
             self.clear()
+            self._desk.review()
             raise
         self.repeats.value = markup.box(self._remarks())
-        with self._adjusting():
-            self.cell.max = max(result.wrong.size - 1, 0)
         self._show_details()
 
     def _remarks(self) -> str:
@@ -231,19 +251,15 @@ class Panel(Live):
             )
         return markup.paragraph(" ".join(remarks), "faint")
 
-    @property
-    def _chosen_cell(self) -> int | None:
-        return self._selected if self._selected >= 0 else None
-
     def _draw(self, result: Result) -> None:
-        hides = self._exercise.hides_errors
-        parts = [report.headline(result, self.version.value, hides)]
-        if self._exercise.counts_traffic and not result.error:
-            parts.append(traffic_view.table(result.traffic))
-        if result.wrong.size:
-            parts.append(
-                self._maps.html(result, self._chosen_cell, is_lost=bool(result.error) and not hides)
-            )
+        name, exercise = self.version.value, self._exercise
+        if self._maps:
+            parts = [report.headline(result, name, exercise.hides_errors)]
+            parts.append(self._maps.html(self._chosen_cell))
+        else:
+            parts = [traffic_chart.headline(result, label(name, starts_sentence=True))]
+        if exercise.counts_traffic and not result.error:
+            parts.append(traffic_chart.table(result))
         self.picture.value = markup.box("".join([*parts, report.printed(result)]))
 
     def _run_again(self) -> None:
@@ -256,44 +272,38 @@ class Panel(Live):
                 show(f"Run {tally.runs} of {REPEATS}: {tally.wrong_runs} wrong so far")
         self.repeats.value = markup.box(self._remarks() + report.tally(tally))
 
-    def _click(self, x: float, y: float) -> None:
-        if self.result and (cell := self._maps.cell_at(x, y)) is not None:
+    def _explain_at(self, array: int, x: float, y: float) -> None:
+        if self._maps and (cell := self._maps.cell_at(array, x, y)) is not None:
             self._explain(cell)
 
-    def _explain_next_wrong(self) -> None:
-        if self.result and len(wrong := np.flatnonzero(self.result.wrong)):
-            following = np.searchsorted(wrong, self._selected, side="right")
-            self._explain(int(wrong[following % len(wrong)]))
+    def _explain_next(self) -> None:
+        """The next wrong cell, or the next of all if none is wrong."""
+        if not (result := self.result):
+            return
+        start = 0 if self._chosen_cell is None else self._chosen_cell + 1
+        if len(wrong := np.flatnonzero(result.wrong)):
+            self._explain(int(wrong[np.searchsorted(wrong, start) % len(wrong)]))
         else:
-            self.story.value = markup.box(markup.paragraph("No cell is wrong at this setting."))
+            self._explain(start % result.wrong.size)
 
     def _explain(self, cell: int) -> None:
-        if (result := self.result) is None or not result.wrong.size:
+        if (result := self.result) is None:
             return
-        told, self._selected = story.tell(result, cell), cell
-        faulty = {deed.step.line for deed in told.deeds if deed.faults}
-        self._story_lines = faulty or {told.write and told.write.line}
-        self.story.value = markup.box(report.story(told, result))
-        self._show_details()
-        with self._adjusting():
-            self.cell.value = cell
+        told, self._chosen_cell = story.tell(result, cell), cell
+        self.story.value = markup.box(report.story(told, result), "part")
         self._draw(result)
+        self._show_details()
 
     def _show_details(self) -> None:
-        parts, result, lines = [], self.result, set(self._story_lines)
-        if result and self.findings_toggle.value:
-            lines |= {
-                line
-                for each in result.findings
-                if not each.file
-                for line in (each.line, each.other_line)
-            }
-            parts.append(
-                report.findings(result, catalog.lessons_by_finding(but=self._exercise.folder))
-            )
-        if result and self.cause_toggle.value:
+        if (result := self.result) is None:
+            return
+        parts = []
+        if self.steps.findings.value:
+            links = catalog.lessons_by_finding(but=self._exercise.folder)
+            parts.append(report.findings(result, links))
+        if self.steps.cause.value:
             parts.append(explaining.cause(self._exercise, result, self._chosen_cell))
-        if self.ran and lines - {None}:
-            source = self.ran.cuda
-            parts.append(markup.listing(source.file_name, source.text, marked=lines))
-        self.details.value = markup.box("".join(parts))
+        self.details.value = "".join(markup.box(each, "part") for each in parts)
+        is_wasteful = not self._maps and traffic_chart.is_wasteful(result)
+        with self._adjusting():
+            self.steps.offer(result, self._chosen_cell, bool(self._maps), is_wasteful)

@@ -17,16 +17,35 @@ from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import in_words
 from cuda_pitfalls.views import markup
 
+_SAVED = "Saved from an earlier session. To bring it to life, run the notebook's cells in order."
+
 # Per cell: the execution that last showed widgets there, and those widgets.
 _shown: dict[str, tuple[str, list["Live"]]] = {}
 
 
-def show(html: str, text: str, kind: str = "") -> None:
-    display({"text/html": markup.STYLE + markup.box(html, kind), "text/plain": text}, raw=True)
+def _read(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
-def button(label: str, action: Callable[[], object]) -> Any:
-    made = widgets.Button(description=label, tooltip=label, layout={"width": "auto"})
+_LIVE_CSS, _STILL_CSS = _read("live.css"), _read("still.css")
+
+
+def show(html: str, text: str) -> None:
+    display({"text/html": markup.STYLE + markup.box(html), "text/plain": text}, raw=True)
+
+
+def explained(widget: Any, tooltip: str) -> Any:
+    """Without a tooltip, JupyterLab shows the word "null". Not all of ipywidgets 7 takes one."""
+    widget.tooltip = tooltip
+    return widget
+
+
+def page(html: str = "") -> Any:
+    return explained(widgets.HTML(html), "")
+
+
+def button(label: str, action: Callable[[], object], tooltip: str = "") -> Any:
+    made = widgets.Button(description=label, tooltip=tooltip or label, layout={"width": "auto"})
     made.on_click(lambda _: action())
     return made
 
@@ -35,46 +54,64 @@ def row(*children: Any) -> Any:
     return widgets.HBox(children, layout={"flex_flow": "row wrap", "align_items": "center"})
 
 
-class Clicks(anywidget.AnyWidget):  # type: ignore[misc]
-    """Reports clicks on pictures inside elements of class `target`. All else works without it."""
+def reveal(widget: Any, is_visible: object) -> None:
+    widget.layout.display = None if is_visible else "none"
 
-    _esm = resources.files(__package__).joinpath("clicks.js").read_text(encoding="utf-8")
+
+def close_all(*pending: Any) -> None:
+    """These widgets, and all that they are made of."""
+    for widget in pending:
+        parts = (getattr(widget, name, None) for name in ("layout", "style"))
+        close_all(*filter(None, itertools.chain(getattr(widget, "children", ()), parts)))
+        widget.close()
+
+
+class Relay(anywidget.AnyWidget):  # type: ignore[misc]
+    """Reports clicks on what `markup.acting` marks. It answers a message once no more follow."""
+
+    _esm = _read("relay.js")
     target = traitlets.Unicode().tag(sync=True)
 
 
+class Frame(widgets.VBox):  # type: ignore[misc]
+    def __repr__(self) -> str:
+        return ""  # which is what a viewer with no widgets shows, above the still copy
+
+
 class Live:
-    """A group of widgets. Its still copy is hidden for as long as the widgets are on the page."""
+    """A group of widgets, and a still copy of them, which is what the notebook saves.
+
+    The copy follows every change, and is hidden for as long as the widgets are on the page.
+    """
 
     def __init__(self) -> None:
         self.name = f"pitfalls-{uuid.uuid4().hex}"
-        self.status = widgets.HTML()
+        self.status = page()
         self.is_closed = self.is_shown = False
-        self.widget = widgets.VBox()
-        self.widget.add_class("pitfalls-live").add_class(self.name)
+        self.widget = Frame().add_class("pitfalls-live").add_class(self.name)
+        self.actions: dict[str, Callable[..., object]] = {}  # by the names in `markup.acting`
+        self.relay = Relay(target=self.name, layout={"display": "none"})
+        self.relay.on_msg(self._on_message)
+        self._saved: tuple[str, str] | None = None
 
-    def arrange(
-        self, *children: Any, on_click: Callable[[float, float], None] | None = None
-    ) -> None:
-        style = widgets.HTML(
-            f"{markup.STYLE}<style>.{self.name}-still {{ display: none }}</style>",
-            layout={"display": "none"},
-        )
-        extras = [style]
-        if on_click:
-            self.clicks = Clicks(target=self.name)
-            self.clicks.layout.display = "none"
-            click = self.callback(on_click)
-            self.clicks.on_msg(lambda _, place, __: click(float(place["x"]), float(place["y"])))
-            extras.append(self.clicks)
-        self.widget.children = (*children, *extras)
+    def still(self) -> tuple[str, str]:
+        """What is on screen now, as HTML and as text."""
+        raise NotImplementedError
+
+    def arrange(self, *children: Any) -> None:
+        style = f"{markup.STYLE}<style>{_LIVE_CSS}.{self.name}-still {{ display: none }}</style>"
+        reveal(styling := page(style), False)
+        self.widget.children = (*children, styling, self.relay)
 
     def show(self) -> None:
         self.is_shown = True
         _close_replaced(self)
         display(self.widget)
+        self._display_still(self.still(), is_update=False)
 
-    def show_still(self, html: str, text: str) -> None:
-        show(html, text, f"{self.name}-still")
+    def save(self) -> None:
+        if self.is_shown and (still := self.still()) != self._saved:
+            self._display_still(still, is_update=True)
 
     def say(self, text: str) -> None:
         self.status.value = markup.box(markup.paragraph(text, "faint"))
@@ -93,6 +130,11 @@ class Live:
         except Exception as error:
             text = markup.verbatim(in_words(error))
             self.status.value = markup.box(f'<div class="verdict wrong" role="alert">{text}</div>')
+        finally:
+            if interrupts.is_control_moving():
+                self.relay.send({})  # saving each picture of a drag would slow the next
+            else:
+                self.save()
 
     def callback(self, action: Callable[..., object]) -> Callable[..., None]:
         """For a widget to call. It has no cell to stop, so an interrupt ends here."""
@@ -104,11 +146,25 @@ class Live:
         return call
 
     def close(self) -> None:
-        self.is_closed, pending = True, [self.widget]
-        for widget in pending:
-            parts = (getattr(widget, name, None) for name in ("layout", "style"))
-            pending += filter(None, itertools.chain(getattr(widget, "children", ()), parts))
-            widget.close()
+        self.is_closed, self.is_shown = True, False
+        close_all(self.widget)
+
+    def _on_message(self, _: Any, message: dict[str, Any], __: Any) -> None:
+        if action := self.actions.get(message.get("action", "")):
+            self.callback(action)(*message["arguments"])
+        else:
+            self.save()
+
+    def _display_still(self, still: tuple[str, str], is_update: bool) -> None:
+        html, text = self._saved = still
+        copy = markup.box(
+            markup.paragraph(_SAVED, "faint") + html, f"pitfalls-still {self.name}-still"
+        )
+        bundle = {
+            "text/html": f"{markup.STYLE}<style>{_STILL_CSS}</style>{copy}",
+            "text/plain": text,
+        }
+        display(bundle, raw=True, display_id=self.name, update=is_update)
 
 
 def _close_replaced(live: Live) -> None:

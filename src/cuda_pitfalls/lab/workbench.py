@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from cuda_pitfalls.device.costs import Costs
 from cuda_pitfalls.export.program import write_program
 from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.lab import magic, succession
+from cuda_pitfalls.lab.desk import Desk
 from cuda_pitfalls.lab.interrupts import stoppable
 from cuda_pitfalls.results.result import RIGHT, Result
 from cuda_pitfalls.support import classroom, progress
@@ -26,6 +28,7 @@ from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options
 
 if TYPE_CHECKING:
+    from cuda_pitfalls.lab.aids import Report
     from cuda_pitfalls.lab.panel import Panel
 
 # Widgets and matplotlib are imported where they are first needed: a script that only runs or checks
@@ -36,27 +39,21 @@ if TYPE_CHECKING:
 class ShownVerdict(Verdict):
     version: str  # in words, what was judged
     go_there: Callable[[], str] | None = field(default=None, compare=False)
+    follow: Callable[["Report"], None] | None = field(default=None, compare=False)
 
     @property
     def headline(self) -> str:
         return f"{super().headline} This verdict is on {self.version}."
 
     def _ipython_display_(self) -> None:
-        from cuda_pitfalls.lab import aids, showing
+        from cuda_pitfalls.lab.aids import Report
         from cuda_pitfalls.views import report
 
-        if self.go_there and self.knobs:
-            aids.show_refusal(self, self.go_there)
-        else:
-            showing.show(report.verdict(self), repr(self))
-
-
-@dataclass
-class _Desk:
-    """What a workbench hands on to the one that takes its name."""
-
-    current: Current
-    panel: "Panel | None" = None
+        going = [("Put the sliders there", self.go_there)] if self.go_there and self.knobs else []
+        shown = Report(report.verdict(self), repr(self), *going)
+        if self.follow:
+            self.follow(shown)
+        shown.show()
 
 
 class Workbench:
@@ -65,7 +62,7 @@ class Workbench:
     def __init__(self, exercise: Exercise, on: str = "auto", reason: str = "") -> None:
         engines.check_name(on)
         self.exercise, self._on, self._reason = exercise, on, reason
-        self._own_desk = _Desk(Current(exercise))
+        self._own_desk = Desk(Current(exercise))
         magic.register()
         succession.watch(self, self._is_alike, self._take_over)
 
@@ -103,6 +100,7 @@ class Workbench:
         """Make `source` the current version, even if it then fails. This is what `%%fix` calls."""
         if isinstance(source, str):
             self._desk.current.edit(source)
+            self._desk.review()
             if self._open_panel:
                 self._go_to({})
         self.exercise.compile(self.exercise.version_from(source))
@@ -112,6 +110,9 @@ class Workbench:
         """Whether `source`, or else the current version, is a true fix."""
         name, panel = self._desk.current.name, self._open_panel
         whose = label(name) if source is None else "the text that was given"
+        follow = (
+            partial(self._desk.follow, subject=self._desk.subject()) if source is None else None
+        )
         try:
             version = self._version(None) if source is None else self.exercise.version_from(source)
             verdict = judge(
@@ -123,7 +124,7 @@ class Workbench:
             opening = " ".join(str(error).splitlines()[:2])
             reason = f"The cell that you last ran did not compile: {opening}"
             reason = str(error) if isinstance(error, LaunchFunctionError) else reason
-            return ShownVerdict(False, reason, version=whose)
+            return ShownVerdict(False, reason, version=whose, follow=follow)
 
         def go_there() -> str:
             setting, seed, card = verdict.failed or ({}, self._options().seed, Card())
@@ -132,23 +133,15 @@ class Workbench:
             return sentences(said, "No cell shows what is amiss: see above." if is_sound else "")
 
         judged = {each.name: getattr(verdict, each.name) for each in fields(verdict)}
-        return ShownVerdict(**judged, version=whose, go_there=go_there)
+        return ShownVerdict(**judged, version=whose, go_there=go_there, follow=follow)
 
     @stoppable()
     def show(self, **knobs: Any) -> None:
         """The lab. Each call shows the same one, with the sliders moved to any `knobs` given."""
-        from cuda_pitfalls.views import markup
-
         setting, panel = self._checked(knobs), self._open_panel
         if setting or not (panel and panel.result) or panel.is_stale:
             panel = self._go_to(setting)
         panel.show()
-        summary = (
-            panel.result.summary(self.exercise.hides_errors) if panel.result else "The run failed."
-        )
-        at = markup.paragraph(_spelled(panel.result), "faint")
-        whose = label(self._desk.current.name, starts_sentence=True)
-        panel.show_still(at + panel.picture.value + panel.status.value, f"{whose}. {summary}")
 
     def code(self) -> None:
         """The starter's kernel and its launch."""
@@ -181,7 +174,7 @@ class Workbench:
     @stoppable()
     def cause(self, version: str | None = None, **knobs: Any) -> None:
         """A picture of what went wrong in one run, by default of the starter."""
-        from cuda_pitfalls.lab import explaining, showing
+        from cuda_pitfalls.lab import explaining
         from cuda_pitfalls.views import markup
 
         chosen = self._version(version or self.exercise.starter_name)
@@ -189,7 +182,8 @@ class Workbench:
         at = f", with {_spelled(result)}" if result.knobs else ""
         whose = label(chosen.name, starts_sentence=True)
         heading = markup.paragraph(f"{whose}{at}. {result.summary()}")
-        showing.show(heading + explaining.cause(self.exercise, result), repr(result))
+        html = heading + explaining.cause(self.exercise, result)
+        self._report_on(version or self.exercise.starter_name, html, repr(result))
 
     def solution(self) -> None:
         from cuda_pitfalls.lab import showing
@@ -200,7 +194,9 @@ class Workbench:
         """Buttons for the hints and the solution."""
         from cuda_pitfalls.lab import aids
 
-        aids.offer(self._help_pages())
+        if not (pages := self._help_pages()):
+            raise UsageError("Only a lesson has hints. For your own kernel, try `cause()`.")
+        aids.Help(pages).show()
 
     @stoppable()
     def reset(self) -> None:
@@ -209,6 +205,7 @@ class Workbench:
         from cuda_pitfalls.views import markup
 
         self._desk.current.edit(None)
+        self._desk.review()
         if self._open_panel:
             self._go_to(knobs.complete(self.exercise.knobs, {}), self._options().seed)
         starter = self.exercise.starter
@@ -242,7 +239,16 @@ class Workbench:
         return written
 
     def _help_pages(self) -> dict[str, Callable[[], str]]:
-        return {"Solution": self._solution_page}
+        return {"Solution": self._solution_page} if "fixed" in self.exercise.version_names() else {}
+
+    def _report_on(self, version: str | None, html: str = "", text: str = "") -> "Report":
+        """Shows it. None stands for the current version."""
+        from cuda_pitfalls.lab.aids import Report
+
+        shown = Report(html, text)
+        self._desk.follow(shown, self._desk.subject(version))
+        shown.show()
+        return shown
 
     def _solution_page(self) -> str:
         from cuda_pitfalls.views import markup
@@ -258,7 +264,7 @@ class Workbench:
         return html
 
     @property
-    def _desk(self) -> _Desk:
+    def _desk(self) -> Desk:
         succession.settle()
         return self._own_desk
 
@@ -285,7 +291,8 @@ class Workbench:
             if panel:
                 panel.run_on(self._on)
         else:  # its knobs and functions may differ
-            self._own_desk = _Desk(desk.current.carried_to(self.exercise))
+            self._own_desk = Desk(desk.current.carried_to(self.exercise))
+            desk.retire()
             if panel:
                 panel.retire("A newer lab has replaced this one. Its `show()` opens it.")
         for mine, theirs in zip(self.others, earlier.others, strict=False):
@@ -296,7 +303,7 @@ class Workbench:
     ) -> "Panel":
         from cuda_pitfalls.lab.panel import Panel
 
-        panel = self._desk.panel = self._open_panel or Panel(self._desk.current, self._options())
+        panel = self._desk.panel = self._open_panel or Panel(self._desk, self._options())
         panel.go_to(setting, seed, card)
         return panel
 
@@ -312,10 +319,7 @@ class Workbench:
         )
 
     def _version(self, name: str | None) -> Version:
-        """A file may have been saved since the lab last ran, and its picture must then go."""
-        if (panel := self._open_panel) and panel.is_stale:
-            panel.clear()
-            panel.say("The code has changed since the last run. Press Run again.")
+        self._desk.notice_changes()
         return self._desk.current.version(name)
 
     def _checked(self, given: dict[str, Any]) -> dict[str, Any]:

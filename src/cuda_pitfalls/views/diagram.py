@@ -1,61 +1,77 @@
-"""Draws a `Diagram`."""
+"""Draws a `Diagram` as a table, whose text wraps and keeps its size in a narrow window."""
+
+import itertools
+from html import escape
 
 from cuda_pitfalls.explain.diagram import AT_FAULT, FAINT, PICKED, Diagram
 from cuda_pitfalls.views import markup
-from cuda_pitfalls.views.picture import GREY, INK, PALE, SKY, VERMILION, WIDTH, Sheet
 
-_LETTER = 7.9  # pixels, at size 13
-_STYLES = {
-    PICKED: (SKY, INK, "-"),
-    AT_FAULT: (VERMILION, "white", "-"),
-    FAINT: ("none", GREY, ":"),
-    "": (PALE, INK, "-"),
-}
+_KINDS = {PICKED: "picked", AT_FAULT: "at-fault", FAINT: "ghost", "": "plain"}
+_LETTER, _PADDING, _SIDEWAYS = 7.4, 12, 22  # pixels
 
 
 def _split(box: str) -> tuple[str, str]:
     return (box[0], box[1:]) if box[:1] in (PICKED, AT_FAULT, FAINT) else ("", box)
 
 
-def _letters(text: str) -> int:
-    return max(map(len, text.split("\n")))
+def _width(texts: list[str], separator: str | None) -> float:
+    """That the longest line needs, or with no separator the longest word."""
+    pieces = (piece for text in texts for piece in text.split(separator))
+    return max(map(len, pieces), default=0) * _LETTER + _PADDING
 
 
 def html(diagram: Diagram) -> str:
     rows = [[_split(box) for box in boxes.split("|")] for _, boxes in diagram.rows]
-    sideways = any(row == other for row, _, other, _ in diagram.arrows)
-    across = 34 if sideways else 3
-    down = 36 if any(a[0] != a[2] for a in diagram.arrows) else 10
-    left = max(_letters(label) for label, _ in diagram.rows) * _LETTER + 14
-    needed = [
-        max(_letters(row[n][1]) for row in rows if n < len(row)) * _LETTER + 16
-        for n in range(max(map(len, rows)))
-    ]
-    scale = min((WIDTH - left - 4 - across * len(needed)) / sum(needed), 1.25)
-    starts = [left + scale * sum(needed[:n]) + across * n for n in range(len(needed))]
-    heights = [14 + 16 * max(text.count("\n") + 1 for _, text in row) for row in rows]
-    tops = [3 + sum(heights[:n]) + down * n for n in range(len(rows))]
-    sheet = Sheet(int(tops[-1] + heights[-1] + 4))
-    for (label, _), row, top, height in zip(diagram.rows, rows, tops, heights, strict=True):
-        sheet.text(left - 10, top + height / 2, label, align="right")
-        for (mark, text), start, width in zip(row, starts, needed, strict=False):
-            if mark or text:
-                fill, ink, dashes = _STYLES[mark]
-                size = 13 * min(scale, 1)
-                sheet.box(
-                    start, top, scale * width, height, fill, text, ink, size, linestyle=dashes
-                )
-
-    def edge(row: int, box: int, towards_row: int, towards_box: int) -> tuple[float, float]:
-        x = 0.5 if row != towards_row else box < towards_box
-        y = 0.5 if row == towards_row else row < towards_row
-        return starts[box] + scale * needed[box] * x, tops[row] + heights[row] * y
-
-    for ends in diagram.arrows:
-        sheet.arrow(edge(*ends), edge(*ends[2:], *ends[:2]))
-    spoken = ". ".join(
-        f"{label}: {', '.join(text for _, text in row if text)}"
-        for (label, _), row in zip(diagram.rows, rows, strict=True)
+    labels = [label for label, _ in diagram.rows]
+    columns = [[text for _, text in each] for each in itertools.zip_longest(*rows, fillvalue="  ")]
+    sideways = {
+        (row, max(box, to_box)): "→" if box < to_box else "←"
+        for row, box, to_row, to_box in diagram.arrows
+        if row == to_row
+    }
+    gap = _SIDEWAYS if sideways else 0
+    least, most = (
+        [_width(labels, separator) * any(labels)]
+        + [_width(each, separator) + gap * (n > 0) for n, each in enumerate(columns)]
+        for separator in (None, "\n")
     )
-    picture = sheet.finish(spoken.replace("\n", " "))
-    return picture.html() + markup.paragraph(diagram.caption, "faint")
+    widths = [(2 * low + high) / 3 for low, high in zip(least, most, strict=True)]
+    shares = [each / sum(widths) for each in widths]
+    narrowest = max(low / share for low, share in zip(least, shares, strict=True) if share)
+    centres = [sum(shares[: n + 1]) + shares[n + 1] / 2 for n in range(len(columns))]
+    body = "".join(f'<col style="width:{each:.2%}">' for each in shares)
+    for number, (label, row) in enumerate(zip(labels, rows, strict=True)):
+        boxes = (
+            _box(mark, text, sideways.get((number, n), "")) for n, (mark, text) in enumerate(row)
+        )
+        body += f"<tr><th>{escape(label)}</th>{''.join(boxes)}</tr>"
+        arrows = "".join(
+            _arrow(centres[box], centres[to_box], row < to_row)
+            for row, box, to_row, to_box in diagram.arrows
+            if {row, to_row} == {number, number + 1}
+        )
+        body += f'<tr><td class="arrows" colspan="{len(shares)}"><div>{arrows}</div></td></tr>' * (
+            bool(arrows)
+        )
+    style = f"min-width:{narrowest:.0f}px;max-width:{max(1.25 * sum(most), narrowest):.0f}px"
+    kind = "diagram sideways" if sideways else "diagram"
+    table = f'<div class="wide"><table class="{kind}" style="{style}">{body}</table></div>'
+    return table + markup.paragraph(diagram.caption, "faint")
+
+
+def _box(mark: str, text: str, arrow: str) -> str:
+    if not (mark or text):
+        return "<td></td>"
+    pointing = f' data-arrow="{arrow}"' if arrow else ""
+    return f'<td{pointing}><div class="{_KINDS[mark]}">{escape(text)}</div></td>'
+
+
+def _arrow(start: float, end: float, is_down: bool) -> str:
+    """The curve stretches with the table, and its head does not."""
+    tail, head = (0, 78) if is_down else (100, 22)
+    a, b = f"{100 * start:.2f}", f"{100 * end:.2f}"
+    curve = f'<path d="M{a},{tail}C{a},{head} {b},{tail} {b},{head}"/>'
+    return (
+        f'<svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">{curve}</svg>'
+        f'<i class="{"down" if is_down else "up"}" style="left:{b}%"></i>'
+    )

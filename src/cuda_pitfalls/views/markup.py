@@ -1,8 +1,9 @@
 """HTML from text. Whatever a learner or a compiler wrote passes through `escape` or `prose`."""
 
 import difflib
+import json
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from importlib import resources
 
@@ -41,10 +42,20 @@ def verbatim(text: str) -> str:
     return f"<pre>{escape(text)}</pre>" if text else ""
 
 
-def table(head: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+def table(head: Iterable[str], rows: Iterable[Iterable[str]], kind: str = "") -> str:
     """The cells of `rows` are HTML already."""
+    top = "".join(f"<th>{escape(each)}</th>" for each in head)
     body = "".join("<tr>" + "".join(f"<td>{cell}</td>" for cell in row) + "</tr>" for row in rows)
-    return f"<table><tr>{''.join(f'<th>{escape(each)}</th>' for each in head)}</tr>{body}</table>"
+    return f'<div class="wide"><table class="rows {kind}"><tr>{top}</tr>{body}</table></div>'
+
+
+def acting(name: str, *arguments: int) -> str:
+    """The attributes of an element whose click calls the action of this name, in its `Live`."""
+    return f'data-action="{name}" data-arguments="{json.dumps(arguments)}"'
+
+
+def button(text: str, name: str, *arguments: int) -> str:
+    return f'<button class="action" {acting(name, *arguments)}>{escape(text)}</button>'
 
 
 def _line(kind: str, html: str) -> str:
@@ -55,27 +66,19 @@ def _titled(title: str, lines: Iterable[str]) -> str:
     return f'<div class="listing"><b>{escape(title)}</b><pre>{"".join(lines)}</pre></div>'
 
 
-def listing(
-    title: str, text: str, is_python: bool = False, marked: Collection[int | None] = ()
-) -> str:
+def listing(title: str, text: str, is_python: bool = False) -> str:
     lexer = (PythonLexer if is_python else CudaLexer)(stripnl=False)
     # Not `splitlines`, which also breaks at a form feed, where a compiler does not.
     lines = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True)).rstrip("\n").split("\n")
-    numbered = (
-        _line("blamed", f"<i>▶{number}</i>{line}")
-        if number in marked
-        else _line("", f"<i>{number}</i>{line}")
-        for number, line in enumerate(lines, 1)
-    )
-    return _titled(title, numbered)
+    return _titled(title, (_line("", f"<i>{n}</i>{line}") for n, line in enumerate(lines, 1)))
 
 
 def quotation(lines: Mapping[int, str]) -> str:
     """Some lines of a source, by their numbers."""
-    shown = [
-        _line("", f"<i>{number}</i>{escape(text.strip()[:200])}") for number, text in lines.items()
-    ]
-    return f'<div class="listing"><pre>{"".join(shown)}</pre></div>' if shown else ""
+    return "".join(
+        f'<div class="quote"><i>{number} </i><span>{escape(text.strip()[:200])}</span></div>'
+        for number, text in lines.items()
+    )
 
 
 def difference(before: str, after: str) -> str:
@@ -89,7 +92,7 @@ def difference(before: str, after: str) -> str:
 
 def key(colours: Iterable[tuple[str, str]]) -> str:
     """A swatch of each colour, and what it means."""
-    return "".join(
-        f'<span class="key" style="background:{colour}"></span>{escape(meaning)}'
+    return " ".join(
+        f'<span><i class="key" style="background:{colour}"></i>{escape(meaning)}</span>'
         for colour, meaning in colours
     )

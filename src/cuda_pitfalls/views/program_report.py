@@ -16,7 +16,9 @@ def html(run: ProgramRun, warnings: str) -> str:
         markup.paragraph(run.summary(f"exit status {run.status}"), f"verdict {kind}"),
     ]
     if run.findings:
-        parts.append(f"<ul>{''.join(_item(run, each) for each in run.findings)}</ul>")
+        parts.append(
+            f'<ul class="findings">{"".join(_item(run, each) for each in run.findings)}</ul>'
+        )
     if run.device != SIMULATOR:
         parts.append(markup.paragraph("The checks and the timeline are the simulator's.", "faint"))
     parts.append(markup.bullets(f"Note: {note}" for note in run.notes))

@@ -1,5 +1,7 @@
 """A result, a cell's story and a verdict, in words."""
 
+import itertools
+from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -14,6 +16,7 @@ from cuda_pitfalls.explain.story import Deed, Story, name_of
 from cuda_pitfalls.results.result import LUCKY, RIGHT, WRONG, Result
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.views import markup
+from cuda_pitfalls.work.calls import Place, line_text
 from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import SIMULATOR, ending, in_a_sentence
 
@@ -55,19 +58,38 @@ def printed(result: Result) -> str:
     )
 
 
-def findings(result: Result, links: dict[str, tuple[str, str]]) -> str:
-    """`links` gives, for a kind of finding, the title and the file of a lesson on it."""
+def source_line(result: Result, file: str, line: int | None) -> str:
+    if line is None:
+        return "in a library"
+    source = result.run.plan.modules[0].source
+    lines = dict([*source.headers, ("", source.text)]).get(file, "").split("\n")
+    where = f'<span class="faint">{escape(file)}</span>' if file else ""
+    return where + markup.quotation({line: "".join(lines[line - 1 : line])})
 
-    def item(finding: Finding) -> str:
+
+def findings(
+    result: Result,
+    links: dict[str, tuple[str, str]],
+    action: Callable[[int], str] = lambda _: "",
+) -> str:
+    """`links` gives, for a kind of finding, the title and the file of a lesson on it.
+
+    `action` gives a button for the finding of that number.
+    """
+
+    def item(number: int, finding: Finding) -> str:
         html = markup.prose(str(finding))
         if finding.kind in links:
             title, file = links[finding.kind]
             html += f' <a href="{escape(file)}" target="_blank">Lesson: {escape(title)}</a>'
-        return f"<li>{html}</li>"
+        lines = sorted(filter(None, {finding.line, finding.other_line}))
+        quoted = "".join(source_line(result, finding.file, line) for line in lines)
+        return f"<li>{html}{quoted}{action(number)}</li>"
 
     html = ""
     if result.findings:
-        html = f"<ul>{''.join(map(item, result.findings))}</ul>"
+        items = "".join(itertools.starmap(item, enumerate(result.findings)))
+        html = f'<ul class="findings">{items}</ul>'
         if result.device != SIMULATOR:
             source = "These come from the simulator, which ran the same launch."
             html += markup.paragraph(source, "faint")
@@ -76,19 +98,36 @@ def findings(result: Result, links: dict[str, tuple[str, str]]) -> str:
     return html + markup.bullets(f"Note: {note}" for note in result.notes)
 
 
-def _deed(deed: Deed) -> list[str]:
-    step, faults = deed
-    marks = " ".join(f'<span class="fault">{escape(each)}</span>' for each in faults)
-    what = markup.prose(f"{_VERBS[step.kind]} {step.cell}")
-    return [str(step.line), what, escape(step.value), marks]
+def _deeds(deeds: list[Deed], result: Result) -> str:
+    rows = []
+    for place, group in itertools.groupby(deeds, lambda each: (each.step.file, each.step.line)):
+        said = []
+        for step, faults in group:
+            marks = "".join(f' <span class="fault">{escape(each)}</span>' for each in faults)
+            what = markup.prose(f"{_VERBS[step.kind]} {step.cell}")
+            said.append(f"<div>{what}: {escape(step.value)}{marks}</div>")
+        rows.append([source_line(result, *place), "".join(said)])
+    return markup.table(("line", "what that thread did"), rows, "story")
+
+
+def _where(cell: int, result: Result) -> str:
+    """Nothing for a cell of a plain list, whose index says it all."""
+    part, index = result.locate(cell)
+    if sum(each > 1 for each in part.output.shape) < 2:
+        return ""
+    *_, rows, cols = part.output.shape
+    image, (row, column) = index // (rows * cols), divmod(index % (rows * cols), cols)
+    stack = f"image {image}, " if part.output.size > rows * cols else ""
+    return f" ({stack}row {row}, column {column})"
 
 
 def _value_of(told: Story, result: Result) -> str:
+    name = f"`{told.name}`{_where(told.cell, result)}"
     if result.error:
-        return f"`{told.name}` should be {told.expected}. The launch {ending(result.error)}."
+        return f"{name} should be {told.expected}. The launch {ending(result.error)}."
     if told.is_wrong:
-        return f"`{told.name}` is {told.value}, and should be {told.expected}."
-    return f"`{told.name}` is {told.value}, which is right."
+        return f"{name} is {told.value}, and should be {told.expected}."
+    return f"{name} is {told.value}, which is right."
 
 
 def _writer_of(told: Story, result: Result) -> str:
@@ -97,21 +136,23 @@ def _writer_of(told: Story, result: Result) -> str:
     thread = told.write.thread
     times = f" {told.write_count:,} times, last" if told.write_count > 1 else ""
     launch = f" in launch {thread.launch + 1}" if len(result.run.plan.launches) > 1 else ""
-    return f"It was written{times} by {thread}{launch}, at line {told.write.line}."
+    place = Place(told.write.file, told.write.line) if told.write.line else None
+    return f"It was written{times} by {thread}{launch}, at {line_text(place)}."
 
 
-def story(told: Story, result: Result) -> str:
+def story(told: Story, result: Result, action: str = "") -> str:
+    """`action` is a button to end with."""
     html = markup.paragraph(f"{_value_of(told, result)} {_writer_of(told, result)}", "verdict")
     html += markup.paragraph(told.origin)
     if told.deeds:
-        html += markup.table(("line", "that thread", "value", ""), map(_deed, told.deeds))
+        html += _deeds(told.deeds, result)
     remarks = []
     if told.deeds_left_out:
         remarks.append(f"{told.deeds_left_out:,} more of its accesses are not shown.")
     if result.device != SIMULATOR:
         remarks.append("The value is the GPU's.")
         remarks.append("The story is the simulator's, whose order of threads may differ.")
-    return html + markup.paragraph(" ".join(remarks), "faint")
+    return html + markup.paragraph(" ".join(remarks), "faint") + action
 
 
 def harm(found: Harm, result: Result, cell: int) -> str:
@@ -145,17 +186,17 @@ def verdict(judged: Verdict) -> str:
 
 def _tried(judged: Verdict) -> str:
     lines = [
-        f"`{name}`: {_listed([each.knobs[name] for each in judged.tried])}"
+        f"`{name}`: {listed([each.knobs[name] for each in judged.tried])}"
         for name in judged.tried[0].knobs
     ]
-    lines.append(f"simulated cards: {_listed([each.card.name for each in judged.tried])}")
+    lines.append(f"simulated cards: {listed([each.card.name for each in judged.tried])}")
     lines.append("The verdict's `tried` lists every run.")
     return (
         f'<details class="faint"><summary>What was tried</summary>{markup.bullets(lines)}</details>'
     )
 
 
-def _listed(values: list[Any]) -> str:
+def listed(values: list[Any]) -> str:
     """Neighbouring whole numbers are joined."""
     if not all(type(each) is int for each in values):
         return ", ".join(dict.fromkeys(map(str, values)))

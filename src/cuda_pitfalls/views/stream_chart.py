@@ -53,8 +53,9 @@ def html(history: Sequence[Operation], races: Sequence[Race]) -> str:
         " order.",
         f"At least {counted(left_out, 'more is', 'more are')} left out." * bool(left_out),
     )
-    return f'<div class="streams"><table>{"".join(rows)}</table></div>' + markup.paragraph(
-        caption, "faint"
+    return (
+        f'<div class="wide"><table class="streams">{"".join(rows)}</table></div>'
+        + markup.paragraph(caption, "faint")
     )
 
 

@@ -1,53 +1,36 @@
-"""Draws a `Timeline`."""
+"""Draws a `Timeline`. Places are percentages, so nothing shrinks in a narrow window."""
+
+from html import escape
 
 from cuda_pitfalls.explain.timeline import Timeline
 from cuda_pitfalls.views import markup
-from cuda_pitfalls.views.picture import BLUE, GREY, VERMILION, WIDTH, Sheet
 
-_LEFT, _ROW, _TOP = 170, 46, 32
+_KEY = (
+    '<p class="legend"><span>● an access</span> <span><b class="barrier">❙</b> arriving at a'
+    ' barrier</span> <span><b class="moment">◆</b> the finding</span></p>'
+)
 
 
 def html(timeline: Timeline) -> str:
-    sheet = Sheet(_ROW * len(timeline.tracks) + _TOP + 12)
-    step = (WIDTH - _LEFT - 24) / timeline.length
+    def at(time: int) -> str:
+        return f"{(time + 0.5) / timeline.length:.2%}"
+
+    rows = []
     for number, track in enumerate(timeline.tracks):
-        y = _TOP + number * _ROW
-        sheet.text(_LEFT - 14, y, track.label, align="right")
-        sheet.axes.plot([_LEFT, WIDTH - 10], [y, y], color=GREY, linewidth=0.6)
-        for times, marker, size, colour in (
-            (track.accesses, "o", 4, GREY),
-            (track.barriers, "|", 22, BLUE),
-        ):
-            sheet.axes.plot(
-                _LEFT + (times + 0.5) * step,
-                [y] * len(times),
-                marker,
-                markersize=size,
-                color=colour,
-                markeredgewidth=3 * (marker == "|"),
-            )
-    for side, mark in enumerate(timeline.marks):
-        x, y = _LEFT + (mark.time + 0.5) * step, _TOP + mark.track * _ROW
-        is_below = mark.track > timeline.marks[side - 1].track or (
-            mark.track == timeline.marks[side - 1].track and side
+        marks = [mark for mark in timeline.marks if mark.track == number]
+        shapes = [
+            '<line x2="100%" y1="12" y2="12"/>',
+            *(f'<circle cx="{at(time)}" cy="12" r="2.5"/>' for time in track.accesses),
+            *(f'<rect class="barrier" x="{at(time)}" y="2"/>' for time in track.barriers),
+            *(f'<text class="moment" x="{at(mark.time)}" y="18">◆</text>' for mark in marks),
+        ]
+        texts = (
+            f'<div><span class="fault" style="--at:{at(time)}">{escape(text)}</span></div>'
+            for _, time, text in marks
         )
-        sheet.axes.plot(x, y, "D", markersize=11, color=VERMILION)
-        sheet.text(
-            x,
-            y + (20 if is_below else -20),
-            mark.text,
-            VERMILION,
-            "left" if x < WIDTH * 0.6 else "right",
-            weight="bold",
+        rows.append(
+            f'<tr><th>{escape(track.label)}</th><td><svg aria-hidden="true">{"".join(shapes)}</svg>'
+            f"{''.join(texts)}</td></tr>"
         )
-    key = (
-        f'<span style="color:{GREY}">●</span> an access &ensp; <b style="color:{BLUE}">❙</b>'
-        f' arriving at a barrier &ensp; <span style="color:{VERMILION}">◆</span> the finding'
-    )
-    description = "A timeline of warps. " + "; ".join(
-        mark.text for mark in sorted(timeline.marks, key=lambda mark: mark.time)
-    )
-    return (
-        f'{sheet.finish(description).html()}<p class="faint">{key}.'
-        f" {markup.prose(timeline.caption)}</p>"
-    )
+    table = f'<table class="timeline">{"".join(rows)}</table>'
+    return table + _KEY + markup.paragraph(timeline.caption, "faint")

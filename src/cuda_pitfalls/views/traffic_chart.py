@@ -1,8 +1,9 @@
-"""Each line's memory traffic as a table, and which lane touches what in the costliest."""
+"""What each line's memory traffic costs, and which lane touches what in the costliest."""
 
 from collections import Counter
 from typing import NamedTuple
 
+from cuda_pitfalls.device.costs import LineCost
 from cuda_pitfalls.device.traffic import (
     BANK_BYTES,
     BANKS,
@@ -11,28 +12,48 @@ from cuda_pitfalls.device.traffic import (
     in_units,
     most_wasteful,
 )
-from cuda_pitfalls.views import markup
-from cuda_pitfalls.views.picture import GREY, INK, PALE, SKY, VERMILION, WIDTH, Sheet
+from cuda_pitfalls.results.result import Result
+from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.views import markup, report
+from cuda_pitfalls.work.plan import WARP_SIZE
 
-_LEFT = 70
-_STEP = (WIDTH - _LEFT - 4) / 32
+
+def is_wasteful(result: Result) -> bool:
+    return any(each.cost > each.least for each in result.traffic)
 
 
-def table(lines: list[Traffic]) -> str:
-    def row(each: Traffic) -> list[str]:
-        cost = each.per_request
-        marked = f'<span class="fault">{cost}</span>' if each.cost > each.least else cost
+def headline(result: Result, whose: str) -> str:
+    """For a run in which nothing is wrong but, perhaps, its cost."""
+    text, kind = "No request costs more than it must.", "right"
+    if is_wasteful(result):
+        worst = str(most_wasteful(result.traffic))
+        text, kind = f"{worst[0].upper()}{worst[1:]}.", "lucky"
+    rest = markup.prose(f"{whose}. {result.summary()}")
+    why_not_gpu = markup.paragraph(result.run.outcome.why_not_gpu, "faint")
+    return f'<p class="verdict {kind}"><b>{markup.prose(text)}</b><br>{rest}</p>{why_not_gpu}'
+
+
+def _bar(needed: float, paid: float) -> str:
+    return (
+        f'<span class="bar"><i style="width:{needed:.1%}"></i>'
+        f'<i class="waste" style="width:{paid - needed:.1%}"></i></span>'
+    )
+
+
+def table(result: Result) -> str:
+    def row(each: LineCost) -> list[str]:
+        cost, least = each.cost / each.requests, each.least / each.requests
+        bar = _bar(least / WARP_SIZE, cost / WARP_SIZE)
+        best = f", where {least:.3g} would do" if cost > least else ""
         return [
-            str(each.line),
+            report.source_line(result, each.file, each.line),
             markup.prose(f"{each.verb} `{each.variable}`"),
             f"{each.requests:,}",
-            marked,
-            f"{each.least / each.requests:.3g}",
+            f"<b>{in_units(cost, each.is_shared)}</b>{best}{bar}",
         ]
 
-    return markup.table(
-        ("line", "access", "requests", "per request (simulated)", "best possible"), map(row, lines)
-    )
+    head = ("line", "access", "requests", "per request (simulated)")
+    return markup.table(head, map(row, result.costs()), "costs")
 
 
 class _Target(NamedTuple):
@@ -64,29 +85,25 @@ def _sectors(traffic: Traffic) -> tuple[list[_Target], list[int]]:
 def lanes(lines: list[Traffic]) -> str:
     if not lines:
         return ""
-    worst, sheet = most_wasteful(lines), Sheet(190)
+    worst = most_wasteful(lines)
     if worst.is_shared:
-        targets, touched = _banks(worst)
-        labels, note = ("bank", "words"), "A bank serves one word per pass."
+        (targets, touched), noun, note = _banks(worst), "bank", "A bank serves one word per pass."
         cost = max(each.load for each in targets)
     else:
-        targets, touched = _sectors(worst)
-        labels, note = ("sector", "bytes used"), "Each sector costs all its 32 bytes."
-        cost = len(targets)
-    width = (WIDTH - _LEFT - 4) / len(targets)
-    for y, label in zip((16, 142, 174), ("lane", *labels), strict=True):
-        sheet.text(_LEFT - 6, y, label, align="right", size=11)
-    for lane, target in zip(worst.lanes.tolist(), touched, strict=True):
-        x = _LEFT + (lane + 0.5) * _STEP
-        sheet.box(x - _STEP / 2, 3, _STEP - 2, 26, PALE, str(lane), size=11)
-        sheet.axes.plot([x, _LEFT + (target + 0.5) * width], [30, 128], color=GREY, linewidth=0.9)
-    for number, (name, load, is_wasteful) in enumerate(targets):
-        x, size = _LEFT + number * width, 11 if name < 1000 else 8
-        fill, ink = (VERMILION, "white") if is_wasteful else (SKY if load else PALE, INK)
-        sheet.box(x, 129, width - 2, 26, fill, str(name), ink, size)
-        sheet.text(x + width / 2 - 1, 174, str(load or ""), size=11)
+        (targets, touched), noun = _sectors(worst), "sector"
+        cost, note = len(targets), "Each sector costs all its 32 bytes."
+    boxes = []
+    for number, (name, load, is_waste) in enumerate(targets):
+        own = worst.lanes[[each == number for each in touched]].tolist()
+        who = f"lane{'s' * (len(own) > 1)} {report.listed(own)}" if own else ""
+        used = counted(load, "word") if worst.is_shared else f"{load} B used"
+        kind = "wasted" if is_waste else "picked" if load else "ghost"
+        details = f"<br>{who}<br>{used}" if load else ""
+        if not worst.is_shared:
+            details += _bar(load / SECTOR_BYTES, 1)
+        boxes.append(f'<div class="{kind}"><b>{noun} {name}</b>{details}</div>')
     caption = (
         f"Simulated: these lanes of one warp take {in_units(cost, worst.is_shared)}, and no"
         f" request wastes more. On average, {worst}. {note}"
     )
-    return sheet.finish(caption).html() + markup.paragraph(caption, "faint")
+    return f'<div class="lanes">{"".join(boxes)}</div>{markup.paragraph(caption, "faint")}'

@@ -1,0 +1,47 @@
+// Tells the kernel what happens inside the elements of class `target`.
+const QUIET_MS = 250;
+const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+
+export default {
+  initialize({ model }) {
+    const rootOf = (event) => event.target.closest?.("." + model.get("target"));
+
+    function onClick(event) {
+      const element = rootOf(event) && event.target.closest("[data-action]");
+      if (!element) return;
+      const values = JSON.parse(element.dataset.arguments);
+      if ("point" in element.dataset) {
+        const box = element.getBoundingClientRect();
+        values.push((event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height);
+      }
+      model.send({ action: element.dataset.action, arguments: values });
+    }
+
+    function onKey(event) {
+      const root = rootOf(event);
+      if (!root) return;
+      // JupyterLab would take an arrow for "next cell", and a letter for a command.
+      const isChord = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
+      root.toggleAttribute("data-lm-suppress-shortcuts", !isChord && event.key !== "Escape");
+      const [step, cell] = [STEPS[event.key], event.target.closest(".sweep td")];
+      if (!step || !cell) return;
+      event.preventDefault();
+      const row = cell.closest("table").rows[cell.parentElement.rowIndex + step[0]];
+      row?.cells[cell.cellIndex + step[1]]?.querySelector("button")?.focus();
+    }
+
+    let timer;
+    model.on("msg:custom", () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => model.send({ isQuiet: true }), QUIET_MS);
+    });
+    document.addEventListener("click", onClick);
+    window.addEventListener("keydown", onKey, true);
+    return () => {
+      clearTimeout(timer);
+      document.removeEventListener("click", onClick);
+      window.removeEventListener("keydown", onKey, true);
+    };
+  },
+  render() {},
+};
