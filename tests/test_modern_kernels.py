@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from cuda_pitfalls import Program
+from cuda_pitfalls import Kernel, Program
 from cuda_pitfalls.support.errors import CannotSimulateError
 from tests.helpers import found, ints, launch
 from tests.oracle import products
@@ -325,16 +325,67 @@ def test_a_wait_brings_all_groups_but_the_last_few(seed):
     assert run.args[1][:12].tolist() == [(n + 1) * (n in landed) for n in range(12)]
 
 
-def test_nvccs_code_for_the_libraries_runs_too():
-    main = """int main() {
-        half* in;
-        float *out, last;
-        cudaMallocHost(&in, 4096 * sizeof(half));
-        cudaMalloc(&out, 4096 * sizeof(float));
-        for (int i = 0; i < 4096; i++) in[i] = i % 64;
-        run<<<1, 128>>>(in, in, out, 64);
-        cudaMemcpy(&last, out + 4095, sizeof last, cudaMemcpyDeviceToHost);
-        return last + 0.5f;
-    }"""
-    run = Program(products.source("attention") + main)(on="simulator")
-    assert (run.findings, run.status) == ([], 63)
+# Each file's largest error against NumPy, and against a GPU. Attention rounds its weights to half.
+FILES = {
+    "softmax": (1e-6, 1e-6),
+    "layer_norm": (1e-5, 1e-5),
+    "warp_tiled": (1e-3, 1e-3),
+    "double_buffered": (1e-3, 1e-3),
+    "attention": (2e-3, 2e-4),
+}
+
+
+def from_file(name, on):
+    kernel = Kernel.from_file(products.path(name), "run")
+    return kernel(products.grid(name), 128, products.arguments(name), on=on)
+
+
+def printed_by(name, on):
+    run = Program.from_file(products.path(name))(on=on)
+    assert (run.findings, run.notes, run.status) == ([], [], 0)
+    assert (run.device == "simulator") == (on == "simulator")
+    places, values = np.loadtxt(run.output.splitlines(), unpack=True)
+    return places.astype(int), values
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_files_kernel_runs_without_its_host_code(name):
+    run = from_file(name, "simulator")
+    assert (run.error, run.findings) == (None, [])
+    wanted = products.expected(name, *run.args[:2])
+    np.testing.assert_allclose(run.args[2], wanted, 0, FILES[name][0])
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_runs_as_a_program(name):
+    places, values = printed_by(name, "simulator")
+    shape = 2, *products.shape(name)
+    given = (np.arange(np.prod(shape)) * 37 % 101 - 50).reshape(shape) / 32
+    assert len(places) > 8
+    wanted = products.expected(name, *given).flat[places]
+    np.testing.assert_allclose(values, wanted, 0, FILES[name][0] + 1e-6)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", FILES)
+def test_a_gpu_gives_a_files_kernel_the_same_values(name):
+    simulated, real = (from_file(name, on) for on in ("simulator", "gpu"))
+    assert (real.error, real.device == "simulator") == (None, False)
+    np.testing.assert_allclose(real.args[2], simulated.args[2], 0, FILES[name][1])
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", FILES)
+def test_a_gpu_gives_a_files_program_the_same_output(name):
+    simulated, real = (printed_by(name, on) for on in ("simulator", "gpu"))
+    np.testing.assert_allclose(real, simulated, 0, FILES[name][1] + 1e-6)
+
+
+def test_a_masked_score_is_meant_and_a_masked_row_is_not():
+    kernel, args = Kernel.from_file(products.path("softmax"), "run"), products.arguments("softmax")
+    args[1][:, 5:] = -np.inf
+    assert not any("NaN" in note for note in kernel(4, 128, args, on="simulator").notes)
+    args[1][2] = -np.inf
+    note = kernel(4, 128, args, on="simulator").notes[-1]
+    line = line_of(products.source("softmax"), "out[start + i]")
+    assert f"of block 2 computed `-inf - -inf` = NaN at line {line}." in note

@@ -1,4 +1,7 @@
 // c = a b with ldmatrix and mma.sync. A block makes 64 by 64 of c, and each warp 32 by 32.
+#include <cstdio>
+#include <vector>
+
 #include <cuda_fp16.h>
 
 constexpr int TILE = 64;
@@ -38,4 +41,22 @@ __global__ void run(const half* a, const half* b, float* c, int n) {
         for (int j = 0; j < 4; j++)
             for (int e = 0; e < 4; e++)
                 c[(top + down + 16 * i + e / 2 * 8 + lane / 4) * n + side + across + 8 * j + lane % 4 * 2 + e % 2] = sums[i][j][e];
+}
+
+int main() {
+    const int n = 128, count = n * n;
+    std::vector<half> given(2 * count);
+    for (int i = 0; i < 2 * count; i++) given[i] = __float2half((i * 37 % 101 - 50) / 32.0f);
+    half* in;
+    float* out;
+    cudaMalloc(&in, given.size() * sizeof(half));
+    cudaMalloc(&out, count * sizeof(float));
+    cudaMemcpy(in, given.data(), given.size() * sizeof(half), cudaMemcpyHostToDevice);
+    run<<<dim3(n / TILE, n / TILE), 128>>>(in, in + count, out, n);
+    std::vector<float> results(count);
+    cudaError_t error = cudaMemcpy(results.data(), out, count * sizeof(float), cudaMemcpyDeviceToHost);
+    for (int i = 0; i < count; i += 1021) printf("%d %.6f\n", i, results[i]);
+    cudaFree(in);
+    cudaFree(out);
+    return error != cudaSuccess || cudaGetLastError() != cudaSuccess;
 }

@@ -1,5 +1,8 @@
 // out = softmax(q kv' / 8) kv for n rows of 64, where one array holds keys and values. A warp takes
 // 16 queries, and keeps a running maximum and sum for each while keys stream through shared memory.
+#include <cstdio>
+#include <vector>
+
 #include <cooperative_groups.h>
 #include <cuda/barrier>
 #include <mma.h>
@@ -54,4 +57,22 @@ __global__ void run(const half* q, const half* kv, float* out, int n) {
         barrier.arrive_and_wait();  // the keys are free again
     }
     for (int i = side; i < WIDTH; i += 2) out[(first + row) * WIDTH + i] = sums[warp][row][i] / total;
+}
+
+int main() {
+    const int n = 128, count = n * WIDTH;
+    std::vector<half> given(2 * count);
+    for (int i = 0; i < 2 * count; i++) given[i] = __float2half((i * 37 % 101 - 50) / 32.0f);
+    half* in;
+    float* out;
+    cudaMalloc(&in, given.size() * sizeof(half));
+    cudaMalloc(&out, count * sizeof(float));
+    cudaMemcpy(in, given.data(), given.size() * sizeof(half), cudaMemcpyHostToDevice);
+    run<<<dim3(1, n / 64), 128>>>(in, in + count, out, n);
+    std::vector<float> results(count);
+    cudaError_t error = cudaMemcpy(results.data(), out, count * sizeof(float), cudaMemcpyDeviceToHost);
+    for (int i = 0; i < count; i += 1021) printf("%d %.6f\n", i, results[i]);
+    cudaFree(in);
+    cudaFree(out);
+    return error != cudaSuccess || cudaGetLastError() != cudaSuccess;
 }

@@ -1,4 +1,7 @@
 // c = a b with wmma. A block makes 64 by 64 of c, and copies the next tiles while it multiplies.
+#include <cstdio>
+#include <vector>
+
 #include <cuda_pipeline.h>
 #include <mma.h>
 using namespace nvcuda::wmma;
@@ -39,4 +42,22 @@ __global__ void run(const half* a, const half* b, float* c, int n) {
     for (int i = 0; i < 2; i++)
         for (int j = 0; j < 2; j++)
             store_matrix_sync(c + (top + down + 16 * i) * n + side + across + 16 * j, sums[i][j], n, mem_row_major);
+}
+
+int main() {
+    const int n = 128, count = n * n;
+    std::vector<half> given(2 * count);
+    for (int i = 0; i < 2 * count; i++) given[i] = __float2half((i * 37 % 101 - 50) / 32.0f);
+    half* in;
+    float* out;
+    cudaMalloc(&in, given.size() * sizeof(half));
+    cudaMalloc(&out, count * sizeof(float));
+    cudaMemcpy(in, given.data(), given.size() * sizeof(half), cudaMemcpyHostToDevice);
+    run<<<dim3(n / TILE, n / TILE), 128>>>(in, in + count, out, n);
+    std::vector<float> results(count);
+    cudaError_t error = cudaMemcpy(results.data(), out, count * sizeof(float), cudaMemcpyDeviceToHost);
+    for (int i = 0; i < count; i += 1021) printf("%d %.6f\n", i, results[i]);
+    cudaFree(in);
+    cudaFree(out);
+    return error != cudaSuccess || cudaGetLastError() != cudaSuccess;
 }
