@@ -386,6 +386,6 @@ def test_a_masked_score_is_meant_and_a_masked_row_is_not():
     args[1][:, 5:] = -np.inf
     assert not any("NaN" in note for note in kernel(4, 128, args, on="simulator").notes)
     args[1][2] = -np.inf
-    note = kernel(4, 128, args, on="simulator").notes[-1]
+    note = kernel(4, 128, args, on="simulator").notes[0]
     line = line_of(products.source("softmax"), "out[start + i]")
     assert f"of block 2 computed `-inf - -inf` = NaN at line {line}." in note

@@ -28,6 +28,8 @@ BIRTHS = [
     ("*o = logf(*x);", 0, "float", "`logf(0)` = -inf"),
     ("*o = -sqrtf(*x);", -2, "float", "`sqrtf(-2)` = NaN"),
     ("*o = powf(*x, 100);", 9, "float", "`powf(9, 100)` = inf"),
+    ("*o = ldexpf(*x, 200);", 3, "float", "`ldexpf(3, 200)` = inf"),
+    ("*o = pow(*x, -1);", 0, "float", "`pow(0, -1)` = inf"),
     ("*o = __fdividef(1, *x);", 0, "float", "`__fdividef(1, 0)` = inf"),
     ("*o = *x / *x;", 0, "float", "`0 / 0` = NaN"),
     ("*o = *x * *x + 1;", 1e30, "float", "`1e+30 * 1e+30 + 1` = inf"),

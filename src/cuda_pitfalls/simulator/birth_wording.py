@@ -65,8 +65,8 @@ def _deed(run: Following, birth: Birth) -> str:
     op, thread = names.op(birth.pc), names.thread(birth.thread)
     where = f" at {line_text(op.place)}" if op.place else ""
     if names.launch.call:
-        where += f", in the launch of `{names.launch.kernel.name}` at"
-        where += f" {line_text(names.launch.call.place)}"
+        kernel = names.launch.kernel.name.rpartition("::")[2]
+        where += f", in the launch of `{kernel}` at {line_text(names.launch.call.place)}"
     elif len(run.plan.launches) > 1:
         where += f", in launch {birth.launch + 1}"
     if birth.cause == codes.COMPUTED:

@@ -47,6 +47,8 @@ def magnitudes(content: Array, form: int) -> Array:
 
 
 def text_of(bits: int, form: int) -> str:
+    if form == codes.INT:
+        return str(np.uint32(bits).view(np.int32))
     if form == BFLOAT:
         return f"{np.uint32(bits << 16).view(np.float32):.3g}".replace("nan", "NaN")
     size = size_of(form)

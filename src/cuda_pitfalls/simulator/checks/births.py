@@ -26,7 +26,7 @@ def _is_suspect(half: int) -> bool:
 
 @inline
 def bytes_of(form: int) -> int:
-    return 8 if form == codes.DOUBLE else 4 if form == codes.FLOAT else 2
+    return 8 if form == codes.DOUBLE else 2 if form < codes.FLOAT else 4
 
 
 @native
@@ -36,7 +36,7 @@ def wildness(form: int, bits: int) -> int:
     infinity = 0x7FF << 52 if form == codes.DOUBLE else 0xFF << 23
     if form < codes.FLOAT:
         infinity = 0x7C00 if form == codes.HALF else 0x7F80
-    return 0 if size < infinity else 1 if size == infinity else 2
+    return 0 if size < infinity or form == codes.INT else 1 if size == infinity else 2
 
 
 @inline

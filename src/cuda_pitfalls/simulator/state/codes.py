@@ -188,7 +188,7 @@ MAX_REPORTS, MAX_ORIGINS = 256, 256
 
 # The forms of floats; a PAIR is two in one register. An operation has four bits for its result's,
 # and for each operand's. One that does no arithmetic has 0, or SELECTS.
-HALF, BFLOAT, FLOAT, DOUBLE = range(1, 5)
+HALF, BFLOAT, FLOAT, DOUBLE, INT = range(1, 6)  # the last only for an operand, as of `ldexpf`
 FORM, PAIR, MOST_FLOATS, SELECTS = 7, 8, 3, -1
 # How a NaN or an infinity began, and the tags of those that have no `Birth`.
 COMPUTED, NEVER_SET, READ_ASTRAY = range(3)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from cuda_pitfalls.compiler.ptx import Function, source_name
+from cuda_pitfalls.compiler.ptx import Function, Variable, source_name
 from cuda_pitfalls.simulator import floats
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.ops import CALL, Op, Operand, Routine, bits_of
@@ -27,7 +27,7 @@ _OF_SHORTS = re.compile(
 class _Signature(NamedTuple):
     name: str
     result: int
-    operands: list[int]  # the form of each input; 0 for one that is no float
+    operands: list[int]  # the form of each input; 0 for the address of a result
     writes_first: bool = False  # its result goes where its first input points
 
 
@@ -78,20 +78,20 @@ def _signature(function: Function, routine: Routine) -> _Signature | None:
         sizes = [each.size for each in function.results if each.is_array]
         return _Signature(name, form, [form] * count) if sizes == [floats.size_of(form)] else None
     result = re.search(r"st\.param\.(f32|f64)\s+\[func_retval0", function.body)
-    types = [
-        re.search(rf"ld\.param\.(\w+)\s+%\w+, \[{re.escape(each.name)}\b", function.body)
-        for each in function.parameters
-    ]
-    operands = [floats.IN_PTX.get(each[1], 0) if each else 0 for each in types]
-    if not result or len(function.results) != 1 or function.results[0].is_array:
+    if not result or any(each.is_array for each in (*function.results, *function.parameters)):
         return None
-    is_whole = all(
-        form or bits_of(x) < 64 for form, x in zip(operands, routine.inputs, strict=True)
+    operands = [_form_of(each, function) for each in function.parameters]
+    if not all(operands) or operands == [codes.INT] * inputs:
+        return None
+    return _Signature(source_name(function.name), floats.IN_PTX[result[1]], operands)
+
+
+def _form_of(parameter: Variable, function: Function) -> int:
+    """0 for what may be a pointer."""
+    load = re.search(
+        rf"ld\.param\.(f32|f64)\s+%\w+, \[{re.escape(parameter.name)}\b", function.body
     )
-    name = source_name(function.name)
-    return (
-        _Signature(name, floats.IN_PTX[result[1]], operands) if is_whole and operands[0] else None
-    )
+    return floats.IN_PTX[load[1]] if load else codes.INT if parameter.size == 4 else 0
 
 
 def _marked(call: Op, signature: _Signature, caller: Routine) -> Iterator[Op]:
