@@ -180,11 +180,11 @@ def test_a_program_is_told_of_what_it_takes_from_the_device(side):
     assert notes("scale<<<1, 4>>>(copy, o, 1)") == []
 
 
-def test_a_cupy_script_is_told_too(tmp_path):
+def test_a_cupy_script_is_told_even_if_its_own_check_fails(tmp_path):
     (script := tmp_path / "script.py").write_text(
         "import cupy as cp\nx = cp.zeros(4, cp.float32)\n"
         "cp.RawKernel('extern \"C\" __global__ void k(float* x) { x[2] = logf(*x); }', 'k')"
-        "((1,), (1,), (x,))\nprint(x.get())\n"
+        "((1,), (1,), (x,))\nassert x.get().sum() == 0\n"
     )
     assert "`logf(0)` = -inf" in Program.from_file(script)().notes[0]
 

@@ -155,4 +155,7 @@ class Device:
                 findings.add(accounts.in_program(context, finding))
         for race, count in context.races.found.values():
             findings.add(accounts.race_finding(context, race, count))
-        return replace(outcome, findings=findings.finish(), notes=[*outcome.notes, *findings.notes])
+        found = findings.finish()
+        if not is_complete and any(each.kind == "crash" for each in found):
+            outcome.notes += simulator.lookout.notes()  # a NaN may be why its own check failed
+        return replace(outcome, findings=found, notes=[*outcome.notes, *findings.notes])

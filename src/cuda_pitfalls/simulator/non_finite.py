@@ -60,23 +60,22 @@ class Lookout:
 
     def notes(self) -> list[str]:
         plan, memory = self._first.plan, self._first.launcher.memory
-        if not any(launch.call for launch in plan.launches):
+        if self._first.programs and not any(launch.call for launch in plan.launches):
             regions = memory.regions()
             outputs: list[Memory] = [*plan.buffers, *plan.variables]
             for each in outputs:
                 if each in regions and memory.may_be_written(each):
                     self.look_at(Box(each, 0, (regions[each].size,)))
-        if not self._sightings:
-            return []
+        sightings, self._sightings = self._sightings, []  # after an interrupt, it is not begun anew
         try:
-            return self._follow()
+            return self._follow(sightings) if sightings else []
         except CannotSimulateError as reason:
             return [f"The output may hold a NaN or an infinity, which was not traced. {reason}"]
 
-    def _follow(self) -> list[str]:
+    def _follow(self, sightings: list[_Sighting]) -> list[str]:
         """The first NaN that has something to tell, or else the first such infinity."""
         run, best, notes = Following(self._first.plan, self._options), None, []
-        for sighting in self._sightings:
+        for sighting in sightings:
             if best and not best.is_infinity and sighting.steps > run.steps_taken:
                 break
             run.catch_up(sighting.steps)

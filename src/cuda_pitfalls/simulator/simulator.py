@@ -23,7 +23,7 @@ class Simulator:
     def __init__(self, plan: Plan, options: Options) -> None:
         self._plan, self._options = plan, options
         self.first = Simulation(plan, options)
-        self._lookout = Lookout(self.first, options)
+        self.lookout = Lookout(self.first, options)
         self._doubted_kernels, self._last_doubts = 0, tuple[str, ...]()
 
     def lasting_error(self) -> str | None:
@@ -41,7 +41,7 @@ class Simulator:
     def read(self, box: Box) -> tuple[Array, Array | int]:
         """Its bytes and their set bits, as the plan so far has left them."""
         self.first.catch_up()
-        self._lookout.look_at(box)
+        self.lookout.look_at(box)
         return self.first.launcher.memory.read(box)
 
     def outcome(self) -> Outcome:
@@ -53,7 +53,7 @@ class Simulator:
             )
         if outcome.lasting_error is None:
             self._check_optimised(outcome)
-            outcome.notes += self._lookout.notes()
+            outcome.notes += self.lookout.notes()
         elif self.first.has_overflowed:
             self._blame_the_debug_code()
         others = schedules.worth_trying(self._plan, self.first.programs, self._options.seed)

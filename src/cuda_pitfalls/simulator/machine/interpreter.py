@@ -151,7 +151,7 @@ def take_turn(m: Machine) -> None:
     """Run `m.warp` until it has made `m.turn` accesses that others could see, or cannot go on."""
     warp, rows = m.warp, m.rows
     registers, constants, groups = warp.registers, m.constants, warp.groups
-    work, goes_on = 0, True
+    work, goes_on, follows = 0, True, m.births.address
     while goes_on and warp.group_count:
         count = warp.group_count = warp.group_count - 1
         pc, lanes = groups[count] >> 32, groups[count] & codes.ALL_LANES
@@ -165,7 +165,7 @@ def take_turn(m: Machine) -> None:
                 unset.before(m, pc, lanes)
             kind = row.kind
             if kind == codes.COMPUTE:
-                if m.births.address:
+                if follows:
                     births.compute(m, pc, lanes)
                 else:
                     call(row.handler, registers, constants, row.operands.address, lanes)

@@ -226,7 +226,7 @@ def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
     to, first, second = slot_of(m, row, 0), slot_of(m, row, 2), slot_of(m, row, row.count - 1)
     handler, compares = row.handler, row.variant == codes.COMPARE_AND_SWAP
     in_shared = access.space == codes.SHARED
-    failed, changed = 0, 0
+    failed, changed, follows = 0, 0, m.births.address
     while lanes:
         lane = first_lane(lanes)
         lanes &= lanes - 1
@@ -240,7 +240,7 @@ def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
             new = peek(second + lane * width, width)
         else:
             new, failed = old, failed | 1 << lane
-        if m.births.address:
+        if follows:
             births.on_update(m, row, lane, old, new, peek(second + lane * width, width))
         poke(at, width, new)
         poke(to + lane * width, width, old)
