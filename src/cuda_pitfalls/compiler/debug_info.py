@@ -37,6 +37,18 @@ class CType:
     def total_size(self) -> int:
         return self.size * math.prod(self.shape)
 
+    def member_at(self, offset: int) -> str:
+        """What follows an element's name to reach this byte of it, such as ".normal[2]"."""
+        offset %= self.size or 1
+        for name, start, inner in self.members:
+            if 0 <= offset - start < inner.total_size:
+                index, subscripts = (offset - start) // inner.size, ""
+                for extent in reversed(inner.shape):
+                    index, last = divmod(index, extent)
+                    subscripts = f"[{last}]{subscripts}"
+                return f"{'.' * bool(name)}{name}{subscripts}{inner.member_at(offset - start)}"
+        return ""
+
 
 UNKNOWN = CType("void", "", 1)
 

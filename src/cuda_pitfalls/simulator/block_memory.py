@@ -53,7 +53,7 @@ class BlockMemory:
             region.start = address_of(codes.SHARED, index, RESERVED_SHARED_BYTES + offset)
             region.base, region.size = offset, size
             region.mapped_from, region.mapped_to = -offset, self.shared_bytes - offset
-            regions.mark_padding(region, area.type, self._storage)
+            regions.mark_type(region, area.type, self._storage)
             region.slack_below = RESERVED_SHARED_BYTES
             region.starts_set = area.name == SCRATCH
             # An address of 32 bits may have come from any of them.
@@ -70,7 +70,7 @@ class BlockMemory:
             region.start, region.size = address_of(codes.LOCAL, index, area.offset), area.size
             region.base = area.offset
             region.slack_below = region.slack_above = _LOCAL_SLACK
-            regions.mark_padding(region, area.type, self._storage)
+            regions.mark_type(region, area.type, self._storage)
         self._lay_out(program, warps, history_bytes)
 
     def _lay_out(self, program: Translation, warps: int, history_bytes: int) -> None:

@@ -263,7 +263,7 @@ class DeviceMemory:
             placed = self._placed.get(argument.buffer) if isinstance(argument, Pointer) else None
             if placed and placed.element is not (element := parameter.type.target):
                 placed.element = element
-                regions.mark_padding(placed.region, element, self._storage)
+                regions.mark_type(placed.region, element, self._storage)
 
     def _track(self, placed: _Placed, use: Use, is_array: bool) -> None:
         """With an empty history: nothing that came before a launch can race with it."""
@@ -356,8 +356,13 @@ class DeviceMemory:
             _CONSTANT_SLACK if region.read_only else _VARIABLE_SLACK
         )
         element = symbols.module.declared(variable).type
-        regions.mark_padding(region, element, self._storage)
-        self._add(symbol, region, content).element = element
+        regions.mark_type(region, element, self._storage)
+        placed = self._add(symbol, region, content)
+        placed.element = element
+        # It may be given a partly filled struct. One that goes back to Python cannot tell of that.
+        if region.is_struct and not region.read_only and symbol not in self._plan.variables:
+            placed.set_bits = np.full(variable.size, 0xFF, np.uint8)
+            region.set_bits = address_in(placed.set_bits)
 
     def _place_heap(self, limit: int) -> Heap:
         storage, size = self._storage, min(_HEAP_SLACK * limit, MAX_ARRAY_BYTES)

@@ -31,6 +31,7 @@ class Cell:
     shape: tuple[int, ...] | None  # None for a variable that is no array
     pointer: Pointer | None = None
     kind: str = ""  # NumPy's letter for its elements
+    member: str = ""  # of a struct, such as ".x"
 
     @property
     def index(self) -> int:
@@ -39,6 +40,11 @@ class Cell:
     @property
     def count(self) -> int:
         return self.size // (self.element_size or 1)
+
+    @property
+    def with_member(self) -> str:
+        text = str(self)
+        return f"{text[:-1]}{self.member}`" if text.startswith("`") else text
 
     def __str__(self) -> str:
         if " " in self.name:
@@ -113,12 +119,14 @@ class Names:
     def array_cell(self, buffer: Buffer, offset: int) -> Cell:
         name, content = self.plan.name_of(buffer, self.launch), buffer.content
         targets = (each.type.target for each in self.launch.kernel.parameters if each.name == name)
-        element_size, kind = next(
-            ((each.total_size, each.kind) for each in targets if each and each.kind),
-            (0, "") if buffer.call else (content.itemsize, content.dtype.kind),
+        typed = (each for each in targets if each and each.kind)
+        element_size, kind, member = next(
+            ((each.total_size, each.kind, each.member_at(offset)) for each in typed),
+            (0, "", "") if buffer.call else (content.itemsize, content.dtype.kind, ""),
         )
         pointer, shape = Pointer(buffer, offset), () if element_size else None
-        return Cell(name, codes.GLOBAL, offset, content.nbytes, element_size, shape, pointer, kind)
+        size = content.nbytes
+        return Cell(name, codes.GLOBAL, offset, size, element_size, shape, pointer, kind, member)
 
     def landing(self, pointer: Pointer) -> str:
         """Where an access outside its array ends up."""
@@ -135,4 +143,5 @@ class Names:
 
 def _typed_cell(name: str, c_type: CType, space: int, offset: int, size: int) -> Cell:
     element_size = c_type.size if c_type.kind else 0
-    return Cell(name, space, offset, size, element_size, c_type.shape or None, kind=c_type.kind)
+    shape, member = c_type.shape or None, c_type.member_at(offset)
+    return Cell(name, space, offset, size, element_size, shape, kind=c_type.kind, member=member)

@@ -22,7 +22,9 @@ def plan_history(region: Region, use: Use, orders: bool) -> dict[int, int]:
     return {each: size for each in range(codes.ACCESS_CLASSES) if tracked >> each & 1}
 
 
-def mark_padding(region: Region, element: CType | None, storage: Storage) -> None:
+def mark_type(region: Region, element: CType | None, storage: Storage) -> None:
+    kind = element.kind if element and element.size > 1 else ""
+    region.is_struct, region.is_scalar = kind == "V", kind not in ("V", "")
     if element and b"\0" in element.data_bytes:
         region.data_bytes = U8(storage.copy_of(element.data_bytes))
         region.element_size = element.size

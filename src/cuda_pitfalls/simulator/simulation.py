@@ -279,9 +279,11 @@ def _unsupported(op: Op, launch: Launch) -> CannotSimulateError:
 
 def _check_limits(plan: Plan, numbers: range) -> None:
     for number in numbers:
-        threads = plan.launches[number].block_count * plan.launches[number].threads_per_block
+        launch = plan.launches[number]
+        threads = launch.block_count * launch.threads_per_block
         if threads > MAX_THREADS and number not in plan.refusals:
+            where = f" at {line_text(launch.call.place)}" if launch.call else ""
             raise CannotSimulateError(
-                f"The launch is too large to check: {threads:,} threads, and the simulator's limit"
-                f" is {MAX_THREADS:,}."
+                f"The launch of `{launch.kernel.name}`{where} is too large to check: {threads:,}"
+                f" threads, and the simulator's limit is {MAX_THREADS:,}."
             )

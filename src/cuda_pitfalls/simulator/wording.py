@@ -323,7 +323,7 @@ class Wording:
             )
         else:
             cell = self.names.cell(report.where)
-            what = HEAP_MEMORY if cell and cell.space == codes.HEAP else cell
+            what = HEAP_MEMORY if cell and cell.space == codes.HEAP else cell and cell.with_member
             message = f"{self.thread} read {what} at {self.line} before anything had set it."
         if use.place != self.op.place:
             message += (
@@ -359,7 +359,9 @@ class Wording:
     def skipped_barrier(self) -> str:
         return SkippedBarrier(
             f"Some threads left the kernel without reaching the barrier at {self.line}. They count"
-            " as arrived, as on current GPUs."
+            " as arrived, as on current GPUs, so an early `return` is fine. A barrier inside an"
+            " `if` that only some threads enter is fragile: it works only while the others meet no"
+            " later barrier. It belongs outside the `if`."
         )
 
     def mask_omits_caller(self) -> Finding:

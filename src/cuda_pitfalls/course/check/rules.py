@@ -29,7 +29,7 @@ _MOST_BETWEEN_SPARES = 64  # cells
 def every_thread_reaches_each_barrier(attempt: Attempt) -> str | None:
     notes = attempt.result.notes
     if note := next((each for each in notes if isinstance(each, SkippedBarrier)), None):
-        return f"not every thread reached every barrier. {note} Put it where all come by."
+        return f"not every thread reached every barrier, as this lesson needs. {note}"
     return None
 
 

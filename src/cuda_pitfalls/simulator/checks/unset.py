@@ -2,7 +2,7 @@
 
 That is where it decides a branch, forms an address, or leaves the kernel. Copying it, or computing
 a result that is thrown away, is no fault, and neither is a copy from one global array to another,
-which stays unset there. Each register has a shadow of its unset bits and the
+or of a struct to one, which stays unset there. Each register has a shadow of its unset bits and the
 origin of the last of them; a warp with no unset register pays nothing.
 """
 
@@ -21,7 +21,7 @@ from cuda_pitfalls.simulator.native.primitives import (
     scramble,
 )
 from cuda_pitfalls.simulator.state import codes
-from cuda_pitfalls.simulator.state.records import Machine, Row
+from cuda_pitfalls.simulator.state.records import Machine, Region, Row
 from cuda_pitfalls.simulator.state.registers import (
     get_lane,
     read,
@@ -93,19 +93,35 @@ def relabel(m: Machine, row: Row, operand: int, origin: int) -> None:
     _label(m, row, operand, origin if origin and _unset_lanes(m, row, operand) else 0)
 
 
+@inline
+def _keeps_no_origins(space: int) -> bool:
+    """Whether its memory remembers only that a bit is unset, and not why."""
+    return codes.GLOBAL <= space <= codes.VARIABLE
+
+
+@native
+def _lies_in_a_struct(m: Machine, address: int) -> int:
+    space = address >> codes.SPACE_SHIFT & 15
+    if not codes.SHARED <= space <= codes.LOCAL:
+        return 0
+    return Region(m.regions[space])[address >> codes.REGION_SHIFT & codes.MAX_REGIONS - 1].is_struct
+
+
 @rare
 def new_origin(m: Machine, pc: int, lane: int, address: int, cause: int) -> int:
     """One per row. Past the limit, rows share the last."""
     if m.origin_at[pc] == 0:
-        is_global = address >> codes.SPACE_SHIFT == codes.GLOBAL
+        is_global = _keeps_no_origins(address >> codes.SPACE_SHIFT)
+        is_member = _lies_in_a_struct(m, address)
         if m.origin_count >= codes.MAX_ORIGINS - 2:
             return m.origin_count
         m.origin_at[pc] = m.origin_count + 1
-        for is_copy in range(1 if is_global else 0, -1, -1):
+        for is_copy in range(1 if is_global else is_member, -1, -1):
             m.origin_count += 1
             origin = m.origins[m.origin_count]
             origin.pc, origin.thread = pc, m.warp.first_thread + lane
             origin.where, origin.cause, origin.is_copy = address, cause, is_copy
+            origin.is_member = is_member
     return m.origin_at[pc]
 
 
@@ -230,7 +246,7 @@ def on_unset_load(m: Machine, lanes: int) -> None:
         bits = ~peek(at + access.set_plane, access.width) & _data_bits(m, lane)
         if bits == 0:
             continue
-        address, is_global = access.addresses[lane], access.space == codes.GLOBAL
+        address, is_global = access.addresses[lane], _keeps_no_origins(access.space)
         origin = 0 if is_global else U8(at + 2 * access.set_plane)[first_lane(bits) // 8]
         if not 0 < origin <= m.origin_count:  # the heap may have one of an earlier launch
             origin = new_origin(m, access.pc, lane, address, 0)
@@ -251,6 +267,16 @@ def on_unset_load(m: Machine, lanes: int) -> None:
             _label(m, row, 0, origin)
 
 
+@native
+def _only_copies(m: Machine, origin: int) -> int:
+    """Whether this store does. A member that goes alone to an array of numbers is used."""
+    source, pc = m.origins[origin], m.access.pc
+    is_in_vector = (m.rows[pc].order | m.rows[max(pc - 1, 0)].order) & codes.CONTINUES
+    if source.is_member and m.access.region.is_scalar and not is_in_vector:
+        return 0
+    return source.is_copy
+
+
 @rare
 def on_unset_store(m: Machine, lanes: int) -> None:
     access, row = m.access, m.rows[m.access.pc]
@@ -259,8 +285,8 @@ def on_unset_store(m: Machine, lanes: int) -> None:
         lane = first_lane(lanes)
         lanes &= lanes - 1
         bits = unset_bits(m, row, 1, lane) & _data_bits(m, lane)
-        is_global = access.space == codes.GLOBAL
-        if bits and access.set_plane and (m.origins[origin].is_copy or not is_global):
+        is_global = _keeps_no_origins(access.space)
+        if bits and access.set_plane and (not is_global or _only_copies(m, origin)):
             at = access.base + lane * access.lane_stride + access.offsets[lane]
             poke(at + access.set_plane, access.width, ~bits)
             if not is_global:

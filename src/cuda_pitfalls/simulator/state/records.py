@@ -107,6 +107,8 @@ class Region(Struct):
     marked_to: int
     data_bytes: U8  # per byte of an element: 0xFF, or 0 for padding
     element_size: int
+    is_struct: int  # of an element; it is neither if its type is unknown, or bytes
+    is_scalar: int
     cell_shift: int  # races are tracked in cells as small as its narrowest access
     tracked: int  # a bit per class of access that could race here
     history: Annotated[I64, ACCESS_CLASSES]  # per class; for shared memory, from the block's
@@ -363,7 +365,8 @@ class Origin(Struct):
     thread: int
     where: int  # an address
     cause: int
-    is_copy: int  # of global memory, and not yet computed with; the next origin is for after that
+    is_copy: int  # of global memory or a member, not yet computed with; the next is for after that
+    is_member: int  # of a struct in local or shared memory
 
 
 class Birth(Struct):
