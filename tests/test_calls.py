@@ -74,14 +74,6 @@ def test_one_array_passed_twice_is_one_allocation(on):
     assert run.args[0][:2].tolist() == [7, 7]
 
 
-@pytest.mark.parametrize(
-    "x", [np.arange(8, dtype="f4")[::2], np.asfortranarray(X.reshape(2, 2)), np.zeros(0, "f4")]
-)
-def test_arrays_of_any_layout_arrive_in_c_order(scale, x, on):
-    run = scale(1, 4, (x, np.zeros(x.shape, "f4"), 1, x.size), on=on)
-    assert run.args[1].tolist() == x.tolist()
-
-
 def test_another_signedness_and_raw_bytes_are_fine():
     assert (
         launch("a[0] = -1;", args=(np.zeros(1, np.uint32), np.zeros(4, np.uint8))).args[0][0]
@@ -126,7 +118,7 @@ def test_wrong_arguments_are_named(scale, args, message):
         ({"variables": {"shfit": X}}, "It has: shift, calls"),
         ({"variables": {"shift": X}}, "has 8 bytes, and got 16"),
         ({"variables": {"shift": np.zeros(1)}}, "needs an array of float32"),
-        ({"variables": {"shift": [1, 2]}}, "needs a number"),
+        ({"variables": {"shift": [1, 2, 3]}}, "needs a list of 2 elements"),
     ],
 )
 def test_wrong_options_are_named(scale, options, message):

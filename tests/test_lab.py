@@ -160,7 +160,8 @@ def test_an_error_in_a_callback_appears_in_the_view():
         lab.source("fixed").replace("    blocks =", f"    assert n != 7, {MARKUP!r}\n    blocks =")
     )
     lab.panel.controls["n"].value = 7
-    assert "line 7. AssertionError: &lt;img" in lab.panel.status.value
+    assert "line 7, in `assert n != 7" in lab.panel.status.value
+    assert "AssertionError: &lt;img" in lab.panel.status.value
     assert lab.panel.picture.value == ""
     lab.panel.controls["n"].value = 8
     assert (lab.panel.status.value, lab.panel.result.state) == ("", "right")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from cuda_pitfalls import catalog
 from cuda_pitfalls.compiler.source import Source, read_text
+from cuda_pitfalls.course import host_code
 from cuda_pitfalls.course.check.verdict import judge
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.support.errors import CompileError, HostCodeError, UsageError
@@ -20,6 +21,7 @@ def check(path: Path, lesson_name: str, is_second: bool) -> int:
     verdict = judge(exercise, version)
     for finding in verdict.result.findings if verdict.result else ():
         file = kernel_file.parent / finding.file if finding.file else kernel_file
+        file = path if finding.file == host_code.CELL else file
         print(f"{file}:{finding.line}: {finding}" if finding.line else f"{path}:1: {finding}")
     print(verdict.headline)
     return 0 if verdict.passed else 1

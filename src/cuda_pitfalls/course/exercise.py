@@ -1,35 +1,40 @@
 """A kernel with a fault, the host code that launches it, and what it should compute."""
 
 import functools
-import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cuda_pitfalls.compiler.module import load_module
+import numpy as np
+
 from cuda_pitfalls.compiler.source import Source, read_text
 from cuda_pitfalls.course import knobs, launch_function
 from cuda_pitfalls.course.dice import Dice
+from cuda_pitfalls.course.host_code import Calls, HostCode, Parameters
 from cuda_pitfalls.course.knobs import Knob, Setting
 from cuda_pitfalls.device import engines
-from cuda_pitfalls.hosts.host import DeviceArray, Host
-from cuda_pitfalls.hosts.kernel import Kernel
+from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.hosts import placing
 from cuda_pitfalls.results.result import AnyOrder, Part, Reference, Result
 from cuda_pitfalls.results.tolerance import UNKNOWN_ROUNDING, Rounding
 from cuda_pitfalls.support.errors import HostCodeError, UsageError
-from cuda_pitfalls.support.phrases import counted, sentences
+from cuda_pitfalls.support.phrases import sentences
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.findings import Kind
 from cuda_pitfalls.work.outcome import Options
-from cuda_pitfalls.work.plan import Array, Buffer, Launch
+from cuda_pitfalls.work.plan import Array
 
 
 class Problem(NamedTuple):
     inputs: Mapping[str, Any]
     reference: Reference
     roundings: Sequence[Rounding] = ()  # for each array of the reference, if known
+
+    @property
+    def references(self) -> tuple[Array | AnyOrder, ...]:
+        return self.reference if isinstance(self.reference, tuple) else (self.reference,)
 
 
 class Version(NamedTuple):
@@ -39,6 +44,7 @@ class Version(NamedTuple):
     text: str
     cuda: Source
     host: str | Callable[..., Any]
+    host_file: str = ""  # if the host code is not the learner's cell
 
     @property
     def code(self) -> str:
@@ -101,7 +107,17 @@ class Exercise:
 
     @functools.cached_property
     def starter_host(self) -> str | Callable[..., Any]:
-        return read_text(self.folder / ("broken.py" if self.is_about_host_code else "launch.py"))
+        return read_text(self.folder / self._starter_file)
+
+    @property
+    def _starter_file(self) -> str:
+        return "broken.py" if self.is_about_host_code else "launch.py"
+
+    @functools.cached_property
+    def _parameters(self) -> Parameters:
+        """They say what each version of `launch` is given."""
+        options = Options("simulator")
+        return self._host_code(self.with_kernel(Source("")), options).parameters()
 
     def version_names(self) -> list[str]:
         files = (path for path in self.folder.iterdir() if path.suffix in (".cu", ".py"))
@@ -128,16 +144,17 @@ class Exercise:
         return self.with_kernel(Source.from_text(text, "your cell", self.folder))
 
     def with_kernel(self, source: Source, name: str = "yours") -> Version:
-        return Version(name, source.text, source, self.starter_host)
+        return Version(name, source.text, source, self.starter_host, self._starter_file)
 
     def with_host_code(self, text: str, name: str = "yours") -> Version:
-        return Version(name, text, Source.from_file(self.folder / "kernel.cu"), text)
+        file = "" if name == "yours" else f"{name}.py"
+        return Version(name, text, Source.from_file(self.folder / "kernel.cu"), text, file)
 
     def compile(self, version: Version) -> None:
         """Raise now whatever is wrong with the text itself."""
         setting, options = knobs.complete(self.knobs, {}), Options("simulator", 0, self.patience)
         try:
-            self._prepare(version, setting, self._problem_at(setting, Dice(0)), options)
+            self._calls(version, setting, self._problem_at(setting, Dice(0)), options)
         except HostCodeError as error:
             at = f"With {knobs.spelled(setting)}, this happened." if setting else ""
             raise HostCodeError(sentences(at, str(error)), error.line) from None
@@ -147,26 +164,21 @@ class Exercise:
 
     def run_at(self, version: Version, setting: Setting, options: Options) -> Result:
         """`setting` gives every knob a value, which may lie past its slider."""
-        options, asked = replace(options, patience=self.patience), setting
+        options, asked = engines.settled(replace(options, patience=self.patience)), setting
         if self.fitted:
-            options = engines.settled(options)
             setting = self.fitted(setting, options.card or Card())
         dice = Dice(options.seed)
         problem = self._problem_at(setting, dice)
-        host, outputs = self._prepare(version, setting, problem, options)
-        is_kept_back = self.may_hang and any(
-            isinstance(each, Launch) and not each.cooperative for each in host.script.log
-        )
-        if is_kept_back and (options := engines.settled(options)).on != "simulator":
+        host, outputs, printed = self._calls(version, setting, problem, options)
+        is_kept_back = self.may_hang and not all(each.cooperative for each in host.launches)
+        if is_kept_back and options.on != "simulator":
             run = host.carry_out(replace(options, on="simulator"))
             run.outcome.keep_off_gpu("a kernel that waits for other blocks could hang the GPU")
         else:
             run = host.carry_out(options)
+        run.output = printed + run.output
         roundings = itertools.chain(problem.roundings, itertools.repeat(UNKNOWN_ROUNDING))
-        parts = [
-            Part.of(run, buffer, reference, self.tolerance, rounding, self.is_about_host_code)
-            for (buffer, reference), rounding in zip(outputs, roundings, strict=False)
-        ]
+        parts = list(map(self._part, itertools.repeat(run), outputs, problem.references, roundings))
         result = Result(run, parts, setting, problem.inputs, dice.has_widened)
         if setting is not asked:
             result.advice = f"This card holds no more, so it ran with {knobs.spelled(setting)}."
@@ -175,37 +187,37 @@ class Exercise:
     def _problem_at(self, setting: Setting, dice: Dice) -> Problem:
         return self.problem(dice, **launch_function.asked_for(self.problem, setting))
 
-    def _prepare(
-        self, version: Version, setting: Setting, problem: Problem, options: Options
-    ) -> tuple[Host, list[tuple[Buffer, Array | AnyOrder]]]:
-        """Run the host code, which only records what to do. Each output has its reference."""
-        host, reference = Host(options), problem.reference
-        arguments = self._arguments(version, {"cuda": host, **setting, **problem.inputs})
-        returned = launch_function.call(_function(version.host), arguments)
-        outputs = list(returned) if isinstance(returned, tuple | list) else [returned]
-        references = reference if isinstance(reference, tuple) else (reference,)
-        are_whole = all(
-            isinstance(each, DeviceArray) and not each.pointer.offset for each in outputs
+    def _host_code(self, version: Version, options: Options) -> HostCode:
+        return HostCode(
+            version.host, version.host_file, version.cuda, self.folder, options, self.may_hang
         )
-        if not are_whole or len(outputs) != len(references):
-            wanted = counted(len(references), "whole device array")
-            raise HostCodeError(f"`launch` must return {wanted}, with the result.")
-        buffers = (each.pointer.buffer for each in outputs)
-        return host, list(zip(buffers, references, strict=True))
 
-    def _arguments(self, version: Version, known: Mapping[str, Any]) -> dict[str, Any]:
-        """For `launch`. A parameter that is not known, and has no default, is a kernel."""
-        parameters = inspect.signature(_function(self.starter_host)).parameters
-        values = {name: known.get(name, each.default) for name, each in parameters.items()}
-        wanted = [name for name, value in values.items() if value is inspect.Parameter.empty]
-        found = load_module(version.cuda).kernels
-        for name in wanted:
-            # The only kernel may have any name.
-            values[name] = Kernel(
-                version.cuda, found[0].symbol if len(found) == len(wanted) == 1 else name
-            )
-        return values
+    def _calls(
+        self, version: Version, setting: Setting, problem: Problem, options: Options
+    ) -> Calls:
+        wanted = [
+            np.asarray(each.values if isinstance(each, AnyOrder) else each)
+            for each in problem.references
+        ]
+        known = {**setting, **problem.inputs}
+        return self._host_code(version, options).run(self._parameters, known, wanted)
 
+    def _part(
+        self, run: Run, output: placing.Output, reference: Array | AnyOrder, rounding: Rounding
+    ) -> Part:
+        """Cells are counted as they lie in memory, so the reference is laid out likewise."""
+        buffer, layout, is_part = output
+        if not (layout.flags.c_contiguous or isinstance(reference, AnyOrder)) and (
+            np.size(reference) == layout.size
+        ):
+            shape, unturned = np.shape(reference), rounding.sensitivity
 
-def _function(host: str | Callable[..., Any]) -> Callable[..., Any]:
-    return launch_function.load(host) if isinstance(host, str) else host
+            def turned(values: Any) -> Array:
+                whole = np.broadcast_to(values, shape).reshape(layout.shape)
+                return whole.transpose(placing.axes_in_memory(layout)).copy()
+
+            reference = turned(reference)
+            rounding = rounding._replace(sensitivity=lambda: turned(unturned()))
+            run.notes.append("The result is not in C order, and is shown as it lies in memory.")
+        may_be_longer = is_part or self.is_about_host_code
+        return Part.of(run, buffer, reference, self.tolerance, rounding, may_be_longer)

@@ -54,7 +54,6 @@ class OwnExercise(Exercise):
 
     def run_at(self, version: Version, setting: Setting, options: Options) -> Result:
         result = super().run_at(version, setting, options)
-        result.run.notes += (note for each in result.run.plan.modules for note in each.notes)
         result.advice = _advice(result)
         return result
 

@@ -7,26 +7,39 @@ import dis
 import functools
 import sys
 import sysconfig
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
 from cuda_pitfalls.hosts.host import Host
-from cuda_pitfalls.support.errors import EndlessHostCodeError
 
 STEPS = 4_000_000
 _PER_OWN_CALL, _PER_CALL = 2, 30
 _PRICES = {"get_last_error": 200, "synchronize": 400}  # of the calls to `cuda` that do work
+PER_CUPY_CALL = 200  # that reaches the device
 _LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
     str(Path(__file__).parents[1]),
 )
 
 
+class EndlessError(Exception):
+    """Its arguments are the file and the line of the loop."""
+
+
+class _Running(threading.local):
+    budget: "_Budget | None" = None
+
+
+_running = _Running()
+
+
 def within_budget(action: Callable[..., Any], *arguments: Any) -> Any:
-    budget = _Budget(sys._getframe())
-    given = [_Untraced(each, budget) if isinstance(each, Host) else each for each in arguments]
+    budget, outer = _Budget(sys._getframe()), _running.budget
+    given = [_Untraced(each) if isinstance(each, Host) else each for each in arguments]
+    _running.budget = budget
     budget.start()
     try:
         returned = action(*given)
@@ -34,13 +47,33 @@ def within_budget(action: Callable[..., Any], *arguments: Any) -> Any:
         pass
     finally:
         budget.stop()
-    if budget.line is not None:  # even if the host code caught it, and went on to its end
-        raise EndlessHostCodeError(
-            f"The host code did not end, and was stopped in the loop at line {budget.line}. Does"
-            " each round change what ends that loop?",
-            budget.line,
-        )
+        _running.budget = outer
+    if budget.loop:  # even if the host code caught it, and went on to its end
+        raise EndlessError(*budget.loop)
     return returned
+
+
+def is_counting() -> bool:
+    """Whether the learner's code runs now, and neither the device nor a debugger."""
+    return _running.budget is not None and sys.gettrace() is _running.budget.on_call
+
+
+def untraced(function: Callable[..., Any], price: int) -> Callable[..., Any]:
+    """For calls of the device, which would take twice as long under a tracer."""
+
+    @functools.wraps(function)
+    def call(*arguments: Any, **options: Any) -> Any:
+        if not (budget := _running.budget):
+            return function(*arguments, **options)
+        was_tracing = budget.is_running and budget.pause()
+        try:
+            budget.left -= price
+            return function(*arguments, **options)
+        finally:
+            if was_tracing:
+                budget.start()
+
+    return call
 
 
 class _Spent(BaseException):
@@ -69,24 +102,24 @@ class _Budget:
     """A tracer, which passes every event on to a debugger's or coverage's."""
 
     def __init__(self, root: FrameType) -> None:
-        self.line: int | None = None
+        self.loop: tuple[str, int] | None = None
         self._root: FrameType | None = root
         self.left, self._near = STEPS, STEPS // 10  # the loop to blame runs in the last tenth
         self._previous: Any = sys.gettrace()
         self._theirs: dict[FrameType, Any] = {}  # the previous tracer's, by frame
         self._first_lines: dict[FrameType, int] = {}  # near the end
-        self._on_call, self._on_line = self._call, self._line  # bound once, to be told by identity
+        self.on_call, self._on_line = self._call, self._line  # bound once, to be told by identity
 
     @property
     def is_running(self) -> bool:
         return self._root is not None
 
     def start(self) -> None:
-        sys.settrace(self._on_call)
+        sys.settrace(self.on_call)
 
     def pause(self) -> bool:
         """Says whether it was tracing. It is not, once `breakpoint()` has begun to."""
-        if is_tracing := sys.gettrace() in (self._on_call, None):
+        if is_tracing := sys.gettrace() in (self.on_call, None):
             sys.settrace(self._previous)
         return is_tracing
 
@@ -133,8 +166,8 @@ class _Budget:
         lines = self._first_lines
         lines[frame] = min(lines.get(frame, frame.f_lineno), frame.f_lineno)
         if self.left < 0:
-            if self.line is None:
-                self.line = next(lines[each] for each in self._stack(frame) if each in lines)
+            looping = next(each for each in self._stack(frame) if each in lines)
+            self.loop = self.loop or (looping.f_code.co_filename, lines[looping])
             raise _Spent(functools.partial(self._resume, self._stack(frame)))
 
     def _stack(self, frame: FrameType | None) -> list[FrameType]:
@@ -151,25 +184,12 @@ class _Budget:
 
 
 class _Untraced:
-    """Stands for `cuda`, whose calls would take twice as long under a tracer."""
+    """Stands for `cuda`."""
 
-    def __init__(self, host: Host, budget: _Budget) -> None:
-        self._host, self._budget = host, budget
+    def __init__(self, host: Host) -> None:
+        self._host = host
 
     def __getattr__(self, name: str) -> Any:
-        host, budget = self._host, self._budget
-        if not callable(method := getattr(host, name)):
-            return method
-
-        @functools.wraps(method)
-        def call(*arguments: Any, **options: Any) -> Any:
-            was_tracing = budget.is_running and budget.pause()
-            try:
-                budget.left -= _PRICES.get(name, 0)
-                return method(*arguments, **options)
-            finally:
-                if was_tracing:
-                    budget.start()
-
-        setattr(self, name, call)
-        return call
+        if callable(found := getattr(self._host, name)):
+            setattr(self, name, found := untraced(found, _PRICES.get(name, 0)))
+        return found

@@ -32,7 +32,7 @@ def place_of(operation: Operation) -> Place | None:
 
 def operation_text(operation: Operation) -> str:
     line = line_text(place_of(operation))
-    if operation.what == "launch":
+    if operation.what == "launch" and operation.title:  # CuPy's own kernels have none
         return f"the launch of `{operation.title}` at {line}"
     if operation.what == "access":
         return f"the host, at {line},"

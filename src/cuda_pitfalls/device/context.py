@@ -37,6 +37,8 @@ class Context:
         self.needs_touches = False  # of the operation that is running
         self.turn = 0  # rises whenever the host may have changed its memory
         self.staged_bytes = 0
+        self.most_pending, self.most_staged_bytes = _MOST_PENDING, _MOST_STAGED_BYTES
+        self.is_ending = False  # no later call can ask how a launch went, so it need not run yet
         self._milliseconds = 0.0
         self._exposed: dict[Operation, Collection[Allocation]] = {}
         self._watchers: Counter[Allocation] = Counter()
@@ -82,7 +84,7 @@ class Context:
     def keep_up(self) -> None:
         """CUDA's queues are not endless either."""
         order = self.order
-        while order.pending_count > _MOST_PENDING or self.staged_bytes > _MOST_STAGED_BYTES:
+        while order.pending_count > self.most_pending or self.staged_bytes > self.most_staged_bytes:
             if not (oldest := order.oldest_pending()):
                 return
             self.run([oldest])
@@ -98,7 +100,7 @@ class Context:
                 touches = action(operation)
                 if self.needs_touches:
                     self.races.add(operation, touches)
-                if self._host:
+                if self._host and (self.needs_touches or not self.is_ending):
                     self.lasting_error = self.lasting_error or self.simulator.lasting_error()
             self._milliseconds += _MILLISECONDS
             operation.is_done, operation.milliseconds = True, self._milliseconds

@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from cuda_pitfalls.device.run import Run
@@ -68,15 +68,16 @@ def gpu_name() -> str:
     return pool.find_gpu().card.name
 
 
-def execute(plan: Plan, options: Options) -> Outcome:
-    """`options` must be settled."""
+def execute(plan: Plan, options: Options, check: Callable[[], Outcome] | None = None) -> Outcome:
+    """`options` must be settled. `check` ends a simulation of the plan that has begun."""
+    check = check or functools.partial(simulate, plan, options)
     if options.on == "simulator":
-        return simulate(plan, options)
+        return check()
     gpu = pool.find_gpu()
     if not options.is_checked:
         return gpu.run(plan, options)
     try:
-        simulated = simulate(plan, options)
+        simulated = check()
     except CannotSimulateError as reason:
         outcome = gpu.run(plan, options)
         outcome.notes.append(f"This run was not checked. {reason}")

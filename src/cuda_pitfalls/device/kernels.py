@@ -37,6 +37,7 @@ class Kernels:
     def __init__(self, context: Context, memory: Memory, mover: Mover) -> None:
         self._context, self._memory, self._mover = context, memory, mover
         self._attributes: dict[Entry, Attributes] = {}
+        self.last_refused: tuple[Launch, plan.Refusal] | None = None
 
     def attributes(self, kernel: Entry) -> Attributes:
         self._context.check()
@@ -119,6 +120,7 @@ class Kernels:
                 f" Its error is {refusal.error}."
             )
             context.findings.add(at_place("invalid-launch", place, message))
+            self.last_refused = launch, refusal
             raise CallError(refusal.error)
         follows_pointers, limits = _needs_of(kernel)
         given.in_use |= limits

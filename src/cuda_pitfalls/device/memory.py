@@ -1,5 +1,7 @@
 """The calls that allocate and free."""
 
+from dataclasses import replace
+
 from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.compiler.ptx import Variable
 from cuda_pitfalls.device import properties
@@ -19,7 +21,7 @@ from cuda_pitfalls.simulator.device_memory import MAX_ARRAY_BYTES, pointer_value
 from cuda_pitfalls.support.errors import CannotSimulateError
 from cuda_pitfalls.support.rounding import round_up
 from cuda_pitfalls.work.calls import call_text
-from cuda_pitfalls.work.plan import ALIGNMENT, MAX_BUFFERS, Box, Buffer, Exposure, Pointer
+from cuda_pitfalls.work.plan import ALIGNMENT, MAX_BUFFERS, Array, Box, Buffer, Exposure, Pointer
 from cuda_pitfalls.work.touches import WRITE, Intervals, Touch
 
 _PORTABLE, _MAPPED, _WRITE_COMBINED = 1, 2, 4
@@ -49,10 +51,14 @@ class Memory:
         self._context.check()
         return self.total_bytes - _RESERVED_BYTES - self._context.plan.array_bytes
 
-    def allocate(self, size: int, pitch: int = 0, sort: Sort = Sort.DEVICE) -> int:
+    def allocate(
+        self, size: int, pitch: int = 0, sort: Sort = Sort.DEVICE, content: Array | None = None
+    ) -> int:
+        """`content` only tells what type its bytes have."""
         if size == 0:
             return 0
         buffer = self._new_buffer(size)
+        buffer = buffer if content is None else replace(buffer, content=content)
         self._place(buffer)
         address = pointer_value(self._context.plan, Pointer(buffer))
         self._allocations.add(Allocation(sort, address, size, buffer, buffer.call, pitch=pitch))

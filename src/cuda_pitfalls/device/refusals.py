@@ -22,7 +22,7 @@ def of(launch: Launch, card: Card) -> Refusal | None:
     if crash := _crash(launch):
         return crash
     shared = own_shared_bytes(launch.kernel) + launch.shared_mem
-    if invalid := _invalid_shape(launch, shared):
+    if invalid := _invalid_shape(launch) or _too_much_shared(launch, shared, card):
         is_too_large = (
             launch.cooperative and invalid[1].name == SHARED_BYTES and invalid[1].asked > 0
         )
@@ -98,7 +98,7 @@ def _invalid_cluster(launch: Launch) -> Refusal | None:
     return Refusal("cudaErrorInvalidClusterSize", f"{asked}, and {fault}")
 
 
-def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:
+def _invalid_shape(launch: Launch) -> tuple[str, Limit] | None:
     for what, members, shape, limits in (
         ("grid", "blocks", launch.grid, MAX_GRID),
         ("block", "threads", launch.block, MAX_BLOCK),
@@ -116,10 +116,19 @@ def _invalid_shape(launch: Launch, shared: int) -> tuple[str, Limit] | None:
     if bound and threads > bound:
         allowed = f"the kernel's __launch_bounds__ allows {bound:,}"
         return f"a block has {threads:,} threads, and {allowed}", Limit(THREADS, threads, bound)
-    if launch.shared_mem < 0 or shared > launch.allowance.shared_bytes:
-        asked = launch.shared_mem if launch.shared_mem < 0 else shared
-        limit = Limit(SHARED_BYTES, asked, launch.allowance.shared_bytes)
-        reason = f"a block asks for {asked:,} bytes of shared memory"
-        how = " unless cudaFuncSetAttribute raises it" if launch.call and asked > 0 else ""
-        return f"{reason}, and the limit is {limit.most:,}{how}", limit
     return None
+
+
+def _too_much_shared(launch: Launch, shared: int, card: Card) -> tuple[str, Limit] | None:
+    most = min(launch.allowance.shared_bytes, card.most_shared_bytes)
+    if launch.shared_mem >= 0 and shared <= most:
+        return None
+    asked, how = launch.shared_mem if launch.shared_mem < 0 else shared, ""
+    if asked > card.most_shared_bytes:
+        how = f". The {card.name} can give no block more than {card.most_shared_bytes:,}"
+    elif asked > 0 and launch.call and not launch.is_raw:
+        how = " unless cudaFuncSetAttribute raises it"
+    elif asked > 0:
+        how = f" unless you first set `kernel.max_dynamic_shared_size_bytes = {launch.shared_mem}`"
+    reason = f"a block asks for {asked:,} bytes of shared memory, and the limit is {most:,}{how}"
+    return reason, Limit(SHARED_BYTES, asked, most)

@@ -1,9 +1,12 @@
 """What a run gives back."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.device.costs import Costs
+from cuda_pitfalls.device.order import Operation
+from cuda_pitfalls.device.races import Race
 from cuda_pitfalls.device.traffic import count_traffic
 from cuda_pitfalls.support.phrases import counted
 from cuda_pitfalls.work.outcome import Options, Outcome, in_a_sentence
@@ -18,10 +21,21 @@ class Run:
         self.output = outcome.output
         self.device = outcome.device
         self.was_checked = outcome.was_checked
+        self.other_text: Callable[[str, int], str] | None = None  # of files that hold host code
+        # Of host code that has streams: its operations, and the races between them.
+        self.history: Sequence[Operation] = ()
+        self.races: Sequence[Race] = ()
         self.variables = {
             source_name(name).rpartition("::")[2]: array
             for (_, name), array in outcome.variables.items()
         }
+
+    def text_at(self, file: str, line: int) -> str:
+        """A line of the learner's code, as a finding names it."""
+        sources = (each.source for each in self.plan.modules)
+        texts = (dict([*each.headers, ("", each.text)]).get(file) for each in sources)
+        own = self.other_text(file, line) if self.other_text else ""
+        return own or "".join(next(filter(None, texts), "").split("\n")[line - 1 : line])
 
     def costs(self) -> Costs:
         """Each line's sectors, bank conflicts and idle lanes. The simulator runs it again."""

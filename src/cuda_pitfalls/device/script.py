@@ -6,10 +6,20 @@ from typing import NamedTuple, TypeAlias
 from cuda_pitfalls.compiler.module import Entry
 from cuda_pitfalls.device import engines, targeting
 from cuda_pitfalls.device.device import Device
+from cuda_pitfalls.simulator.device_memory import pointer_value
 from cuda_pitfalls.support.errors import CannotSimulateError, UsageError
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options, Outcome
-from cuda_pitfalls.work.plan import MAX_BUFFERS, Array, Buffer, Launch, Plan, Symbol
+from cuda_pitfalls.work.plan import (
+    MAX_BUFFERS,
+    Array,
+    Buffer,
+    Exposure,
+    Launch,
+    Plan,
+    Pointer,
+    Symbol,
+)
 
 MAX_LAUNCHES = 20_000
 
@@ -19,7 +29,7 @@ class Assignment(NamedTuple):
     content: Array
 
 
-Line: TypeAlias = Buffer | Assignment | Launch
+Line: TypeAlias = Buffer | Assignment | Exposure | Launch
 
 
 class Script:
@@ -27,7 +37,8 @@ class Script:
 
     def __init__(self, options: Options) -> None:
         self._options, self._log = options, list[Line]()
-        self._buffers: set[Buffer] = set()
+        self._buffers: dict[Buffer, int] = {}  # and their numbers
+        self._lent: set[Buffer] = set()
         self._launch_count = 0
         self._live: Device | None = None
         self._given = 0  # the live device has had the log's first so many
@@ -53,8 +64,40 @@ class Script:
     def allocate(self, buffer: Buffer) -> None:
         if len(self._buffers) == MAX_BUFFERS:
             raise UsageError(f"Host code may allocate at most {MAX_BUFFERS:,} arrays.")
-        self._buffers.add(buffer)
+        self._buffers[buffer] = len(self._buffers)
         self._log.append(buffer)
+
+    def address_of(self, pointer: Pointer) -> int:
+        """For a struct or a table to hold."""
+        (plan := Plan()).numbers, buffer = self._buffers, pointer.buffer
+        if buffer not in self._lent:
+            self._lent.add(buffer)
+            self._log.append(Exposure(buffer, pointer_value(plan, Pointer(buffer)), range(0)))
+        return pointer_value(plan, pointer)
+
+    def widen(self, buffer: Buffer, within: Pointer) -> None:
+        """From the start, that allocation has been a part of this new one."""
+
+        def moved(line: Line) -> Line:
+            if not isinstance(line, Launch) or line in self._handled:
+                return within.buffer if line is buffer else line
+            args = (
+                each._replace(buffer=within.buffer, offset=each.offset + within.offset)
+                if not isinstance(each, bytes) and each.buffer is buffer
+                else each
+                for each in line.args
+            )
+            return replace(line, args=tuple(args))
+
+        if buffer in self._lent:
+            raise UsageError(
+                "An earlier struct or table points into a smaller view of this array. Copy the"
+                " whole array with to_device, and add to that pointer."
+            )
+        self._buffers[within.buffer] = self._buffers.pop(buffer)
+        self._log = list(map(moved, self._log))
+        self._live, self._given = None, 0
+        self._unasked.clear()
 
     def assign(self, symbol: Symbol, content: Array) -> None:
         if self._launch_count:
@@ -126,6 +169,8 @@ def _give(device: Device, line: Line) -> str | None:
             plan.add_buffer(line)
         case Assignment(symbol, content):
             plan.add_variable(targeting.symbol_for(card, symbol, content), content)
+        case Exposure():
+            plan.add(line)
         case Launch():
             kernel = targeting.kernel_for(card, line.kernel)
             launch = line if kernel is line.kernel else replace(line, kernel=kernel)

@@ -10,16 +10,22 @@ import numpy as np
 from cuda_pitfalls.compiler.debug_info import CType
 from cuda_pitfalls.compiler.module import Parameter
 from cuda_pitfalls.compiler.ptx import source_name
+from cuda_pitfalls.device import refusals
 from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.work.plan import (
     Argument,
     Array,
+    Box,
     Buffer,
+    Copy,
+    Free,
     Launch,
     Plan,
     Pointer,
     ReadThrough,
     Shape,
+    Step,
+    Write,
     raw_bytes,
 )
 
@@ -56,13 +62,14 @@ class MainWriter:
             self.names[buffer] = f"{name}_{len(self.names) + 1}" if is_taken else name
 
     def main(self, result: Result | None) -> str:
-        lines = [line for buffer in self.plan.buffers for line in self._allocate(buffer)]
+        given = (each for each in self.plan.buffers if not each.call)
+        lines = [line for buffer in given for line in self._allocate(buffer)]
         for (_, symbol), array in self.plan.variables.items():
             lines.append(
                 f"CHECK(cudaMemcpyToSymbol({source_name(symbol)}, {self._next(array)},"
                 f" {array.nbytes}));"
             )
-        lines += ["", *(line for launch in self.plan.launches for line in self._launch(launch))]
+        lines += ["", *(line for step in self.plan.steps for line in self._step(step))]
         lines += ["CHECK(cudaDeviceSynchronize());", ""]
         if result and not all(part.output.dtype.str[1:] in _C_TYPES for part in result.parts):
             lines.append('printf("The result is not compared: C has no plain type for it.\\n");')
@@ -72,6 +79,7 @@ class MainWriter:
         lines += (
             f"CHECK({'cudaFreeHost' if each.is_pinned else 'cudaFree'}({name}));"
             for each, name in self.names.items()
+            if not self.plan.was_freed(each, len(self.plan.launches))
         )
         lines.append("CHECK(cudaDeviceReset());")
         lines.append("return wrong != 0;" if result else "return 0;")
@@ -83,18 +91,62 @@ class MainWriter:
 
     def _allocate(self, buffer: Buffer) -> Iterator[str]:
         name, (element, count) = self.names[buffer], _c_type(buffer.content)
-        size, raw = f"{count} * sizeof({element})", raw_bytes(buffer.content)
+        size = f"{count} * sizeof({element})"
         yield f"{element}* {name};"
         yield f"CHECK({'cudaMallocHost' if buffer.is_pinned else 'cudaMalloc'}(&{name}, {size}));"
         if buffer.is_unset:
             return
-        if not raw.any():
+        if not raw_bytes(buffer.content).any():
             yield f"CHECK(cudaMemset({name}, 0, {size}));"
         else:
             yield (
                 f"CHECK(cudaMemcpy({name}, {self._next(buffer.content)}, {size},"
                 " cudaMemcpyDefault));"
             )
+
+    def _step(self, step: Step | None) -> Iterator[str]:
+        match step:
+            case Buffer() if step.call:
+                yield from self._allocate(step)
+            case Buffer():
+                yield from self._addresses(Box(step, 0, (step.content.nbytes,)), step.content)
+            case Launch():
+                yield from self._launch(step)
+            case Write(_, int(), 0):
+                pass  # it stays unset
+            case Write(to, int(byte)) if len(to.shape) == 1:
+                yield f"CHECK(cudaMemset({self._start(to)}, {byte}, {to.shape[0]}));"
+            case Write(to, content):
+                content = np.broadcast_to(np.asarray(content, np.uint8), to.shape)
+                yield self._upload(to, content)
+                yield from self._addresses(to, content)
+            case Copy(to, source):
+                offsets = zip(to.row_offsets().tolist(), source.row_offsets().tolist(), strict=True)
+                for one, other in offsets:
+                    ends = f"{self._start(to, one)}, {self._start(source, other)}"
+                    yield f"CHECK(cudaMemcpy({ends}, {to.shape[-1]}, cudaMemcpyDefault));"
+            case Free(buffer):
+                yield f"CHECK(cudaFree({self.names[buffer]}));"
+
+    def _start(self, box: Box, more: int = 0) -> str:
+        memory, offset = box.memory, box.offset + more
+        is_array = isinstance(memory, Buffer)
+        name = self.names[memory] if isinstance(memory, Buffer) else source_name(memory[1])
+        name = name if is_array else f"address_of({name})"
+        return f"(char*){name} + {offset}" if offset else name
+
+    def _upload(self, to: Box, content: Array) -> str:
+        if len(to.shape) == 1:
+            ends = f"{self._start(to)}, {self._next(content)}"
+            return f"CHECK(cudaMemcpy({ends}, {content.size}, cudaMemcpyDefault));"
+        self.data += (offsets := to.row_offsets()).tobytes(), content.tobytes()
+        return f"upload_rows({self._start(to)}, {len(offsets)}, {to.shape[-1]});"
+
+    def _addresses(self, to: Box, content: Array) -> Iterator[str]:
+        """The data file holds the simulator's."""
+        for at, (buffer, offset) in self.plan.addresses_in(content):
+            place, address = to._replace(offset=to.place_of(at)), Box(buffer, offset, ())
+            yield f"upload_address({self._start(place)}, {self._start(address)});"
 
     def _value(self, parameter: Parameter, argument: Argument) -> str:
         wanted = parameter.type
@@ -118,7 +170,9 @@ class MainWriter:
     def _pointer(self, type_name: str, argument: Pointer | ReadThrough) -> str:
         buffer, offset = argument
         text, (element, _) = self.names[buffer], _c_type(buffer.content)
-        if offset:
+        if offset % buffer.content.itemsize:
+            text, element = f"(char*){text} + {offset}", "char"
+        elif offset:
             text += f" + {offset if element == 'uint8_t' else offset // buffer.content.itemsize}"
         is_same = type_name.replace("unsigned int", "unsigned") == f"{element}*"
         return text if is_same or isinstance(argument, ReadThrough) else f"({type_name})({text})"
@@ -127,6 +181,10 @@ class MainWriter:
         kernel, shape = launch.kernel, f"{_dimensions(launch.grid)}, {_dimensions(launch.block)}"
         name, values = kernel.module.instance or kernel.name, list[str]()
         yield from (f"// {mismatch}" for _, mismatch in launch.mismatches)
+        if launch.has_more_shared_memory:
+            most = launch.allowance.shared_bytes - refusals.own_shared_bytes(kernel)
+            attribute = "cudaFuncAttributeMaxDynamicSharedMemorySize"
+            yield f"CHECK(cudaFuncSetAttribute({name}, {attribute}, {most}));"
         # <<<>>> would convert a number of the wrong type, and so hide the fault.
         misfits = {name: x for name, x in launch.numbers_given if x.dtype.str[1:] in _C_TYPES}
         setup, has_table = [], launch.cooperative or bool(misfits)
@@ -134,12 +192,18 @@ class MainWriter:
             if (given := misfits.get(parameter.name)) is not None:
                 c_type = CType(_C_TYPES[given.dtype.str[1:]], given.dtype.kind, given.itemsize)
                 parameter, argument = replace(parameter, type=c_type), given.tobytes()
+            held = self.plan.addresses_in(argument) if isinstance(argument, bytes) else []
+            if isinstance(argument, Pointer) and parameter.type.kind != "P":
+                held, argument = [(0, argument)], bytes(8)
             value = self._value(parameter, argument)
             needs_address = has_table and not isinstance(argument, ReadThrough)
             # The data file must be read in order, and C++ may evaluate arguments in any.
-            if "read_next" in value or (needs_address and not value.isidentifier()):
+            if held or "read_next" in value or (needs_address and not value.isidentifier()):
                 setup.append(f"{parameter.type.name} value_{len(values) + 1} = {value};")
                 value = f"value_{len(values) + 1}"
+            for at, (buffer, offset) in held:
+                address = self._start(Box(buffer, offset, ()))
+                setup.append(f"put_address((char*)&{value} + {at}, {address});")
             values.append(f"(void*)&{value}" if needs_address else value)
         if has_table:
             call = "cudaLaunchCooperativeKernel" if launch.cooperative else "cudaLaunchKernel"

@@ -23,6 +23,7 @@ _HEADERS = {
     "cfloat": "(FLT|DBL)_(MAX|MIN|EPSILON)",
 }
 _ANY_INCLUDE = re.compile(r"^[ \t]*#[ \t]*include.*", re.MULTILINE)
+_OF_COPIES = r"\b(address_of|put_address|upload_address|upload_rows)\("
 _MARK = "// ---- Exported by CUDA Pitfalls"
 
 
@@ -40,18 +41,22 @@ def write_program(
     run, result = (what.run, what) if isinstance(what, Result) else (what, None)
     if len(run.plan.modules) != 1:
         raise UsageError("Only a run whose kernels come from one source can be exported.")
+    if reason := run.plan.why_only_simulated:
+        raise UsageError(f"This run cannot be exported, because {reason}.")
     if not re.fullmatch(r"[\w .+-]+\.cu", path.name):
         raise UsageError(
             "The file's name must end in .cu, and hold only letters, digits, spaces and . + - _,"
             f" not {path.name!r}."
         )
     data_path, writer = path.with_suffix(".data"), MainWriter(run.plan)
-    support = resources.files(__package__).joinpath("support.cuh").read_text("utf-8")
+    main, folder = writer.main(result), resources.files(__package__)
+    parts = ["support.cuh", *["copies.cuh"] * bool(re.search(_OF_COPIES, main))]
+    support = "\n".join(folder.joinpath(each).read_text("utf-8") for each in parts)
     support = support.replace("FILE_NAME", path.name).replace("DATA_NAME", data_path.name)
     module = run.plan.modules[0]
     mark = f"{_MARK}{': ' if title else ''}{' '.join(title.split())}."
     # The kernels come first, so that NVIDIA's tools give the learner's own lines.
-    text = "\n".join([_device_code(module), mark, support]) + writer.main(result)
+    text = "\n".join([_device_code(module), mark, support]) + main
     contents = {path: text.encode(), data_path: b"".join(writer.data)}
     _write(contents, overwrite, [module.source, *kept])
     return path

@@ -13,7 +13,7 @@ from cuda_pitfalls.support.rounding import round_up
 from cuda_pitfalls.work.plan import PAGE_BYTES
 
 _ON_DEVICE, _PINNED, _READ_WRITE = 1, 1, 3
-_MANAGES_VIRTUAL_MEMORY = 102
+_MANAGES_VIRTUAL_MEMORY, _MOST_DYNAMIC_SHARED = 102, 8
 _WIDEST_GUARD = 2**34  # as far as a 32-bit index into an array of floats reaches
 _RUNTIME_NAMES = {
     "CUDA_ERROR_LAUNCH_FAILED": "cudaErrorLaunchFailure",
@@ -49,6 +49,8 @@ def launch(function: int, asked: Call, table: Sequence[int]) -> None:
         c_uint(size if 0 <= size < 2**32 else 2**32 - 1)
         for size in (*asked.grid, *asked.block, asked.shared_bytes)
     )
+    if asked.opts_in:
+        call("cuFuncSetAttribute", c_void_p(function), _MOST_DYNAMIC_SHARED, asked.shared_bytes)
     common = c_void_p(function), *sizes, None, (c_void_p * len(table))(*table)
     if asked.cooperative:
         call("cuLaunchCooperativeKernel", *common)

@@ -22,7 +22,21 @@ class Slice(NamedTuple):
 class ArrayAddress(NamedTuple):
     array: int
     offset: int
-    is_table_entry: bool  # the table holds this pointer itself, and not its address
+    is_table_entry: bool = False  # the table holds this pointer itself, and not its address
+
+
+class Rows(NamedTuple):
+    """Bytes of an array, or of a variable."""
+
+    memory: int | tuple[int, str]
+    offset: int
+    shape: tuple[int, ...] = (8,)
+    strides: tuple[int, ...] = (1,)
+
+
+class Transfer(NamedTuple):
+    to: Rows
+    source: Rows | ArrayAddress | bytes | int
 
 
 class Call(NamedTuple):
@@ -33,6 +47,8 @@ class Call(NamedTuple):
     shared_bytes: int
     cooperative: bool
     args: list[bytes | ArrayAddress]
+    addresses: list[tuple[int, int, ArrayAddress]]  # within arguments: in which, and where
+    opts_in: bool  # to more shared memory than 48 KiB
 
 
 @dataclass
@@ -42,7 +58,8 @@ class Job:
     cubins: list[bytes]
     variables: dict[tuple[int, str], bytes]
     calls: list[Call]
-    has_state: bool  # whether the modules have variables, and so must be loaded afresh
+    transfers: dict[int, list[Transfer]]  # by the number of calls before them
+    has_state: bool  # whether it changes its modules, which must then be loaded afresh
     is_timed: bool
 
 

@@ -17,9 +17,9 @@ from typing import Any
 import numpy as np
 
 from cuda_pitfalls.gpu import driver
-from cuda_pitfalls.gpu.messages import Answer, ArrayAddress, Call, Hello, Job
+from cuda_pitfalls.gpu.messages import Answer, ArrayAddress, Call, Hello, Job, Rows, Transfer
 from cuda_pitfalls.work.card import Card
-from cuda_pitfalls.work.plan import Array
+from cuda_pitfalls.work.plan import Array, row_offsets
 
 _MOST_MODULES = 32
 _TIMED_RUNS = 21
@@ -82,7 +82,20 @@ class Session:
             functools.partial(_launch, function.ptr, asked, places)
             for function, asked in zip(functions, job.calls, strict=True)
         ]
-        answer = _launch_all(launches)
+
+        def start_of(rows: Rows) -> int:
+            if isinstance(rows.memory, int):
+                return int(places[rows.memory] + rows.offset)
+            return int(modules[rows.memory[0]].get_global_var(rows.memory[1]) + rows.offset)
+
+        def transfer(before: int) -> None:
+            if before in job.transfers:
+                driver.call("cuCtxSynchronize")
+            for each in job.transfers.get(before, ()):
+                with contextlib.suppress(cupy.cuda.driver.CUDADriverError):  # as above
+                    self._transfer(each, start_of, places)
+
+        answer = _launch_all(launches, transfer)
         if answer.lasting_error:
             return answer
         for place, content in copies:
@@ -93,6 +106,30 @@ class Session:
                 self._time(launches) for _ in range(_TIMED_RUNS)
             )
         return answer
+
+    def _transfer(
+        self, asked: Transfer, start_of: Callable[[Rows], int], places: list[int]
+    ) -> None:
+        """By way of the host, which serves for rows that lie in any way."""
+        runtime = self._cupy.cuda.runtime
+
+        def fetched(rows: Rows, is_read: bool) -> tuple[int, Array, Array]:
+            offsets = row_offsets(rows.shape, rows.strides)
+            first, end = int(offsets.min()), int(offsets.max()) + rows.shape[-1]
+            start, span = start_of(rows) + first, np.empty(end - first, np.uint8)
+            if is_read:
+                runtime.memcpy(span.ctypes.data, start, span.nbytes, runtime.memcpyDefault)
+            return start, span, np.ndarray(rows.shape, np.uint8, span, -first, rows.strides)
+
+        to, source = asked
+        start, span, rows = fetched(to, len(to.shape) > 1)
+        if isinstance(source, ArrayAddress):
+            source = _address(source, places)
+        if isinstance(source, bytes):
+            rows[...] = np.frombuffer(source, np.uint8).reshape(to.shape)
+        else:
+            rows[...] = source if isinstance(source, int) else fetched(source, True)[2]
+        runtime.memcpy(start, span.ctypes.data, span.nbytes, runtime.memcpyDefault)
 
     def _time(self, launches: Sequence[Callable[[], None]]) -> float:
         start, end = self._cupy.cuda.Event(), self._cupy.cuda.Event()
@@ -118,14 +155,16 @@ class Session:
         return self._arena.start
 
 
-def _launch_all(launches: Sequence[Callable[[], None]]) -> Answer:
+def _launch_all(launches: Sequence[Callable[[], None]], transfer: Callable[[int], None]) -> Answer:
     refusals = {}
-    for number, launch in enumerate(launches):
-        try:
-            launch()
-        except driver.DriverError as error:
-            refusals[number] = str(error)
     try:
+        for number, launch in enumerate(launches):
+            transfer(number)
+            try:
+                launch()
+            except driver.DriverError as error:
+                refusals[number] = str(error)
+        transfer(len(launches))
         driver.call("cuCtxSynchronize")
     except driver.DriverError as error:
         # A lasting error is also what each launch after it is refused with.
@@ -134,17 +173,21 @@ def _launch_all(launches: Sequence[Callable[[], None]]) -> Answer:
     return Answer(refusals)
 
 
+def _address(of: ArrayAddress, places: list[int]) -> bytes:
+    return ((places[of.array] + of.offset) % 2**64).to_bytes(8, "little")
+
+
 def _launch(function: int, asked: Call, places: list[int]) -> None:
-    values, table = [], []
-    for argument in asked.args:
-        if isinstance(argument, ArrayAddress):
-            pointer = (places[argument.array] + argument.offset) % 2**64
-            if argument.is_table_entry:
-                table.append(pointer)
-                continue
-            argument = pointer.to_bytes(8, "little")
-        values.append(ctypes.create_string_buffer(argument))
-        table.append(ctypes.addressof(values[-1]))
+    values, table = {}, []
+    for number, argument in enumerate(asked.args):
+        raw = argument if isinstance(argument, bytes) else _address(argument, places)
+        if isinstance(argument, ArrayAddress) and argument.is_table_entry:
+            table.append(int.from_bytes(raw, "little"))
+        else:
+            values[number] = ctypes.create_string_buffer(raw)
+            table.append(ctypes.addressof(values[number]))
+    for number, at, address in asked.addresses:
+        ctypes.memmove(table[number] + at, _address(address, places), 8)
     driver.launch(function, asked, table)
 
 

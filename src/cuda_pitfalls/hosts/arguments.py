@@ -98,13 +98,11 @@ def _needed(element: CType | None) -> str:
     return "addresses" if wanted is None else "bfloat16" if wanted is _BFLOAT16 else str(wanted)
 
 
-def check_elements(array: Array, element: CType | None, what: str) -> None:
-    if array.dtype != np.uint8 and not _holds(array.dtype, element):
+def check_elements(given: np.dtype[Any], element: CType | None, what: str) -> None:
+    if given != np.uint8 and not _holds(given, element):
         needed = _needed(element)
         advice = _ADVICE.get(needed, f"Convert it with .astype(np.{needed}).")
-        raise ArgumentError(
-            f"{what} needs an array of {needed}, and got one of {array.dtype}. {advice}"
-        )
+        raise ArgumentError(f"{what} needs an array of {needed}, and got one of {given}. {advice}")
 
 
 def as_seen(parameter: Parameter, raw: bytes) -> Any:
@@ -155,9 +153,8 @@ def value_mismatch(parameter: Parameter, given: Array) -> str:
     )
 
 
-def layout_note(parameter: Parameter, is_c_order: bool, is_f_order: bool) -> str:
-    if is_c_order:
-        return ""
+def layout_note(parameter: Parameter, is_f_order: bool) -> str:
+    """For an array that is not in C order."""
     how = "in Fortran order, column by column" if is_f_order else "a view that is not contiguous"
     return (
         f"the array for {describe(parameter)} is {how}. The kernel gets only the address of its"
@@ -176,13 +173,20 @@ def describe(parameter: Parameter) -> str:
     return f"`{parameter.type.name} {parameter.name}`"
 
 
+def needs_array(parameter: Parameter, value: Any) -> ArgumentError:
+    target = parameter.type.target
+    wanted = "a list of arrays" if target and target.kind == "P" else "a NumPy array"
+    given = f"{type(value).__module__}.{type(value).__name__}".removeprefix("builtins.")
+    return ArgumentError(f"{describe(parameter)} needs {wanted}, and got {given}.")
+
+
 def value_bytes(parameter: Parameter, value: Any) -> bytes:
     """The bytes of an argument that is not an array."""
     what, wanted = describe(parameter), _dtype_of(parameter.type)
     if parameter.type.kind == "P":
         if value is None:
             return bytes(parameter.size)
-        raise ArgumentError(f"{what} needs a NumPy array, and got {type(value).__name__}.")
+        raise needs_array(parameter, value)
     if isinstance(value, np.generic | np.ndarray):
         if wanted and value.ndim:
             raise ArgumentError(f"{what} needs one number, and got an array.")
@@ -197,8 +201,8 @@ def value_bytes(parameter: Parameter, value: Any) -> bytes:
         return value.tobytes()
     if wanted is None:
         raise ArgumentError(
-            f"{what} needs a NumPy structured scalar of {parameter.size} bytes, and got"
-            f" {type(value).__name__}."
+            f"{what} needs a tuple or a dict of its members, or a NumPy structured scalar of"
+            f" {parameter.size} bytes, and got {type(value).__name__}."
         )
     if not isinstance(value, numbers.Real if wanted.kind == "f" else numbers.Integral):
         needed = "a number" if wanted.kind == "f" else "a whole number"

@@ -1,32 +1,35 @@
 """Host code in Python: allocations and launches, with NumPy arrays for their contents."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from cuda_pitfalls.compiler.module import Entry, Parameter
-from cuda_pitfalls.device import engines
+from cuda_pitfalls.device import engines, refusals
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.device.script import Script
-from cuda_pitfalls.hosts import arguments
+from cuda_pitfalls.hosts import arguments, placing
+from cuda_pitfalls.hosts.packing import Link, Packed, pack
 from cuda_pitfalls.support.errors import ArgumentError, UsageError
 from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.plan import (
+    UNSET_BYTE,
+    Allowance,
     Argument,
     Array,
     Buffer,
     Launch,
+    Memory,
     Pointer,
     ReadThrough,
     raw_bytes,
 )
 
 MAX_MALLOC_BYTES = 2**31
-UNSET_BYTE = 0xCD  # what `malloc` leaves in place of zeros
 
 
 class Launchable(Protocol):
@@ -38,6 +41,7 @@ class DeviceArray:
     """A pointer to device memory. Adding a number moves it by that many elements, as in C."""
 
     pointer: Pointer
+    layout: Array | None = field(default=None, compare=False)  # one like it, if not in C order
 
     @property
     def size(self) -> int:
@@ -50,13 +54,14 @@ class DeviceArray:
     def __add__(self, elements: int) -> "DeviceArray":
         buffer, offset = self.pointer
         step = arguments.as_whole_number(elements, "What is added to a pointer")
-        return DeviceArray(Pointer(buffer, offset + step * buffer.content.itemsize))
+        return replace(self, pointer=Pointer(buffer, offset + step * buffer.content.itemsize))
 
     def after(self, run: Run) -> Array:
         """The whole array, as `run` left it."""
         if self.pointer.buffer not in run.outcome.arrays:
             raise UsageError("That run is of other host code, or came before this allocation.")
-        return run.outcome.arrays[self.pointer.buffer]
+        content = run.outcome.arrays[self.pointer.buffer]
+        return content if self.layout is None else placing.viewed_like(self.layout, content, 0)
 
     def __repr__(self) -> str:
         return f"<device array of {self.size:,} {self.pointer.buffer.content.dtype}>"
@@ -74,12 +79,14 @@ class Host:
 
     def __init__(self, options: Options | None = None) -> None:
         self.script = Script(options or Options())  # for the calls that need an answer at once
-        self._passed: dict[int, tuple[Array, DeviceArray]] = {}
+        self._places, self._notes = placing.Places(self.script), dict[str, None]()
         self._last_args: Sequence[Any] = ()
 
     def to_device(self, array: Array, pinned: bool = False) -> DeviceArray:
         """`cudaMalloc` and `cudaMemcpy`; or, `pinned`, a copy in `cudaMallocHost` memory."""
-        return self._allocate(np.array(array, order="C"), pinned)
+        copy = np.array(array, order="K")
+        made = self._allocate(placing.in_memory_order(copy), pinned)
+        return made if copy.flags.c_contiguous else replace(made, layout=copy)
 
     def zeros(
         self, shape: int | Sequence[int], dtype: DTypeLike, pinned: bool = False
@@ -101,14 +108,20 @@ class Host:
         variable = module.variable(name)
         element = module.declared(variable).type
         if not isinstance(array, np.ndarray | np.generic):
-            raw = arguments.value_bytes(Parameter(name, element, 0, variable.size), array)
-            array = np.frombuffer(raw, f"{element.kind}{element.size}")[0]
+            raw, links = pack(Parameter(name, element, 0, variable.size), array)
+            if links:
+                raise ArgumentError(f"The variable `{name}` cannot be given pointers here.")
+            is_number = element.kind in ("b", "i", "u", "f")
+            array = np.frombuffer(raw, f"{element.kind if is_number else 'V'}{element.size}")
+            array = array.reshape(element.shape)
         arguments.check_storable(array, f"The variable `{name}`")
-        arguments.check_elements(array, element, f"The variable `{name}`")
+        arguments.check_elements(array.dtype, element, f"The variable `{name}`")
         if array.nbytes > variable.size:
             raise ArgumentError(
                 f"The variable `{name}` has {variable.size:,} bytes, and got {array.nbytes:,}."
             )
+        if not array.flags.c_contiguous:
+            self._notes[f"The array for `{name}` was put in C order, as the variable is."] = None
         self.script.assign((module, variable.name), np.array(array, order="C"))
 
     def launch(
@@ -123,8 +136,9 @@ class Host:
         """`kernel<<<grid, block, shared_mem>>>(args...)`. A NumPy array gets an allocation."""
         entry = _entry_of(kernel)
         arguments.check_count(entry, args)
-        bound = tuple(map(self._bind, entry.parameters, args))
-        self._add(_launch(entry, grid, block, bound, shared_mem, cooperative), args)
+        packed = list(map(pack, entry.parameters, args))
+        launch = self._launch(kernel, grid, block, packed, shared_mem, cooperative)
+        self._add(launch, args)
 
     def launch_raw(
         self, kernel: Launchable, grid: Any, block: Any, args: Sequence[Any], shared_mem: int = 0
@@ -132,22 +146,22 @@ class Host:
         """As `cupy.RawKernel` does: nothing is checked, and a Python number has 64 bits."""
         entry = _entry_of(kernel)
         arguments.check_count(entry, args)
-        bound: list[Argument] = []
+        packed: list[Packed | Argument] = []
         mismatches, numbers = [], []
         for parameter, value in zip(entry.parameters, args, strict=True):
             if isinstance(value, DeviceArray) and parameter.type.kind == "P":
-                bound.append(value.pointer)
+                packed.append(self._pointer_to(parameter, value, is_checked=False))
                 mismatch = arguments.array_mismatch(parameter, value.pointer.buffer.content.dtype)
             elif isinstance(value, int | float | np.generic) and parameter.type.kind != "P":
-                bound.append(arguments.unchecked(parameter, given := np.asarray(value)))
+                packed.append(arguments.unchecked(parameter, given := np.asarray(value)))
                 if mismatch := arguments.value_mismatch(parameter, given):
                     numbers.append((parameter.name, given))
             else:
-                bound.append(self._bind(parameter, value))
+                packed.append(pack(parameter, value))
                 continue
             if mismatch:
                 mismatches.append((parameter.name, mismatch))
-        launch = _launch(entry, grid, block, bound, shared_mem)
+        launch = self._launch(kernel, grid, block, packed, shared_mem)
         launch = replace(launch, mismatches=tuple(mismatches), numbers_given=tuple(numbers))
         self._add(replace(launch, is_raw=True), args)
 
@@ -157,10 +171,10 @@ class Host:
         """`cudaLaunchCooperativeKernel`. The driver reads each argument at its entry in `table`."""
         entry = _entry_of(kernel)
         arguments.check_count(entry, table)
-        bound: list[Argument] = []
+        bound: list[Packed | Argument] = []
         for parameter, item in zip(entry.parameters, table, strict=True):
             if isinstance(item, Address):
-                bound.append(self._bind(parameter, item.value))
+                bound.append(pack(parameter, item.value))
             elif isinstance(item, DeviceArray):
                 buffer, offset = item.pointer
                 if not 0 <= offset <= buffer.content.nbytes - parameter.size:
@@ -175,7 +189,7 @@ class Host:
                     f"a device array, or cuda.address_of(...). It is {type(item).__name__}."
                 )
         values = [item.value if isinstance(item, Address) else item for item in table]
-        self._add(_launch(entry, grid, block, bound, shared_mem, cooperative=True), values)
+        self._add(self._launch(kernel, grid, block, bound, shared_mem, cooperative=True), values)
 
     @staticmethod
     def address_of(value: Any) -> Address:
@@ -211,16 +225,35 @@ class Host:
             run.notes.append(engines.RAISE_PATIENCE)
         return run
 
+    @property
+    def launches(self) -> list[Launch]:
+        return [each for each in self.script.log if isinstance(each, Launch)]
+
+    @staticmethod
+    def output(value: Any) -> placing.Output | None:
+        """For what host code returned, if that is a whole array."""
+        if not isinstance(value, DeviceArray) or value.pointer.offset:
+            return None
+        buffer = value.pointer.buffer
+        return placing.Output(buffer, buffer.content if value.layout is None else value.layout)
+
     def carry_out(self, options: Options) -> Run:
         options = engines.settled(options)
         plan, outcome = self.script.replay(options)
 
         def as_left(value: Any) -> Any:
-            if id(value) in self._passed:
-                value = self._passed[id(value)][1]
-            return outcome.arrays[value.pointer.buffer] if isinstance(value, DeviceArray) else value
+            if isinstance(value, np.ndarray) and (place := self._places.of(value)):
+                return placing.viewed_like(value, outcome.arrays[place.buffer], place.offset)
+            if isinstance(value, Mapping):
+                return {name: as_left(each) for name, each in value.items()}
+            if isinstance(value, tuple | list):
+                return (list if isinstance(value, list) else tuple)(map(as_left, value))
+            return value.after(run) if isinstance(value, DeviceArray) else value
 
-        return Run(plan, options, outcome, [as_left(value) for value in self._last_args])
+        run = Run(plan, options, outcome, [])
+        run.args += map(as_left, self._last_args)
+        run.notes += [*self._notes, *(note for each in plan.modules for note in each.notes)]
+        return run
 
     def _allocate(
         self, content: Array, is_pinned: bool = False, is_unset: bool = False
@@ -229,21 +262,73 @@ class Host:
         self.script.allocate(buffer := Buffer(content, bool(is_pinned), is_unset))
         return DeviceArray(Pointer(buffer))
 
-    def _bind(self, parameter: Parameter, value: Any) -> Argument:
-        what = arguments.describe(parameter)
-        if isinstance(value, np.ndarray) and parameter.type.kind == "P":
-            arguments.check_storable(value, what)
-            if id(value) not in self._passed:  # one array passed twice is one allocation
-                self._passed[id(value)] = value, self._allocate(np.asarray(value, order="C"))
-            value = self._passed[id(value)][1]
-        if not isinstance(value, DeviceArray):
-            return arguments.value_bytes(parameter, value)
-        if parameter.type.kind != "P":
-            raise ArgumentError(f"{what} is not a pointer, and got an array.")
-        if not self.script.holds(value.pointer.buffer):
-            raise ArgumentError(f"The array for {what} was allocated by other host code.")
-        arguments.check_elements(value.pointer.buffer.content, parameter.type.target, what)
-        return value.pointer
+    def _launch(
+        self,
+        kernel: Launchable,
+        grid: Any,
+        block: Any,
+        given: Sequence[Packed | Argument],
+        shared_mem: int,
+        cooperative: bool = False,
+    ) -> Launch:
+        shapes = arguments.as_shape(grid, "grid"), arguments.as_shape(block, "block")
+        shared_mem = arguments.as_whole_number(shared_mem, "shared_mem")
+        targets = (one for each in given if isinstance(each, Packed) for one in each.targets())
+        arrays = [each for each in targets if isinstance(each, np.ndarray)]
+        for array in arrays:
+            arguments.check_storable(array, "An argument")
+        self._places.add(arrays)
+        args, embedded = list[Argument](), list[tuple[int, Memory]]()
+        for parameter, each in zip(kernel.entry.parameters, given, strict=True):
+            if not isinstance(each, Packed):
+                args.append(each)
+            elif parameter.type.kind == "P" and each.links:
+                args.append(self._followed(each.links[0]))
+            else:
+                raw, pointers = self._linked(each)
+                args.append(raw)
+                embedded += ((parameter.offset + at, to.buffer) for at, to in pointers)
+        return Launch(
+            kernel.entry,
+            *shapes,
+            tuple(args),
+            shared_mem,
+            bool(cooperative),
+            allowance=_allowance_of(kernel),
+            embedded=tuple(embedded),
+        )
+
+    def _linked(self, packed: Packed) -> tuple[bytes, list[tuple[int, Pointer]]]:
+        """Its bytes, with the addresses that it holds; and those."""
+        raw = bytearray(packed.raw)
+        pointers = [(each.position, self._followed(each)) for each in packed.links]
+        for at, pointer in pointers:
+            raw[at : at + 8] = self.script.address_of(pointer).to_bytes(8, "little")
+        return bytes(raw), pointers
+
+    def _followed(self, link: Link) -> Pointer:
+        if not isinstance(link.target, Packed):
+            return self._pointer_to(link.slot, link.target)
+        raw = self._linked(link.target)[0]
+        return self._allocate(np.frombuffer(raw, np.uint8).copy()).pointer
+
+    def _pointer_to(self, slot: Parameter, value: Any, is_checked: bool = True) -> Pointer:
+        if isinstance(value, DeviceArray):
+            pointer = value.pointer
+            layout = pointer.buffer.content if value.layout is None else value.layout
+            if not self.script.holds(pointer.buffer):
+                what = arguments.describe(slot)
+                raise ArgumentError(f"The array for {what} was allocated by other host code.")
+        elif isinstance(value, np.ndarray) and (place := self._places.of(value)):
+            pointer, layout = place, value
+        else:
+            raise arguments.needs_array(slot, value)
+        if is_checked:
+            arguments.check_elements(layout.dtype, slot.type.target, arguments.describe(slot))
+        if not layout.flags.c_contiguous:
+            note = arguments.layout_note(slot, layout.flags.f_contiguous)
+            self._notes[f"T{note[1:]}"] = None
+        return pointer
 
     def _add(self, launch: Launch, args: Sequence[Any]) -> None:
         self.script.launch(launch)
@@ -262,17 +347,12 @@ def _zeros(shape: int | Sequence[int], dtype: DTypeLike) -> Array:
     return np.zeros(sizes, dtype)
 
 
-def _launch(
-    kernel: Entry,
-    grid: Any,
-    block: Any,
-    args: Sequence[Argument],
-    shared_mem: int,
-    cooperative: bool = False,
-) -> Launch:
-    shapes = arguments.as_shape(grid, "grid"), arguments.as_shape(block, "block")
-    shared_mem = arguments.as_whole_number(shared_mem, "shared_mem")
-    return Launch(kernel, *shapes, tuple(args), shared_mem, bool(cooperative))
+def _allowance_of(kernel: Launchable) -> Allowance:
+    name = "max_dynamic_shared_size_bytes"
+    if (most := getattr(kernel, name, None)) is None:
+        return Allowance()
+    own = refusals.own_shared_bytes(kernel.entry)
+    return Allowance(shared_bytes=own + arguments.as_whole_number(most, name))
 
 
 def _entry_of(kernel: Launchable) -> Entry:

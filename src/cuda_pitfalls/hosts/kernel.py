@@ -20,6 +20,8 @@ class Kernel:
     `options` are nvcc's, as in ["-Iinclude", "-DN=64"].
     """
 
+    max_dynamic_shared_size_bytes: int | None = None  # as in CuPy, set it to pass 48 KiB
+
     def __init__(self, source: str | Source, name: str, options: Sequence[str] = ()) -> None:
         source = source if isinstance(source, Source) else Source.from_text(source, options=options)
         self.entry = find_kernel(source, name)
@@ -55,9 +57,7 @@ class Kernel:
         for name, array in (variables or {}).items():
             host.copy_to_symbol(self, name, array)
         host.launch(self, grid, block, args, shared_mem, cooperative)
-        run = host.run(on, seed, patience=patience, force=force)
-        run.notes += self.entry.module.notes
-        return run
+        return host.run(on, seed, patience=patience, force=force)
 
     def __repr__(self) -> str:
         return f"<Kernel {arguments.signature(self.entry)}>"

@@ -37,7 +37,7 @@ class ProgramRun(Run):
     ) -> None:
         super().__init__(context.plan, context.options, outcome, [])
         self.status, self.was_interrupted = status, was_interrupted
-        self.text_at, self.history = text_at, context.history
+        self.other_text, self.history = text_at, context.history
         self.races = [race for race, _ in context.races.found.values()]
 
     def __repr__(self) -> str:

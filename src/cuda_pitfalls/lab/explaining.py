@@ -9,7 +9,7 @@ from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.explain import causes, harm, launch_diagrams, story, timeline
 from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.simulator.simulator import simulate
-from cuda_pitfalls.views import diagram, markup, report
+from cuda_pitfalls.views import diagram, markup, report, stream_chart
 from cuda_pitfalls.views import timeline_chart as timeline_view
 from cuda_pitfalls.views import traffic_chart as traffic_view
 from cuda_pitfalls.work.findings import Finding
@@ -25,6 +25,8 @@ def cause(exercise: Exercise, result: Result, cell: int | None = None) -> str:
         source = markup.paragraph("Drawn from the simulator's run of the same launch.", "faint")
     if boxes := causes.diagram_for(run):
         return diagram.html(boxes) + source
+    if first and first.kind == "race" and not first.thread:
+        return stream_chart.html(run.history, run.races)
     if first and first.kind == "race" and not result.error:
         return _race(_simulated(result), first, cell) + source
     if first and first.thread and first.kind in timeline.KINDS:

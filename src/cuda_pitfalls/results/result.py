@@ -63,7 +63,7 @@ class Part(NamedTuple):
     ) -> Self:
         """An array `may_be_longer` than its reference where allocating it is the learner's task."""
         values = np.atleast_1d(reference.values if isinstance(reference, AnyOrder) else reference)
-        array = run.outcome.arrays[buffer]
+        array = run.outcome.arrays.get(buffer, buffer.content)  # an error may come before it
         for what, each in (("The reference", values), ("The result", array)):
             if each.dtype.kind not in "biufc":
                 raise UsageError(f"{what} must be an array of numbers, not of {each.dtype}.")

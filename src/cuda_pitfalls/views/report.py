@@ -61,10 +61,8 @@ def printed(result: Result) -> str:
 def source_line(result: Result, file: str, line: int | None) -> str:
     if line is None:
         return "in a library"
-    source = result.run.plan.modules[0].source
-    lines = dict([*source.headers, ("", source.text)]).get(file, "").split("\n")
     where = f'<span class="faint">{escape(file)}</span>' if file else ""
-    return where + markup.quotation({line: "".join(lines[line - 1 : line])})
+    return where + markup.quotation({line: result.run.text_at(file, line)})
 
 
 def findings(

@@ -22,6 +22,8 @@ PAGE_BYTES = 2 * 2**20
 WARP_SIZE = 32
 MAX_BUFFERS = 4_000  # at one time
 _MOST_KEPT = 64 * 2**20  # bytes that copies have brought
+_NEAR = 2**30  # bytes from an array's start, within which an address is taken for one of its own
+UNSET_BYTE = 0xCD  # what a lab's fresh memory holds in place of zeros
 HOST_CRASH = "SIGSEGV"  # in place of a CUDA error, when the driver kills the host process
 
 
@@ -35,7 +37,7 @@ class Buffer:
     content: Array
     is_pinned: bool = False  # in host memory that the GPU can reach
     is_unset: bool = False  # its content is what happens to lie there
-    call: Call | None = None  # a program's, which gave it bytes of no type
+    call: Call | None = None  # that allocated it. Later steps fill it, and not `content`
 
     @classmethod
     def of_bytes(cls, size: int, call: Call) -> "Buffer":
@@ -92,6 +94,11 @@ class Launch:
     def is_a_librarys(self) -> bool:
         """Whether a program launched it through Thrust or CUB."""
         return self.call is not None and not self.kernel.is_own
+
+    @property
+    def has_more_shared_memory(self) -> bool:
+        """Whether host code has let it have more than a kernel gets unasked."""
+        return self.allowance.shared_bytes > Allowance().shared_bytes
 
     @property
     def block_count(self) -> int:
@@ -168,6 +175,10 @@ class Box(NamedTuple):
     def row_offsets(self) -> Array:
         return row_offsets(self.shape, self.strides)
 
+    def place_of(self, position: int) -> int:
+        """In its memory, of the byte that comes there among its own."""
+        return self.offset + int(np.dot(np.unravel_index(position, self.shape), self.strides))
+
     def of(self, whole: Array) -> Array:
         return np.ndarray(self.shape, np.uint8, whole, self.offset, self.strides)
 
@@ -199,10 +210,7 @@ Step: TypeAlias = Buffer | Write | Copy | Exposure | Free | Launch
 
 
 class Plan:
-    """It only ever grows, so an engine can go on from where it was.
-
-    Only a program's has writes, copies, exposures and frees, and only the simulator takes those.
-    """
+    """It only ever grows, so an engine can go on from where it was."""
 
     def __init__(self) -> None:
         self.steps: list[Step | None] = []  # None for one that was too large to keep
@@ -215,6 +223,7 @@ class Plan:
         self.layout = Layout({}, 0)
         self.array_bytes = 0  # of those that are not freed
         self.host_addresses: dict[Memory, int] = {}
+        self.most_kept_bytes = _MOST_KEPT
         self._kept_writes, self._kept_bytes = deque[tuple[int, int]](), 0
         self._launches_before: dict[Buffer | Free, int] = {}
         self._free = range(0)  # what is left of the page that small arrays share
@@ -232,7 +241,7 @@ class Plan:
 
     def forget_contents(self, taken: int) -> None:
         """Of the first so many steps, if they have become too much to keep for a second run."""
-        while self._kept_bytes > _MOST_KEPT and self._kept_writes[0][0] < taken:
+        while self._kept_bytes > self.most_kept_bytes and self._kept_writes[0][0] < taken:
             number, size = self._kept_writes.popleft()
             self.steps[number], self._kept_bytes = None, self._kept_bytes - size
 
@@ -290,6 +299,36 @@ class Plan:
     def was_freed(self, buffer: Buffer, launch: int) -> bool:
         """Before that launch."""
         return self._launches_before.get(Free(buffer), math.inf) <= launch
+
+    def addresses_in(self, content: bytes | Array) -> list[tuple[int, Pointer]]:
+        """Where these bytes hold the simulator's address of an array, which is not a GPU's."""
+        lent = {at - _NEAR: each for each, at in self.host_addresses.items()}
+        if not lent:
+            return []
+        raw = content if isinstance(content, bytes) else content.tobytes()
+        words, starts = np.frombuffer(raw, np.uint64, len(raw) // 8), sorted(lent)
+        edges = np.array([(each, each + 2 * _NEAR) for each in starts], np.uint64).ravel()
+        places = np.searchsorted(edges, words, "right")
+        found = ((n, starts[places[n] // 2]) for n in np.flatnonzero(places % 2).tolist())
+        return [
+            (8 * n, Pointer(memory, int(words[n]) - start - _NEAR))
+            for n, start in found
+            if isinstance(memory := lent[start], Buffer)
+        ]
+
+    @property
+    def why_only_simulated(self) -> str:
+        """What keeps a GPU, or an exported program, from taking these steps."""
+        modules = self.modules
+        for step in self.steps:
+            if step is None:
+                return "it moves too much data to be run again"
+            if isinstance(step, Exposure) and step.window:
+                return "a kernel was given memory of the host's"
+            source = step.source.memory if isinstance(step, Copy) else None
+            if isinstance(source, tuple) and source[0] not in modules:
+                return "it copies a variable of a module that it never launches"
+        return ""
 
     @property
     def modules(self) -> list[Module]:

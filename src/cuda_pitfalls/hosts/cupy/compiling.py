@@ -18,7 +18,6 @@ _LIBC = re.compile(
 class Compiled:
     def __init__(self, module: Module, expressions: Sequence[str] = ()) -> None:
         self.module, self._expressions = module, list(expressions)
-        self.given: dict[str, Entry] = {}  # a lesson's kernels, whatever their linkage
 
     @classmethod
     def of(
@@ -49,9 +48,7 @@ class Compiled:
         if name in self._expressions:
             pointer = self.module.ptx.variables[f"{_INSTANCE}{self._expressions.index(name)}"]
             name = pointer.initial[0]
-        return self.given.get(name) or next(
-            (each for each in self.module.kernels if each.symbol == name), None
-        )
+        return next((each for each in self.module.kernels if each.symbol == name), None)
 
     def why_missing(self, name: str) -> str:
         if self.module.kernels_named(name):

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuda_pitfalls.compiler.source import is_file
 from cuda_pitfalls.hosts.cupy.api.link import Site
 from cuda_pitfalls.work.calls import Place
 
@@ -42,21 +43,31 @@ class Texts:
     def text_at(self, file: str, line: int) -> str:
         return "".join(self.lines.get(file, [])[line - 1 : line])
 
+    def file_at(self, path: str, name: str = "") -> str:
+        """`name` is for one that is a notebook's cell."""
+        if path not in self._files:
+            is_named = name and not is_file(Path(path))
+            file = self._files[path] = name if is_named else self._name_for(path)
+            linecache.checkcache(path)
+            self.lines[file] = "".join(linecache.getlines(path)).split("\n")
+        return self._files[path]
+
     def call_at(self, site: Site | None) -> PythonCall:
         if site and site not in self._calls:
-            if site.path not in self._files:
-                file = self._files[site.path] = self._name_for(site.path)
-                linecache.checkcache(site.path)
-                self.lines[file] = "".join(linecache.getlines(site.path)).split("\n")
-            file, (first, last, start, end) = self._files[site.path], site.span
+            file, (first, last, start, end) = self.file_at(site.path), site.span
             text = self.text_at(file, first or 0).encode()[start : end if first == last else None]
             name = _quoted(text.decode(errors="replace"), first == last)
             self._calls[site] = PythonCall(name, Place(file, first) if first else None, site.target)
         return self._calls[site]
 
     def _name_for(self, path: str) -> str:
-        is_near = Path(path).is_relative_to(self.folder) and Path(path).exists()
-        return os.path.relpath(path, self.folder) if is_near else Path(path).name
+        if not is_file(Path(path)):
+            name = "another cell"
+        elif Path(path).is_relative_to(self.folder):
+            name = os.path.relpath(path, self.folder)
+        else:
+            name = Path(path).name
+        return f"{name} ({len(self.lines)})" if name in self.lines else name
 
     def placed(self, code: str, near: Place | None) -> tuple[str, str]:
         """The file that holds `code`, and `code` with that file's line numbers."""

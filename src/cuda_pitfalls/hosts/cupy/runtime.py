@@ -1,13 +1,13 @@
 """Translates the requests of `api/` into the device's calls."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from cuda_pitfalls.compiler.module import Entry
-from cuda_pitfalls.device import properties
+from cuda_pitfalls.device import properties, targeting
 from cuda_pitfalls.device.allocations import Allocation, Sort
 from cuda_pitfalls.device.device import Device
 from cuda_pitfalls.device.failures import (
@@ -35,6 +35,7 @@ from cuda_pitfalls.work.calls import call_text, line_text
 from cuda_pitfalls.work.findings import at_place
 from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.plan import Launch
+from cuda_pitfalls.work.touches import READ, WRITE
 
 _OF_THE_DRIVER = ("kernel", "kernel_facts", "launch", "set_attribute", "variable")
 _MOST_DROPPED, _MOST_DROPPED_BYTES = 64, 64 * 2**20
@@ -42,10 +43,12 @@ _RANDOM = "cupy.random is NumPy's here, so a GPU would draw other numbers."
 
 
 class Runtime:
-    """A request names one of the methods below `answer`.
+    """A request names one of the methods from `allocate` on.
 
     Two modules' variables may have one address, so the bits above its 64 number the variable.
     """
+
+    frees_early = True  # or only once a stale pointer could show, or much has been dropped
 
     def __init__(self, options: Options, host: PythonMemory, texts: Texts) -> None:
         self.device, self.texts, self._host = Device(options, host), texts, host
@@ -79,9 +82,22 @@ class Runtime:
             errors.exception_for(error, request.method in _OF_THE_DRIVER) if error else results[0]
         )
 
+    def take_touches(self, touches: Mapping[int, tuple[link.Site | None, bool]]) -> None:
+        """Of pinned memory that was in flight: by address, where, and whether it was a write."""
+        addresses: dict[tuple[link.Site | None, bool], list[int]] = {}
+        for address, how in touches.items():
+            addresses.setdefault(how, []).extend((address, address + 1))
+        for (site, is_write), edges in addresses.items():
+            call, kind = self.texts.call_at(site), WRITE if is_write else READ
+            self.device.on_host_access(call, kind, np.array(edges), is_callback=False)
+
+    def number_for(self, kernel: Entry) -> int:
+        self._kernels.append(targeting.kernel_for(self.context.card, kernel))
+        return len(self._kernels)
+
     # Memory
 
-    def allocate(self, size: int) -> int:
+    def allocate(self, dtype: np.dtype[Any] | None, size: int) -> int:
         return self.device.memory.allocate(size)
 
     def free(self, address: int) -> None:
@@ -144,11 +160,10 @@ class Runtime:
         if not (found := self.modules[module - 1].kernel(name)):
             why = self.modules[module - 1].why_missing(name)
             return errors.exception_for(errors.NOT_FOUND, True, why)
-        self._kernels.append(found)
-        return len(self._kernels)
+        return self.number_for(found)
 
     def variable(self, module: int, name: str) -> tuple[int, int]:
-        owner = self.modules[module - 1].module
+        owner = self.modules[module - 1].module.for_architecture(self.context.card.architecture)
         try:
             found = self.device.memory.variable(owner, owner.variable(name), is_managed=False)
         except UsageError:
@@ -182,15 +197,16 @@ class Runtime:
                 raise CallError(INVALID_VALUE)
         if min(*grid, *block) < 1:
             findings.add(f"In {at}, a size is below 1. CuPy takes 1 in its place.")
-        bound, mismatches = [], []
+        bound, mismatches, numbers = [], [], []
         for parameter, value in zip(kernel.parameters, args, strict=False):
             if isinstance(value, Passed):
                 given = np.array(self._address_for(kernel, value.address), np.uint64)
                 mismatch = arguments.array_mismatch(parameter, value.dtype)
-                if remark := arguments.layout_note(parameter, value.is_c_order, value.is_f_order):
-                    findings.add(f"In {at}, {remark}")
+                if not value.is_c_order:
+                    findings.add(f"In {at}, {arguments.layout_note(parameter, value.is_f_order)}")
             else:
                 given, mismatch = value, arguments.value_mismatch(parameter, value)
+                numbers += [(parameter.name, value)] * bool(mismatch)
             bound.append(arguments.unchecked(parameter, given))
             mismatches += [(parameter.name, mismatch)] * bool(mismatch)
         shapes = (arguments.as_shape([max(n, 1) for n in each], "") for each in (grid, block))
@@ -202,6 +218,7 @@ class Runtime:
             shared_mem,
             is_cooperative,
             tuple(mismatches),
+            tuple(numbers),
             is_raw=True,
             call=self._call,
         )
@@ -303,6 +320,8 @@ class Runtime:
         size = sum(each.size for each, *_ in waiting) if dropped else 0
         if len(waiting) > _MOST_DROPPED or size > _MOST_DROPPED_BYTES:
             context.run([operation for _, before, _ in waiting for operation in before])
+        elif not (self.frees_early or any(is_known for _, is_known in dropped)):
+            return
         while waiting and all(each.is_done for each in waiting[0][1]):
             allocation, _, context.call = waiting.pop(0)
             self.device.memory.discard(allocation)

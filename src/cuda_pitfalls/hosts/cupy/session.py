@@ -10,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cuda_pitfalls.compiler.source import clean, read_text
 from cuda_pitfalls.hosts.cpp import stub
 from cuda_pitfalls.hosts.cupy.host_side import PythonMemory
@@ -24,7 +22,6 @@ from cuda_pitfalls.work.calls import line_text
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.findings import at_place
 from cuda_pitfalls.work.outcome import Options
-from cuda_pitfalls.work.touches import READ, WRITE
 
 MAX_CALLS = 200_000  # times the patience
 _TICKS_TO_STOP = 6
@@ -107,12 +104,7 @@ class Session:
         if not (data := self._host.peek(*struct.unpack("<2Q", message.body))):
             raise EOFError
         request, touches = pickle.loads(data)
-        addresses: dict[Any, list[int]] = {}
-        for address, how in touches.items():
-            addresses.setdefault(how, []).extend((address, address + 1))
-        for (site, is_write), edges in addresses.items():
-            call, kind = self._texts.call_at(site), WRITE if is_write else READ
-            self.device.on_host_access(call, kind, np.array(edges), is_callback=False)
+        self._runtime.take_touches(touches)
         return request
 
     def _print(self, output: bytes, errors: bytes) -> None:

@@ -8,10 +8,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_pitfalls.hosts.cupy.api import memory
 from cuda_pitfalls.hosts.cupy.api.garbage import PartlyUnset
 from cuda_pitfalls.hosts.cupy.api.link import ask, refuse
-from cuda_pitfalls.hosts.cupy.api.memory import MemoryPointer, address_of
+from cuda_pitfalls.hosts.cupy.api.memory import Memory, MemoryPointer, address_of
 from cuda_pitfalls.hosts.cupy.api.streams import Device, Stream, get_current_stream, handle_of
 
 Array: TypeAlias = NDArray[Any]
@@ -41,7 +40,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):  # noqa: N801
             raise ValueError("Negative dimensions are not allowed")
         if (dtype := np.dtype(dtype)).kind not in "biufcV" or dtype.hasobject:
             raise ValueError(f"Unsupported dtype {dtype}")
-        self.data = memptr or memory.alloc(math.prod(sizes) * dtype.itemsize)
+        self.data = memptr or MemoryPointer(Memory(math.prod(sizes) * dtype.itemsize, dtype), 0)
         self.base: ndarray | None = None
         if strides is None:
             self._layout: Array = np.empty(sizes, dtype, order or "C")

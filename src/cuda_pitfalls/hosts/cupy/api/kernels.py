@@ -79,6 +79,8 @@ class RawModule(Partial):
 
 
 class RawKernel(Partial):
+    _given = 0  # the runtime's number for one that a lab hands to host code
+
     def __init__(
         self,
         code: str,
@@ -134,8 +136,15 @@ class RawKernel(Partial):
             super().__setattr__(name, value)
 
     def _handle(self) -> int:
+        if self._given:
+            return self._given
         key, kept = (self._module._handle(), self.name), link().kept
         return int(kept.get(key) or kept.setdefault(key, ask("kernel", *key)))
+
+
+def given_kernel(code: str, name: str, number: int) -> RawKernel:
+    (kernel := RawKernel(code, name))._given = number
+    return kernel
 
 
 def _sizes(shape: Any, what: str) -> list[int]:

@@ -107,10 +107,13 @@ class Partial:
 
 def is_own(frame: FrameType) -> bool:
     """Whether it runs the learner's code."""
-    path = frame.f_code.co_filename
-    if path.startswith(_FOLDER):
-        return False
-    return not path.startswith(_LIBRARIES) or frame.f_globals.get("__name__") == "__main__"
+    return is_own_file(frame.f_code.co_filename, frame.f_globals.get("__name__"))
+
+
+def is_own_file(path: str, module: object) -> bool:
+    return not path.startswith(_FOLDER) and (
+        module == "__main__" or not path.startswith(_LIBRARIES)
+    )
 
 
 def site_of(frame: FrameType | None) -> Site | None:

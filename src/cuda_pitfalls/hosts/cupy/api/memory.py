@@ -30,8 +30,9 @@ class UnownedMemory(Partial):
 class Memory(UnownedMemory):
     _address = 0
 
-    def __init__(self, size: int) -> None:
-        super().__init__(ask("allocate", operator.index(size)), size + -size % _GRAIN, None)
+    def __init__(self, size: int, _dtype: Any = None) -> None:
+        address = ask("allocate", _dtype, operator.index(size))
+        super().__init__(address, size + -size % _GRAIN, None)
 
     def __del__(self) -> None:
         if self._address:

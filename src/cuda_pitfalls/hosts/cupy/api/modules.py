@@ -80,7 +80,7 @@ def _contents() -> dict[str, Any]:
             getDeviceCount=lambda: 1,
             getDeviceProperties=lambda device: ask("device_properties", device),
             is_hip=False,
-            malloc=partial(ask, "allocate"),
+            malloc=partial(ask, "allocate", None),
             memcpy=lambda *args: ask("copy", *args, 0, False),
             memcpyAsync=lambda *args: ask("copy", *args, True),
             memGetInfo=partial(ask, "memory_info"),
@@ -131,13 +131,14 @@ class _Refuser:
 
 
 @contextlib.contextmanager
-def imported() -> Iterator[None]:
-    """Meanwhile, `import cupy` gives these."""
-    real = {name: sys.modules.pop(name) for name in list(sys.modules) if is_cupys(name)}
+def imported() -> Iterator[dict[str, ModuleType]]:
+    """Meanwhile, `import cupy` gives these. It gives the modules whose place they take."""
+    names = filter(is_cupys, list(sys.modules)) if "cupy" in sys.modules else ()
+    real = {name: sys.modules.pop(name) for name in names}
     sys.modules.update(modules())
     sys.meta_path.insert(0, refuser := _Refuser())
     try:
-        yield
+        yield real
     finally:
         sys.meta_path.remove(refuser)
         for name in modules():

@@ -1,0 +1,169 @@
+"""CuPy as a lab's host code: it runs in this process, and leaves a plan for either engine."""
+
+import contextlib
+import functools
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from cuda_pitfalls.compiler.module import Entry
+from cuda_pitfalls.device import engines
+from cuda_pitfalls.device.run import Run
+from cuda_pitfalls.hosts import placing
+from cuda_pitfalls.hosts.cupy import rebinding
+from cuda_pitfalls.hosts.cupy.api import arrays, link, memory, modules
+from cuda_pitfalls.hosts.cupy.api.kernels import RawKernel, given_kernel
+from cuda_pitfalls.hosts.cupy.api.pages import Pages
+from cuda_pitfalls.hosts.cupy.host_side import PythonMemory
+from cuda_pitfalls.hosts.cupy.lab_runtime import LabRuntime
+from cuda_pitfalls.hosts.cupy.lines import Texts
+from cuda_pitfalls.hosts.placing import Output
+from cuda_pitfalls.support.errors import CannotSimulateError
+from cuda_pitfalls.work.outcome import SIMULATOR, Options, Outcome
+from cuda_pitfalls.work.plan import Array, Buffer, Launch
+
+_NO_STORIES = (
+    "The result is an array that CuPy's own functions made of a kernel's, so its cells have no"
+    " story. For those, return the kernel's own array."
+)
+
+
+class CupyHost:
+    def __init__(
+        self, options: Options, texts: Texts, print_: Callable[[str], object], is_wary: bool
+    ) -> None:
+        """`options` must be settled. If it `is_wary`, a plain launch may hang a GPU."""
+        self._options, self._texts, self._print, self._is_wary = options, texts, print_, is_wary
+        self._link, self._undo = link.Link(self._send), contextlib.ExitStack()
+        self._failure: CannotSimulateError | None = None
+        self._uncaught: str | None = None  # the error of CUDA's that ended the host code
+        self._held_back = ""  # what kernels printed on the simulator, when a GPU will run them
+        self._notes: list[str] = []
+        self._answer: Callable[[link.Request], Any] = self._answered
+
+    @functools.cached_property
+    def _runtime(self) -> LabRuntime:
+        self._memory, self._pages = PythonMemory(os.getpid(), self._print_from_kernel), Pages()
+        self._undo.callback(self._memory.close)
+        self._undo.callback(self._pages.stop)
+        return LabRuntime(self._options, self._memory, self._texts, self._link.known, self._is_wary)
+
+    @contextlib.contextmanager
+    def active(self, around: Callable[[Any], Any]) -> Iterator[dict[str, ModuleType]]:
+        """Meanwhile, `cupy` is this run's. `around` wraps the function that answers its calls."""
+        self._answer, outer = around(self._answered), link.current.link
+        with self._undo, modules.imported() as real, rebinding.imports_forgotten():
+            link.current.link = self._link
+            try:
+                yield real
+            finally:
+                link.current.link = outer
+
+    def kernel(self, entry: Entry) -> RawKernel:
+        return given_kernel(entry.module.source.text, entry.name, self._runtime.number_for(entry))
+
+    def excuses(self, error: BaseException) -> bool:
+        """Whether this only tells of a fault that was found, which is a result."""
+        if isinstance(error, link.CUDARuntimeError | link.CUDADriverError):
+            context = self._runtime.context
+            if context.lasting_error or context.findings.finish():
+                self._uncaught = context.lasting_error or self._runtime.device.last_errors.get(0)
+        return self._uncaught is not None
+
+    def output(self, value: Any, size: int) -> Output | None:
+        """For what the host code returned, if that is an array. `size` elements are wanted."""
+        if not isinstance(value, arrays.ndarray) or not value.size:
+            return None
+        self._link.dropped.clear()  # the lab shows all the arrays that the host code had
+        allocations, address = self._runtime.context.allocations, memory.address_of(value.data)
+        found = allocations.at(address)
+        buffer = found.memory if found and found.address == address else None
+        if not (
+            isinstance(buffer, Buffer)
+            and buffer in self._runtime.arrays
+            and buffer.content.dtype == value.dtype
+            and placing.in_memory_order(value._layout).flags.c_contiguous
+            and value.size in (buffer.content.size, min(size, buffer.content.size))
+        ):
+            return self.output(value.copy(), size)
+        return Output(buffer, value._layout, value.size < buffer.content.size)
+
+    def missing_output(self, like: Array) -> Output:
+        """The host code never came to return one."""
+        self._runtime.context.plan.add_buffer(buffer := Buffer(np.zeros(like.shape, like.dtype)))
+        return Output(buffer, buffer.content)
+
+    def end(self, outputs: list[Output]) -> None:
+        """As when a script ends, the host waits for the device."""
+        if self._failure:
+            raise self._failure
+        runtime = self._runtime
+        runtime.take_touches(self._pages.stop())
+        runtime.finish()
+        if not self._uncaught and any(runtime.is_derived(each.buffer) for each in outputs):
+            self._notes.append(_NO_STORIES)
+
+    @property
+    def launches(self) -> list[Launch]:
+        return self._runtime.context.plan.launches
+
+    def carry_out(self, options: Options) -> Run:
+        plan = self._runtime.context.plan
+        reason = self._why_not_gpu() if options.on != "simulator" else ""
+        options = replace(options, on="simulator") if reason else options
+        outcome = engines.execute(plan, options, self._simulated)
+        if reason:
+            outcome.keep_off_gpu(reason)
+        if outcome.device == SIMULATOR:
+            outcome.output = self._held_back + outcome.output
+        outcome.notes += [*self._notes, *(note for each in plan.modules for note in each.notes)]
+        run, context = Run(plan, options, outcome, []), self._runtime.context
+        run.history, run.races = context.history, [race for race, _ in context.races.found.values()]
+        run.other_text = self._texts.text_at
+        return run
+
+    def _why_not_gpu(self) -> str:
+        if self._uncaught:
+            return f"its host code ended with {self._uncaught}"
+        return self._runtime.why_not_gpu()
+
+    def _simulated(self) -> Outcome:
+        device, plan = self._runtime.device, self._runtime.context.plan
+        outcome = device.outcome(True)
+        if self._uncaught and not outcome.error:
+            refused = device.kernels.last_refused
+            if refused and refused[1].error == self._uncaught:
+                outcome.refusals = {len(plan.launches): self._uncaught}
+                plan.add_launch(*refused)
+            else:
+                outcome.lasting_error = self._uncaught
+        return outcome
+
+    def _send(self, request: link.Request) -> Any:
+        if isinstance(value := self._answer(request), Exception):
+            raise value
+        return value
+
+    def _answered(self, request: link.Request) -> Any:
+        runtime = self._runtime
+        if not self._failure:  # after which the host code must not go on, even if it catches that
+            try:
+                runtime.take_touches(self._pages.stop())
+                value = runtime.answer(request)
+            except CannotSimulateError as error:
+                self._failure = error
+            else:
+                self._pages.watch(list(self._memory.watched.values()))
+                return value
+        raise self._failure
+
+    def _print_from_kernel(self, output: bytes, errors: bytes) -> None:
+        text = (output + errors).decode(errors="replace")
+        if self._options.on == "simulator":
+            self._print(text)
+        else:
+            self._held_back += text
