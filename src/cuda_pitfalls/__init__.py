@@ -23,12 +23,14 @@ if TYPE_CHECKING:
     from cuda_pitfalls.cli.diagnosis import doctor
     from cuda_pitfalls.lab.lesson_lab import lesson
     from cuda_pitfalls.lab.own_kernel import explore
+    from cuda_pitfalls.lab.watching import watch
 
 # These bring widgets and pictures with them, which take a second to load.
 _LOADED_ON_USE = {
     "doctor": "cli.diagnosis",
     "explore": "lab.own_kernel",
     "lesson": "lab.lesson_lab",
+    "watch": "lab.watching",
 }
 
 __all__ = [
@@ -48,6 +50,7 @@ __all__ = [
     "explore",
     "export",
     "lesson",
+    "watch",
 ]
 
 

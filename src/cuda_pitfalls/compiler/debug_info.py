@@ -16,6 +16,7 @@ _MEMBERS = (0x0D, 0x1C)
 _SIZE, _BIT_SIZE, _UPPER_BOUND, _ORIGIN, _COUNT = 0x0B, 0x0D, 0x2F, 0x31, 0x37
 _MEMBER_LOCATION, _ENCODING, _SPECIFICATION, _TYPE, _LINKAGE_NAME = 0x38, 0x3E, 0x47, 0x49, 0x2007
 _START, _END, _LINE, _CALL_FILE, _CALL_LINE = 0x11, 0x12, 0x3B, 0x58, 0x59
+_CONSTANT, _FILE = 0x1C, 0x3A
 _NUMPY_KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
 _LARGEST_MAPPED_RECORD = 1 << 16
 _DEEPEST_TYPE = 100
@@ -57,6 +58,16 @@ class Declared(NamedTuple):
     name: str
     type: CType
     line: int = 0
+
+
+class Local(NamedTuple):
+    """A variable or parameter of a function, or of one that the compiler copied into it."""
+
+    declared: Declared
+    file: int
+    places: list[Location]  # each register that it is ever in, or its place in memory
+    constant: int | None
+    scope: tuple[str, str]  # the labels between which it is known
 
 
 class UnitInfo:
@@ -120,13 +131,18 @@ class UnitInfo:
                         labels = (whole if is_lent else scope).texts
                         yield place, labels.get(_START, ""), labels.get(_END, "")
 
-    def register_names(self, function: str) -> dict[str, str]:
-        return {
-            place.register: self._origin(entry).texts.get(NAME, "")
-            for entry in _descendants(self._functions.get(function, Description(0)))
-            if entry.tag in (_VARIABLE, _PARAMETER)
-            for place in entry.locations.get(LOCATION, ())
-        }
+    def locals_of(self, function: str) -> Iterator[Local]:
+        whole = self._functions.get(function, Description(0))
+        for scope in (whole, *_descendants(whole)):
+            for entry in scope.children:
+                if entry.tag in (_VARIABLE, _PARAMETER):
+                    yield Local(
+                        self._declared(entry),
+                        self._first_file + self._origin(entry).numbers.get(_FILE, 0),
+                        entry.locations.get(LOCATION, []),
+                        entry.numbers.get(_CONSTANT),
+                        (scope.texts.get(_START, ""), scope.texts.get(_END, "")),
+                    )
 
     def _origin(self, entry: Description) -> Description:
         offset = entry.numbers.get(_ORIGIN) or entry.numbers.get(_SPECIFICATION)
@@ -203,8 +219,12 @@ class DebugInfo:
     def scopes(self, function: str) -> Iterator[tuple[Location, str, str]]:
         return self.of(function).scopes(function)
 
+    def locals_of(self, function: str) -> Iterator[Local]:
+        return self.of(function).locals_of(function)
+
     def register_names(self, function: str) -> dict[str, str]:
-        return self.of(function).register_names(function)
+        named = self.locals_of(function)
+        return {place.register: each.declared.name for each in named for place in each.places}
 
 
 def _descendants(entry: Description) -> Iterator[Description]:

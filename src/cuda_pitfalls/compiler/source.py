@@ -56,6 +56,10 @@ class Source:
         """Its own, and then each header's."""
         return [self.text, *(text for _, text in self.headers)]
 
+    def text_of(self, file: str) -> str:
+        """A header's, or with no name its own."""
+        return dict(self.headers).get(file, "") if file else self.text
+
     @property
     def header_names(self) -> list[str]:
         return [name for name, _ in self.headers]

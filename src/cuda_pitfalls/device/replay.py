@@ -26,7 +26,9 @@ class Step(NamedTuple):
     line: int | None
     cell: Cell | None
     value: str
-    file: str = ""  # if `line` is not in the learner's main file
+    file: str  # if `line` is not in the learner's main file
+    address: int
+    time: int
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ class Events:
             else f"0x{raw[::-1].hex()}"
         )
         thread, file = names.thread(int(row["thread"])), op.place.file if op.place else ""
-        return Step(int(row["kind"]), thread, op.line, cell, value, file)
+        kind, address, time = (int(row[name]) for name in ("kind", "where", "time"))
+        return Step(kind, thread, op.line, cell, value, file, address, time)
 
 
 def names_in(run: Run, launch: int, optimised: bool = False) -> Names:

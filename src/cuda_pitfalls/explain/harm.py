@@ -139,7 +139,9 @@ class _Search:
     def _leading_to(self, write: Array) -> tuple[Array, Array]:
         """Its thread's accesses, and the reads since it last made this write to another cell."""
         self.questions += 1
-        events = self._everything or replay.by_thread(self.result.run, self._thread(write))
+        # Only a replay of one thread tells which of its reads were unset: worth it for the first.
+        events = self._everything if self.questions > 1 else None
+        events = events or replay.by_thread(self.result.run, self._thread(write))
         table = events.table
         table = table[(table["thread"] == write["thread"]) & (table["launch"] == write["launch"])]
         own = table[np.isin(table["kind"], _ACCESSES)]
@@ -156,7 +158,8 @@ class _Search:
         )
         is_set_by_host = np.array([self._is_input(each) for each in reads], bool)
         is_outdated = np.array([self._is_outdated(each) for each in reads], bool)
-        order = np.lexsort((~is_raced, ~is_outdated, ~is_unset, ~is_racing))
+        lateness = np.where(is_unset, reads["request"], 0)  # the first such read did the harm
+        order = np.lexsort((lateness, ~is_raced, ~is_outdated, ~is_unset, ~is_racing))
         return own, reads[order[(is_racing | ~is_set_by_host)[order]]]
 
     def _is_outdated(self, read: Array) -> bool:

@@ -28,7 +28,7 @@ def cause(exercise: Exercise, result: Result, cell: int | None = None) -> str:
     if first and first.kind == "race" and not first.thread:
         return stream_chart.html(run.history, run.races)
     if first and first.kind == "race" and not result.error:
-        return _race(_simulated(result), first, cell) + source
+        return _race(simulated(result), first, cell) + source
     if first and first.thread and first.kind in timeline.KINDS:
         return timeline_view.html(timeline.of(run, first))
     if exercise.counts_traffic and not result.error:
@@ -57,7 +57,7 @@ def _race(result: Result, finding: Finding, chosen: int | None) -> str:
     return markup.paragraph(text) + timeline_view.html(timeline.of(run, finding))
 
 
-def _simulated(result: Result) -> Result:
+def simulated(result: Result) -> Result:
     """A GPU's order is not known, and other cells may be wrong in the simulator's."""
     if result.device == SIMULATOR:
         return result

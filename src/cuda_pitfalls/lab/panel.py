@@ -16,17 +16,18 @@ from cuda_pitfalls.course.current import label
 from cuda_pitfalls.course.exercise import Version
 from cuda_pitfalls.course.knobs import Knob, Setting
 from cuda_pitfalls.explain import story
-from cuda_pitfalls.lab import controls, explaining
+from cuda_pitfalls.explain.watch.viewing import Viewing
+from cuda_pitfalls.lab import controls, explaining, watching
 from cuda_pitfalls.lab.desk import Desk
 from cuda_pitfalls.lab.next_steps import NextSteps
-from cuda_pitfalls.lab.showing import Live, button, close_all, explained, page, reveal, row
+from cuda_pitfalls.lab.showing import Live, button, explained, page, reveal, row
 from cuda_pitfalls.results.result import RIGHT, Result
 from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import PitfallsError
 from cuda_pitfalls.views import markup, report, traffic_chart
 from cuda_pitfalls.views.maps import Maps
 from cuda_pitfalls.work.card import Card
-from cuda_pitfalls.work.outcome import Options
+from cuda_pitfalls.work.outcome import SIMULATOR, Options
 
 REPEATS = 50
 
@@ -50,7 +51,7 @@ class Panel(Live):
             widgets.Dropdown(layout={"width": "auto", "display": "none"}), "Which code to run"
         )
         self.picture, self.repeats, self.story, self.details = (page() for _ in range(4))
-        self.viewer = widgets.VBox()
+        self.viewer = watching.Viewer(self)
         self.steps = steps = NextSteps(self.callback(self._afresh(self._explain_next)))
         presets = {knobs.spelled(each).replace("'", ""): each for each in exercise.presets}
         self.buttons = {
@@ -65,7 +66,11 @@ class Panel(Live):
         )
         reveal(many, not exercise.counts_traffic)
         self.buttons |= {each.description: each for each in (again, many)}
-        self.actions["explain_at"] = self._afresh(self._explain_at)
+        self.actions |= {
+            "explain_at": self._afresh(self._explain_at),
+            "watch_cell": partial(self._watch, "cell"),
+            "watch_finding": partial(self._watch, "finding"),
+        }
         self.arrange(
             widgets.Box(list(self.controls.values())).add_class("knobs"),
             row(self.version, *self.buttons.values()),
@@ -75,7 +80,7 @@ class Panel(Live):
             steps.widget,
             self.story,
             self.details,
-            self.viewer,
+            self.viewer.widget,
         )
         for knob in exercise.knobs:
             self._observe(self.controls[knob.name], self._run, partial(self._moved, knob))
@@ -111,15 +116,11 @@ class Panel(Live):
     def still(self) -> tuple[str, str]:
         parts = (self.picture, self.status, self.repeats, self.story, self.details)
         html = markup.paragraph(knobs.spelled(self.setting)) + "".join(each.value for each in parts)
+        html += self.viewer.still()[0]
         if not (self.result and self.ran):
             return html, "The run failed." if self.ran else "There is no run to show."
         whose = label(self.ran.name, starts_sentence=True)
         return html, f"{whose}. {self.result.summary(self._exercise.hides_errors)}"
-
-    def open_view(self, *views: Any) -> None:
-        """Below all else, until the next run. They take the place of those that were there."""
-        earlier, self.viewer.children = self.viewer.children, views
-        close_all(*earlier)
 
     def clear(self, reason: str = "") -> None:
         """What is on show is of another version or setting."""
@@ -211,7 +212,7 @@ class Panel(Live):
     def _forget_run(self) -> None:
         self.result = self._maps = self._chosen_cell = None
         self.story.value = self.repeats.value = ""
-        self.open_view()
+        self.viewer.close()
 
     def _run(self, card: Card | None = None) -> None:
         self._forget_run()  # two large runs need not be in memory at once
@@ -290,9 +291,18 @@ class Panel(Live):
         if (result := self.result) is None:
             return
         told, self._chosen_cell = story.tell(result, cell), cell
-        self.story.value = markup.box(report.story(told, result), "part")
+        watch = markup.button(report.WATCH, "watch_cell", cell)
+        self.viewer.close()
+        self.story.value = markup.box(report.story(told, result, watch), "part")
         self._draw(result)
         self._show_details()
+
+    def _watch(self, what: str, number: int) -> None:
+        if self.result is None or self.is_stale:  # the cell or the finding was of other code
+            self._run()
+        else:
+            subject = watching.of_result(self.result, **{what: number})
+            self.viewer.open(Viewing(subject), self.result.device != SIMULATOR)
 
     def _show_details(self) -> None:
         if (result := self.result) is None:

@@ -15,7 +15,7 @@ def cuda(line: str, cell: str) -> None:
 
     %%cuda [-I DIR] [-D NAME=VALUE] [--stdin TEXT] [--seed N] [--costs] [--on gpu] [-- ARGS]
     """
-    from cuda_pitfalls.lab import showing  # widgets are slow to load
+    from cuda_pitfalls.lab import watching  # widgets are slow to load
 
     try:
         words = shlex.split(line)
@@ -24,7 +24,8 @@ def cuda(line: str, cell: str) -> None:
     request = command_line.read("%%cuda", words, needs_files=False)
     program = Program("\n" + cell, request.compiler_options)  # the magic's own line is line 1
     run = program.run(request.args, (request.stdin or "").encode(), request.options)
-    showing.show(program_report.html(run, program.warnings), program_report.shortened(repr(run)))
+    html, text = program_report.html(run, program.warnings), program_report.shortened(repr(run))
+    watching.show_report(run, html, text)
     if run.was_interrupted:
         raise KeyboardInterrupt
     if request.wants_costs:

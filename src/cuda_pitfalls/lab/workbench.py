@@ -185,6 +185,21 @@ class Workbench:
         html = heading + explaining.cause(self.exercise, result)
         self._report_on(version or self.exercise.starter_name, html, repr(result))
 
+    @stoppable()
+    def watch(self, version: str | None = None, seed: int | None = None, **knobs: Any) -> None:
+        """Step through the run on show, with any changes given here."""
+        from cuda_pitfalls.explain.watch.viewing import Viewing
+        from cuda_pitfalls.lab import watching
+
+        chosen = self._version(version)
+        result = self._as_on_show(chosen, seed, knobs)
+        at = f", with {_spelled(result)}" if result.knobs else ""
+        whose, shown = f"{label(chosen.name, starts_sentence=True)}{at}: ", watching.Watchable()
+        has_gpu = engines.choose_gpu(self._on) is not None
+        shown.viewer.open(Viewing(watching.of_result(result)), has_gpu, False, whose)
+        self._desk.follow(shown, self._desk.subject(version))
+        shown.show()
+
     def solution(self) -> None:
         from cuda_pitfalls.lab import showing
 
@@ -224,19 +239,23 @@ class Workbench:
         **knobs: Any,
     ) -> Path:
         """Write the run on show as a CUDA C++ program for nvcc, with any changes given here."""
-        chosen, panel = self._version(version), self._open_panel
-        setting = {knob.name: knob.default for knob in self.exercise.knobs}
-        options = self._options("simulator", seed)
-        if panel:
-            shown = panel.result.run.options if panel.result else panel.options
-            setting = panel.setting
-            options = replace(options, seed=shown.seed if seed is None else seed, card=shown.card)
-        result = self.exercise.run_at(chosen, setting | self._checked(knobs), options)
-        at = ", ".join(filter(None, [_spelled(result), f"seed={options.seed}"]))
+        chosen = self._version(version)
+        result = self._as_on_show(chosen, seed, knobs)
+        at = ", ".join(filter(None, [_spelled(result), f"seed={result.run.options.seed}"]))
         title = f"{label(chosen.name)}, with {at}"
         written = write_program(result, Path(path), overwrite, title, [self.exercise.starter.cuda])
         progress.say(f"Wrote {written}: {title}. {result.summary()}")
         return written
+
+    def _as_on_show(self, version: Version, seed: int | None, knobs: dict[str, Any]) -> Result:
+        """On the simulator, with the lab's sliders, seed and card wherever no other is given."""
+        setting = {knob.name: knob.default for knob in self.exercise.knobs}
+        options = self._options("simulator", seed)
+        if panel := self._open_panel:
+            shown = panel.result.run.options if panel.result else panel.options
+            setting = panel.setting
+            options = replace(options, seed=shown.seed if seed is None else seed, card=shown.card)
+        return self.exercise.run_at(version, setting | self._checked(knobs), options)
 
     def _help_pages(self) -> dict[str, Callable[[], str]]:
         return {"Solution": self._solution_page} if "fixed" in self.exercise.version_names() else {}

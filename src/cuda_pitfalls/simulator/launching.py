@@ -45,6 +45,8 @@ class Launcher:
         m.seed = m.random = options.seed & (1 << 62) - 1
         m.budget = int(BUDGET * options.patience)
         m.prints_left = MAX_PRINTS
+        if options.hold:
+            m.hold_time, m.hold_thread, m.hold_lanes, m.hold_until = options.hold
         m.multiprocessors = card.multiprocessors
         m.conflicts = U8(self._storage.copy_of(conflicts.TABLE))
         m.reports = self._storage.records(Report, codes.MAX_REPORTS + 1)
@@ -93,6 +95,11 @@ class Launcher:
         m.moment = floor = m.floor
         self._floors.append((floor, launch.thread_span))
         self._reserve_checks(launch, program)
+
+    @property
+    def table(self) -> bytes:
+        """The shape and the arguments of the launch in hand."""
+        return self._set_up.table.tobytes()
 
     def last_writers(self, buffer: Buffer, offsets: Array) -> Array:
         m, stamps = self.machine, self.memory.last_writes(buffer, offsets)

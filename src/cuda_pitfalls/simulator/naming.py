@@ -1,9 +1,9 @@
 """Turns the machine's numbers for threads, rows and addresses into the learner's own terms."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from cuda_pitfalls.compiler.debug_info import CType
+from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType
 from cuda_pitfalls.simulator.device_memory import WORKSPACE
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.ops import Op
@@ -30,8 +30,17 @@ class Cell:
     element_size: int  # 0 if its type is unknown
     shape: tuple[int, ...] | None  # None for a variable that is no array
     pointer: Pointer | None = None
-    kind: str = ""  # NumPy's letter for its elements
-    member: str = ""  # of a struct, such as ".x"
+    element: CType = UNKNOWN
+
+    @property
+    def kind(self) -> str:
+        """NumPy's letter for its elements."""
+        return self.element.kind
+
+    @property
+    def member(self) -> str:
+        """Of a struct, such as ".x"."""
+        return self.element.member_at(self.offset)
 
     @property
     def index(self) -> int:
@@ -119,14 +128,12 @@ class Names:
     def array_cell(self, buffer: Buffer, offset: int) -> Cell:
         name, content = self.plan.name_of(buffer, self.launch), buffer.content
         targets = (each.type.target for each in self.launch.kernel.parameters if each.name == name)
-        typed = (each for each in targets if each and each.kind)
-        element_size, kind, member = next(
-            ((each.total_size, each.kind, each.member_at(offset)) for each in typed),
-            (0, "", "") if buffer.call else (content.itemsize, content.dtype.kind, ""),
-        )
-        pointer, shape = Pointer(buffer, offset), () if element_size else None
-        size = content.nbytes
-        return Cell(name, codes.GLOBAL, offset, size, element_size, shape, pointer, kind, member)
+        given = CType(content.dtype.name, content.dtype.kind, content.itemsize)
+        element = next((x for x in targets if x and x.kind), UNKNOWN if buffer.call else given)
+        size = element.total_size if element.kind else 0
+        pointer, shape = Pointer(buffer, offset), () if size else None
+        element = replace(element, shape=())
+        return Cell(name, codes.GLOBAL, offset, content.nbytes, size, shape, pointer, element)
 
     def landing(self, pointer: Pointer) -> str:
         """Where an access outside its array ends up."""
@@ -143,5 +150,5 @@ class Names:
 
 def _typed_cell(name: str, c_type: CType, space: int, offset: int, size: int) -> Cell:
     element_size = c_type.size if c_type.kind else 0
-    shape, member = c_type.shape or None, c_type.member_at(offset)
-    return Cell(name, space, offset, size, element_size, shape, kind=c_type.kind, member=member)
+    element = replace(c_type, shape=())
+    return Cell(name, space, offset, size, element_size, c_type.shape or None, element=element)

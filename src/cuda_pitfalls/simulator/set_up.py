@@ -57,9 +57,9 @@ class SetUp:
         words[self._places] = self._values
 
     def pass_arguments(self, arguments: bytes) -> None:
-        self._table.data[special.PARAMETERS_START :][: len(arguments)] = arguments
+        self.table.data[special.PARAMETERS_START :][: len(arguments)] = arguments
         to, source = self._code.argument_bytes
-        self._pool[to] = self._table[source]
+        self._pool[to] = self.table[source]
 
     def _describe(self, m: Machine, launch: Launch, program: Translation) -> None:
         code = program.code
@@ -89,13 +89,13 @@ class SetUp:
             *divmod(workspace, 2**32),
         )
         size = max((each.offset + each.size for each in launch.kernel.parameters), default=0)
-        self._table, self._pool = zeroed(start + size + start), zeroed(self._code.pool.size)
-        struct.pack_into(f"<{len(special.LAUNCH_VALUES)}I", self._table.data, 0, *values)
+        self.table, self._pool = zeroed(start + size + start), zeroed(self._code.pool.size)
+        struct.pack_into(f"<{len(special.LAUNCH_VALUES)}I", self.table.data, 0, *values)
         self._pool[:] = self._code.pool
         m.constants = address_in(self._pool) + self._pool.size
         parameters = storage.records(Region)
         parameters.start, parameters.size = address_of(codes.PARAMETER, 0), size
-        parameters.base, parameters.read_only = address_in(self._table) + start, True
+        parameters.base, parameters.read_only = address_in(self.table) + start, True
         regions.install(m, codes.PARAMETER, parameters, 1)
 
     def _reserve_blocks(self, m: Machine, launch: Launch, card: Card) -> None:

@@ -76,12 +76,13 @@ class Simulation:
 
     def catch_up(self, end: int | None = None) -> str | None:
         """Run the plan's new steps, or those before `end`. Gives the error that ended it."""
-        steps = self.plan.steps
-        end = len(steps) if end is None else end
+        steps, pauses = self.plan.steps, self.plan.pauses
+        if end is None:
+            self.plan.pauses.add(end := len(steps))
         while self.steps_taken < end and not self._lasting_error:
             # Up to a free, each array has a place of its own, and all can be placed at once.
             first = last = self.steps_taken
-            while last < end - 1 and not isinstance(steps[last], Free):
+            while last < end - 1 and not (isinstance(steps[last], Free) or last + 1 in pauses):
                 last += 1
             self.steps_taken = last + 1
             self._lasting_error = self._take_all(steps[first : last + 1])

@@ -132,4 +132,4 @@ def _may_break_restrict(launch: Launch) -> bool:
 
 def _without_addresses(findings: list[Finding]) -> list[Finding]:
     """The views replay the first run, in which those of another mean nothing."""
-    return [replace(each, address=None) for each in findings]
+    return [replace(each, address=None, time=None) for each in findings]

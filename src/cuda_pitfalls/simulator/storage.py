@@ -4,7 +4,7 @@ import contextlib
 import ctypes
 import mmap
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,8 +56,19 @@ def zeroed(size: int, is_dense: bool = False) -> NDArray[np.uint8]:
 
 def as_table(first: Struct, count: int) -> NDArray[np.void]:
     """A copy of `count` records, with a column for each field."""
+    fields = first.fields.values()
+    layout: Any = {
+        "names": list(first.fields),
+        "formats": [
+            (each.type.c_type, each.size // each.type.stride) if each.in_place else np.int64
+            for each in fields
+        ],
+        "offsets": [each.offset for each in fields],
+        "itemsize": first.stride,
+    }
     content = ctypes.string_at(first.address, count * first.stride)
-    return np.frombuffer(content, [(name, np.int64) for name in first.fields])
+    table: NDArray[np.void] = np.frombuffer(content, layout)
+    return table
 
 
 class Storage:

@@ -57,6 +57,7 @@ class Wording:
             place or self.op.place,
             message,
             count=report.count,
+            time=report.time,
             thread=self.thread,
             variable=cell.name if cell else None,
             index=cell.index if cell else None,

@@ -66,10 +66,16 @@ def _titled(title: str, lines: Iterable[str]) -> str:
     return f'<div class="listing"><b>{escape(title)}</b><pre>{"".join(lines)}</pre></div>'
 
 
-def listing(title: str, text: str, is_python: bool = False) -> str:
+def coloured(text: str, is_python: bool = False) -> list[str]:
+    """Each line as HTML."""
     lexer = (PythonLexer if is_python else CudaLexer)(stripnl=False)
     # Not `splitlines`, which also breaks at a form feed, where a compiler does not.
-    lines = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True)).rstrip("\n").split("\n")
+    html: str = highlight(text.rstrip(), lexer, HtmlFormatter(nowrap=True))
+    return html.rstrip("\n").split("\n")
+
+
+def listing(title: str, text: str, is_python: bool = False) -> str:
+    lines = coloured(text, is_python)
     return _titled(title, (_line("", f"<i>{n}</i>{line}") for n, line in enumerate(lines, 1)))
 
 

@@ -1,7 +1,7 @@
 """A program's run: its output, its findings with their lines, and its timeline."""
 
 from cuda_pitfalls.hosts.program import ProgramRun
-from cuda_pitfalls.views import markup, stream_chart
+from cuda_pitfalls.views import markup, report, stream_chart
 from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import SIMULATOR
 
@@ -16,13 +16,15 @@ def html(run: ProgramRun, warnings: str) -> str:
         markup.paragraph(run.summary(f"exit status {run.status}"), f"verdict {kind}"),
     ]
     if run.findings:
-        parts.append(
-            f'<ul class="findings">{"".join(_item(run, each) for each in run.findings)}</ul>'
-        )
+        items = "".join(_item(run, *each) for each in enumerate(run.findings))
+        parts.append(f'<ul class="findings">{items}</ul>')
     if run.device != SIMULATOR:
         parts.append(markup.paragraph("The checks and the timeline are the simulator's.", "faint"))
     parts.append(markup.bullets(f"Note: {note}" for note in run.notes))
-    return "".join(parts) + stream_chart.html(run.history, run.races)
+    parts.append(stream_chart.html(run.history, run.races))
+    if any(run.plan.kernels.values()) and all(each.time is None for each in run.findings):
+        parts.append(markup.button("Watch a launch", "watch_finding"))
+    return "".join(parts)
 
 
 def shortened(output: str) -> str:
@@ -34,7 +36,8 @@ def shortened(output: str) -> str:
     return f"{first}\n[{len(output) - len(first) - len(last):,} characters left out]\n{last}"
 
 
-def _item(run: ProgramRun, finding: Finding) -> str:
+def _item(run: ProgramRun, number: int, finding: Finding) -> str:
     numbers = sorted({finding.line, finding.other_line} - {None}, key=lambda each: each or 0)
-    quoted = {number: run.text_at(finding.file, number) for number in numbers if number}
-    return f"<li>{markup.prose(str(finding))}{markup.quotation(quoted)}</li>"
+    quoted = {line: run.text_at(finding.file, line) for line in numbers if line}
+    watch = report.watch_button(number, finding)
+    return f"<li>{markup.prose(str(finding))}{markup.quotation(quoted)}{watch}</li>"

@@ -1,7 +1,6 @@
 """A result, a cell's story and a verdict, in words."""
 
 import itertools
-from collections.abc import Callable
 from html import escape
 from typing import Any
 
@@ -27,6 +26,7 @@ _VERBS = {
     codes.ATOMIC_EVENT: "atomically updated",
 }
 _MOST_OUTPUT = 4000
+WATCH = "Watch it happen"
 
 
 def _number(value: Any) -> str:
@@ -65,15 +65,13 @@ def source_line(result: Result, file: str, line: int | None) -> str:
     return where + markup.quotation({line: result.run.text_at(file, line)})
 
 
-def findings(
-    result: Result,
-    links: dict[str, tuple[str, str]],
-    action: Callable[[int], str] = lambda _: "",
-) -> str:
-    """`links` gives, for a kind of finding, the title and the file of a lesson on it.
+def watch_button(number: int, finding: Finding) -> str:
+    """Only a finding of the run itself has a moment in it."""
+    return "" if finding.time is None else markup.button(WATCH, "watch_finding", number)
 
-    `action` gives a button for the finding of that number.
-    """
+
+def findings(result: Result, links: dict[str, tuple[str, str]]) -> str:
+    """`links` gives, for a kind of finding, the title and the file of a lesson on it."""
 
     def item(number: int, finding: Finding) -> str:
         html = markup.prose(str(finding))
@@ -82,7 +80,7 @@ def findings(
             html += f' <a href="{escape(file)}" target="_blank">Lesson: {escape(title)}</a>'
         lines = sorted(filter(None, {finding.line, finding.other_line}))
         quoted = "".join(source_line(result, finding.file, line) for line in lines)
-        return f"<li>{html}{quoted}{action(number)}</li>"
+        return f"<li>{html}{quoted}{watch_button(number, finding)}</li>"
 
     html = ""
     if result.findings:

@@ -69,6 +69,7 @@ class Finding:
     file: str = ""  # if `line` is not in the learner's main file
     address: int | None = field(default=None, repr=False)  # the simulator's, which `Names` reads
     pointer: Pointer | None = field(default=None, repr=False, compare=False)  # if in an array
+    time: int | None = field(default=None, repr=False, compare=False)  # on the simulator's count
 
     def __str__(self) -> str:
         repeats = f" ({self.count:,} times in all)" if self.count > 1 else ""

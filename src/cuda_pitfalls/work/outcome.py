@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from cuda_pitfalls.support.phrases import sentences
 from cuda_pitfalls.work.card import Card
@@ -61,6 +61,15 @@ class Outcome:
         return next(iter(self.refusals.values()), self.lasting_error)
 
 
+class Hold(NamedTuple):
+    """Lanes of a warp wait before their access at this time, until nothing else can move."""
+
+    time: int
+    first_thread: int
+    lanes: int
+    until: int  # the time at which they go on in any case
+
+
 @dataclass(frozen=True)
 class Options:
     """How to run a plan."""
@@ -73,3 +82,4 @@ class Options:
     is_checked: bool = True  # a repeat on a GPU need not be
     keeps_writers: bool = False
     is_timed: bool = False
+    hold: Hold | None = None  # for another order than the seed's

@@ -214,6 +214,9 @@ class Plan:
 
     def __init__(self) -> None:
         self.steps: list[Step | None] = []  # None for one that was too large to keep
+        # How many steps it had whenever it was run. The schedule depends on which launches are
+        # known, so a second run must learn of them as the first did.
+        self.pauses: set[int] = set()
         self.buffers: list[Buffer] = []
         self.launches: list[Launch] = []
         self.variables: dict[Symbol, Array] = {}

@@ -37,7 +37,7 @@ def ranked_report(
     if found.count > 1 and (rank < found.rank or (rank == found.rank and thread >= found.thread)):
         return spare
     found.kind, found.pc, found.other_pc, found.tag = kind, pc, other_pc, tag
-    found.thread, found.where, found.rank = thread, address, rank
+    found.thread, found.where, found.rank, found.time = thread, address, rank, m.work
     return found
 
 

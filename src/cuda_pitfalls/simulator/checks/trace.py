@@ -29,6 +29,7 @@ def note(m: Machine, kind: int, pc: int, thread: int, address: int, value: int) 
         event = trace.events[trace.count % trace.capacity]
         event.kind, event.launch, event.pc, event.thread = kind, m.launch, pc, thread
         event.where, event.value, event.request = address, value, trace.requests
+        event.time = m.work
         trace.count += 1
 
 

@@ -1,6 +1,6 @@
 """A block's life: its memory, its start, and its barriers."""
 
-from cuda_pitfalls.simulator.checks import barriers, lifetimes, ordering, unset
+from cuda_pitfalls.simulator.checks import barriers, filming, lifetimes, ordering, unset
 from cuda_pitfalls.simulator.machine import collectives, copies, counted
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.native.marks import native, rare
@@ -70,6 +70,8 @@ def start(m: Machine, block: Block, index: int) -> None:
         if block.has_knowledge:
             fill(warp.knowledge.address, 0, _KNOWLEDGE_BYTES)
     block.has_knowledge = block.has_news = block.has_diverged = 0
+    if m.film.address:
+        filming.on_start(m, block)
 
 
 @native
@@ -78,7 +80,7 @@ def settle(m: Machine) -> bool:
     warps, alive, on_their_way, votes = m.block.warps, 0, 0, 0
     for w in range(m.warps_per_block):
         warp = warps[w]
-        if warp.at_collective and not (warp.group_count or warp.parked):
+        if warp.at_collective and not (warp.group_count or warp.parked or warp.held):
             m.warp, m.progressed = warp, 1
             collectives.settle(m, True)
         alive |= warp.alive
@@ -95,4 +97,6 @@ def settle(m: Machine) -> bool:
             warps[w].at_barrier = 0
     elif m.is_asynchronous:
         counted.settle(m)
+    if warps.pose.address:
+        filming.on_settled(m)
     return alive != 0

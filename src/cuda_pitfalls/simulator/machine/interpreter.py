@@ -1,11 +1,12 @@
 """Runs the rows of one warp for one turn."""
 
-from cuda_pitfalls.simulator.checks import births, ordering, stack, trace, unset
+from cuda_pitfalls.simulator.checks import births, filming, ordering, stack, trace, unset
 from cuda_pitfalls.simulator.checks.reports import report
 from cuda_pitfalls.simulator.machine import (
     collectives,
     copies,
     heap,
+    holding,
     library_calls,
     mbarriers,
     waiting,
@@ -146,12 +147,23 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
     return lanes
 
 
+@rare
+def _observe(m: Machine, pc: int, lanes: int) -> int:
+    """Returns the lanes that are not held back."""
+    if m.hold_time and m.warp.first_thread == m.hold_thread:
+        lanes = holding.before(m, pc, lanes)
+    if lanes and m.warp.pose.address:
+        filming.before(m, pc, lanes)
+    return lanes
+
+
 @native
 def take_turn(m: Machine) -> None:
     """Run `m.warp` until it has made `m.turn` accesses that others could see, or cannot go on."""
     warp, rows = m.warp, m.rows
     registers, constants, groups = warp.registers, m.constants, warp.groups
     work, goes_on, follows = 0, True, m.births.address
+    is_observed = warp.pose.address or (m.hold_time and warp.first_thread == m.hold_thread)
     while goes_on and warp.group_count:
         count = warp.group_count = warp.group_count - 1
         pc, lanes = groups[count] >> 32, groups[count] & codes.ALL_LANES
@@ -159,6 +171,10 @@ def take_turn(m: Machine) -> None:
         if warp.idle_since != m.changes or lanes & ~warp.idle:
             m.progressed = 1
         while pc < meeting:
+            if is_observed:
+                lanes = _observe(m, pc, lanes)
+                if not lanes:
+                    break
             row = rows[pc]
             work += row.cost
             if warp.unset_slots:
@@ -204,4 +220,6 @@ def take_turn(m: Machine) -> None:
                 goes_on, work = True, 0
             else:
                 make_ready(warp, pc, lanes)
+    if warp.pose.address:
+        filming.end_shot(m)
     m.work += work

@@ -4,8 +4,9 @@ A sweep visits each resident block, and a visit gives each of its warps one turn
 Odd seeds are rougher: more turns are cut short, and a warp that was cut short may miss a few.
 """
 
+from cuda_pitfalls.simulator.checks import filming
 from cuda_pitfalls.simulator.checks.reports import report
-from cuda_pitfalls.simulator.machine import blocks
+from cuda_pitfalls.simulator.machine import blocks, holding
 from cuda_pitfalls.simulator.machine.groups import resume
 from cuda_pitfalls.simulator.machine.interpreter import take_turn
 from cuda_pitfalls.simulator.machine.memory import locate
@@ -85,6 +86,8 @@ def _end_sweep(m: Machine) -> None:
         m.status = codes.FINISHED
     elif m.resident_count == 0:
         _admit(m, _FIRST_BLOCKS)
+    elif m.held_warp.address and (m.quiet_sweeps > _QUIET_SWEEPS_TO_ADMIT or m.work > m.hold_until):
+        holding.let_go(m)
     elif has_room and (
         m.quiet_sweeps >= _QUIET_SWEEPS_TO_ADMIT
         or (m.suspected and unrewarded > _SUSPECT_WORK_TO_ADMIT)
@@ -153,3 +156,5 @@ def advance(m: Machine) -> None:
             _visit(m)
         else:
             _end_sweep(m)
+    if m.film.address and m.status >= codes.FINISHED:
+        filming.on_end(m)

@@ -10,6 +10,7 @@ from cuda_pitfalls.simulator.state.codes import (
     MAX_OPERANDS,
     WARP_SIZE,
 )
+from cuda_pitfalls.simulator.state.film import Film, Shot
 
 PerLane = Annotated[I64, WARP_SIZE]
 _MATRIX_ELEMENTS, _FRAGMENT_BYTES = 512, 8 * 4 * WARP_SIZE  # at most
@@ -258,6 +259,8 @@ class Warp(Struct):
     at_barrier: int
     at_collective: int
     at_counted: int
+    held: int  # lanes that wait until no other can move
+    pose: Shot  # 0 unless it is filmed
     is_counted: int  # whether the barrier there has taken its arrival
     floor: int  # accesses stamped below this came before its last full sync
     unset_slots: int
@@ -356,6 +359,7 @@ class Report(Struct):
     other_thread: int
     where: int  # an address
     detail: int
+    time: int  # the machine's work by then
 
 
 class Origin(Struct):
@@ -417,6 +421,7 @@ class Cost(Struct):
 class Event(Struct):
     kind: int
     request: int  # the same for the lanes of one access
+    time: int  # the machine's work by then
     launch: int
     pc: int
     thread: int
@@ -508,6 +513,11 @@ class Machine(Struct):
     prints_left: int
     prints_dropped: int
     time: int
+    hold_time: int  # this and the next three are a `Hold`'s; 0 if there is none, or no more
+    hold_thread: int
+    hold_lanes: int
+    hold_until: int
+    held_warp: Warp
     # The checks. A stamp is [moment][thread][pc], and `moment` is kept shifted into place.
     moment: int
     tick: int
@@ -537,6 +547,7 @@ class Machine(Struct):
     origin_count: int
     origin_at: U8  # per pc
     trace: Trace
+    film: Film  # 0 unless the launch is filmed
     births: Births  # 0 unless NaNs are being followed
     costs: Cost  # a table by hash; 0 unless they are being counted
     cost_places: I64  # those that are in use

@@ -39,7 +39,6 @@ class Emitter:
         self.routine, self.frame = Routine(), Frame(symbols)
         self.scope: Scope = ()
         self.place: Place | None = None
-        self.register_names: dict[Register, str] = {}
         self.carry = self.new(32)
         self.stack_array = ""
         self.kernel_parameters = {
@@ -105,7 +104,7 @@ class Emitter:
                 if not (bits := self._declared_bits.get(key, in_range)):
                     continue
                 self._registers[key] = self.new(bits)
-                self.register_names[self._registers[key]] = name
+                self.routine.register_names[self._registers[key]] = name
             return self._registers[key]
         return None
 

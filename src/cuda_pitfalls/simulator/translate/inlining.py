@@ -50,6 +50,8 @@ def lower_reachable(kernel: str, symbols: Symbols) -> dict[str, Routine]:
         pending -= {"", *routines}
     for routine in routines.values():
         routine.ops = [new for op in routine.ops for new in _direct(op, routine, routines, symbols)]
+        for serial, op in enumerate(routine.ops, 1):
+            op.serial = serial
     return routines
 
 
@@ -120,6 +122,7 @@ def flatten(
         check_nesting(depth, "calls")
         routine = routines[function]
         place, callers = (call.place, call.living) if call else (None, ())
+        trail = (*call.trail, call.serial) if call else (function,)
         base, numbering.count = numbering.count, numbering.count + routine.numbering.count + 4
         done, frame_end = numbering.label(), frame + routine.frame_bytes
         flat.frame_bytes = max(flat.frame_bytes, frame_end)
@@ -149,7 +152,7 @@ def flatten(
             op = copy.copy(original)
             op.outs, op.ins = tuple(map(rename, op.outs)), tuple(map(rename, op.ins))
             op.targets, op.place = tuple(each + base for each in op.targets), op.place or place
-            op.living = with_callers(op.living) if op.living else callers
+            op.living, op.trail = with_callers(op.living) if op.living else callers, trail
             if op.kind == CALL and op.name not in kept:
                 splice(op.name, op, frame_end, depth + 1)
             elif op.kind == RETURN and call:

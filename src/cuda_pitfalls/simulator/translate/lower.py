@@ -97,6 +97,7 @@ class _Lowering:
         self._return()
         scopes.mark(e, label_positions)
         routine = e.routine
+        routine.labelled = {name: routine.ops[at] for name, at in label_positions.items()}
         routine.frame_bytes = round_up(e.frame.size, codes.FRAME_UNIT)
         if routine.frame_bytes:
             frame = Fixed(FRAME, 64, address_of(codes.LOCAL, WHOLE))

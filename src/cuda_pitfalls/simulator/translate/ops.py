@@ -30,6 +30,7 @@ class Fixed(NamedTuple):
 
 Register: TypeAlias = int  # a number times four, plus its place in _WIDTHS
 Operand: TypeAlias = Register | Fixed
+Trail: TypeAlias = tuple[str | int, ...]  # a function, and the serial of each call from there on
 Living: TypeAlias = tuple[tuple[int, int], ...]  # the local regions in scope, each with its frame
 
 
@@ -51,6 +52,8 @@ class Op:
     table: int = 0  # the address of its Permutation or Product
     forms: int = 0  # of a library call's result and operands
     living: Living = ()
+    serial: int = 0  # its place in its function as that was written, from 1 on
+    trail: Trail = ()  # to this copy of its function
     is_continuation: bool = False  # a later element of a vector access
     loop: Place | None = None  # the loop to blame if this op is still running when time is up
 
@@ -99,6 +102,8 @@ class Routine:
     numbering: Numbering = field(default_factory=Numbering)
     inputs: list[Register] = field(default_factory=list)
     frame_bytes: int = 0
+    register_names: dict[Register, str] = field(default_factory=dict)  # in the PTX
+    labelled: dict[str, Op] = field(default_factory=dict)  # the op after each label of the PTX
 
 
 def check_nesting(depth: int, what: str) -> None:

@@ -5,6 +5,7 @@ computed from steady operands can be computed again wherever the register is rea
 """
 
 from collections import defaultdict
+from dataclasses import replace
 
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import flow
@@ -129,7 +130,7 @@ class _Rewriter:
                     negated, which = self._numbering.register(bits_of(term)), 0 if side else 2
                     negations = [Op(codes.COMPUTE, (negated,), (ins[which],), f"neg.{t}", op.place)]
                     ins[which] = negated
-                return [*negations, Op(codes.COMPUTE, op.outs, tuple(ins), f"fma.rn.{t}", op.place)]
+                return [*negations, replace(op, ins=tuple(ins), name=f"fma.rn.{t}")]
         return [op]
 
 

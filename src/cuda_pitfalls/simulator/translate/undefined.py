@@ -37,7 +37,7 @@ def _name_of(e: Emitter, register: Register, names: dict[str, str]) -> str:
     """The debug information may name only a copy of it."""
     copies = [register]
     for each in copies:
-        if name := names.get(e.register_names.get(each, "")):
+        if name := names.get(e.routine.register_names.get(each, "")):
             return name
         for op in e.routine.ops:
             if op.is_move and each in (*op.ins, *op.outs):

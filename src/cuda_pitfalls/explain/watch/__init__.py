@@ -1,0 +1,1 @@
+"""A launch, step by step: what the stepper shows. The simulator is run again to film it."""
