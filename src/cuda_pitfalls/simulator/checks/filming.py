@@ -173,7 +173,7 @@ def _follow(m: Machine, pc: int, lane: int) -> None:
     film.has_open_beat = film.beat_count < film.beat_limit
     if film.has_open_beat:
         beat = film.beats[film.beat_count]
-        beat.pc, beat.shot = pc, film.count if film.is_kept else -1
+        beat.pc, beat.shot = pc, film.count
         film.beat_count += 1
         _note_operands(m, lane, False)
 

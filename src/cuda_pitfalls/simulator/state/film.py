@@ -56,7 +56,7 @@ class Beat(Struct):
     """A row that the followed thread ran."""
 
     pc: int
-    shot: int  # -1 in a gap
+    shot: int  # its own, or the gap that stands for it
     unset: int  # a bit per operand
     operands: Annotated[I64, MAX_OPERANDS]
 
