@@ -1,5 +1,6 @@
 """CuPy scripts as programs. Each `.out` in cupy_scripts/ is what CuPy 14.2 printed on an H200."""
 
+import os
 import sys
 import textwrap
 from pathlib import Path
@@ -87,6 +88,68 @@ def test_what_only_looks_like_a_trap_is_none(script):
     assert (run.findings, run.output) == ([], "0.0\n0.0\n")
     assert ["not contiguous" in note for note in run.notes] == [True]
     assert {"launch", "copy", "set"} <= {each.what for each in run.history}
+
+
+def test_idioms_of_public_scripts(script, on):
+    run = script(
+        """
+        import pickle
+        from cupyx.profiler import benchmark, time_range
+        start = side.record()
+        (end := side.record()).synchronize()
+        print(cp.cuda.get_elapsed_time(start, end) >= 0, cp.cuda.runtime.runtimeGetVersion() > 0)
+        launch = cp.memoize(for_each_device=True)(lambda: lambda: add((1,), (8,), (x, one)))
+        with time_range("adding"):
+            print(benchmark(launch(), n_repeat=3, n_warmup=2).gpu_times.shape, launch() is launch())
+        cp.random.shuffle(x)
+        print(pickle.loads(pickle.dumps(x))[0], cp.linalg.solve(cp.eye(2), cp.ones(2)))
+        far = cp.array([-1, 2.5, np.inf], "f")
+        print(far.astype(cp.uint32).tolist(), far.astype(cp.int32).tolist())
+        """,
+        on=on,
+    )
+    assert run.findings == []
+    assert run.output.splitlines() == [
+        "True True",
+        "(1, 3) True",
+        "5.0 [1. 1.]",
+        f"[0, 2, {2**32 - 1}] [-1, 2, {2**31 - 1}]",
+    ]
+
+
+def test_a_cooperative_grid_that_is_too_large_is_cut_as_cupy_does(script, on):
+    run = script(
+        """
+        import warnings
+        warnings.simplefilter("ignore")
+        code = 'extern "C" __global__ void k(int* n) { if (!threadIdx.x) atomicAdd(n, 1); }'
+        k, n = cp.RawKernel(code, "k", enable_cooperative_groups=True), cp.zeros(1, "i")
+        k((10**5,), (1024,), (n,))
+        each = cp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(k.kernel.ptr, 1024, 0)
+        print(n[0] == each * cp.cuda.Device().attributes["MultiProcessorCount"])
+        """,
+        on=on,
+    )
+    assert (run.output, run.findings) == ("True\n", [])
+    assert "asks for 100,000 blocks" in run.notes[0]
+
+
+def test_an_interrupt_keeps_what_was_found(script):
+    run = script(
+        """
+        import os, signal, sys, time
+        add((1,), (9,), (x, one))
+        print(x[0], flush=True)
+        os.kill(int(sys.argv[1]), signal.SIGINT)
+        time.sleep(60)
+        """,
+        os.getpid(),
+    )
+    assert (run.was_interrupted, run.output, found(run)) == (
+        True,
+        "1.0\n",
+        [("out-of-bounds", KERNEL)],
+    )
 
 
 def test_a_kernels_lines_are_those_of_the_file_that_holds_it(script, tmp_path):

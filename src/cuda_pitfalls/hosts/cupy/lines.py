@@ -62,7 +62,7 @@ class Texts:
 
     def _name_for(self, path: str) -> str:
         if not is_file(Path(path)):
-            name = "another cell"
+            name = "another cell" if linecache.getlines(path) else path
         elif Path(path).is_relative_to(self.folder):
             name = os.path.relpath(path, self.folder)
         else:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from cuda_pitfalls.compiler import nvrtc
 from cuda_pitfalls.compiler.module import Entry
 from cuda_pitfalls.device import properties, targeting
 from cuda_pitfalls.device.allocations import Allocation, Sort
@@ -37,7 +38,14 @@ from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.plan import Launch
 from cuda_pitfalls.work.touches import READ, WRITE
 
-_OF_THE_DRIVER = ("kernel", "kernel_facts", "launch", "set_attribute", "variable")
+_OF_THE_DRIVER = (
+    "kernel",
+    "kernel_facts",
+    "launch",
+    "resident_blocks",
+    "set_attribute",
+    "variable",
+)
 _MOST_DROPPED, _MOST_DROPPED_BYTES = 64, 64 * 2**20
 _RANDOM = "cupy.random is NumPy's here, so a GPU would draw other numbers."
 
@@ -174,6 +182,20 @@ class Runtime:
     def kernel_facts(self, kernel: int) -> dict[str, int]:
         return self.device.kernels.facts(self._kernels[kernel - 1])
 
+    def resident_blocks(self, kernel: int, threads: int, shared_bytes: int) -> int:
+        """On one multiprocessor."""
+        count = self.device.kernels.resident_blocks(
+            self._kernels[kernel - 1], threads, shared_bytes
+        )
+        return count // self.context.card.multiprocessors
+
+    def note_cut_grid(self, kernel: int, asked: int, most: int) -> None:
+        self.context.findings.add(
+            f"The cooperative launch of `{self._kernels[kernel - 1].name}` at"
+            f" {line_text(self._call.place)} asks for {asked:,} blocks, and the card holds"
+            f" {most:,}. CuPy launches only those, with no more than a warning."
+        )
+
     def set_attribute(self, kernel: int, name: str, value: int) -> None:
         self.device.kernels.set_attribute(self._kernels[kernel - 1], name, value)
 
@@ -268,6 +290,11 @@ class Runtime:
 
     def device_attributes(self) -> dict[str, int]:
         return properties.attributes(self.context.card)
+
+    def version(self) -> int:
+        """Of CUDA, as its compiler here has it."""
+        major, minor = map(int, str(nvrtc.version()).split(".")[:2])
+        return 1000 * major + 10 * minor
 
     def draw_seed(self) -> int:
         self.context.findings.add(_RANDOM)

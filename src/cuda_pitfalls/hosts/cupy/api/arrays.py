@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
+from types import GenericAlias
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -133,7 +134,7 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):  # noqa: N801
             raise ValueError("non-scalar numpy.ndarray cannot be used for fill")
         content = _read(self, "move") if basic is None else np.empty(target.shape, self.dtype)
         with np.errstate(all="ignore"):
-            content[self._as_advanced(key) if basic is None else ...] = value
+            content[self._as_advanced(key) if basic is None else ...] = _cast(value, self.dtype)
         _write(target, content)
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
@@ -161,6 +162,11 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):  # noqa: N801
 
     def __iter__(self) -> Iterator["ndarray"]:
         return map(self.__getitem__, range(len(self)))
+
+    __class_getitem__: Any = classmethod(GenericAlias)
+
+    def __reduce__(self) -> Any:
+        return _unpickled, (np.asarray(self.get(order="A")),)
 
     def __copy__(self) -> "ndarray":
         return self.copy()
@@ -219,6 +225,16 @@ def _as_basic(key: Any) -> tuple[Any, ...] | None:
     return parts if any(each is ... for each in parts) else (*parts, ...)
 
 
+def _cast(value: Any, to: np.dtype[Any]) -> Any:
+    """A GPU turns a float that is out of range into the nearest integer, and NumPy does not."""
+    is_float = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    if not (is_float and to.kind in "iu" and to.itemsize >= 4):
+        return value
+    wide, limits = value.astype(np.float64), np.iinfo(to)
+    whole = np.where(wide <= limits.min, to.type(limits.min), wide.astype(to))
+    return np.where(wide >= limits.max, to.type(limits.max), whole)
+
+
 def _is_view(layout: Any, of: Array) -> bool:
     return isinstance(layout, np.ndarray) and (not layout.size or np.may_share_memory(layout, of))
 
@@ -239,6 +255,10 @@ def _read(array: ndarray, use: Use | Literal["get", "show"]) -> Array:
 def _write(array: ndarray, content: Array) -> None:
     content = np.ascontiguousarray(content, array.dtype)
     ask("write", *array._box(), content.ctypes.data, handle_of())
+
+
+def _unpickled(content: Array) -> Any:
+    return FUNCTIONS["array"](content)
 
 
 def _on_host(value: Any) -> Any:

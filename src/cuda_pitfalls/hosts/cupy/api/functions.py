@@ -13,22 +13,25 @@ from cuda_pitfalls.hosts.cupy.api.link import Partial, ask, link
 from cuda_pitfalls.hosts.cupy.api.streams import Stream, get_current_stream
 
 _VIEWING = """array_split atleast_1d atleast_2d atleast_3d broadcast_to diagonal expand_dims flip
-    fliplr flipud hsplit imag moveaxis ravel real reshape split squeeze swapaxes transpose vsplit"""
+    fliplr flipud hsplit imag moveaxis ravel real reshape rot90 split squeeze swapaxes transpose
+    vsplit"""
 _MOVING = """append column_stack concatenate diag dstack hstack pad repeat roll stack tile tril triu
     vstack"""
 _COMPUTING = """all amax amin angle any arange argmax argmin argsort around average clip convolve
     correlate count_nonzero cumprod cumsum diff dot einsum eye identity indices inner interp isin
     kron linalg.norm linspace logspace max mean median meshgrid min nan_to_num nanmax nanmean nanmin
     nansum outer percentile prod ptp round searchsorted sort std sum tensordot trace tri var vdot
-    array_equal"""
+    argpartition array_equal corrcoef cov cross digitize gradient linalg.cholesky linalg.det
+    linalg.inv linalg.matrix_power linalg.solve nanargmax nanargmin nanstd packbits partition
+    quantile take_along_axis tril_indices triu_indices unpackbits unravel_index"""
 _WAITING = "argwhere bincount flatnonzero histogram nonzero unique"  # for the size of the result
 _SHOWING = "__bool__ __complex__ __float__ __format__ __int__ __repr__ __str__ item tobytes tolist"
 _OF_LAYOUTS = "may_share_memory ndim result_type shape shares_memory size"
 _METHODS = """all any argmax argmin argsort clip conj conjugate cumprod cumsum diagonal dot max mean
-    min nonzero prod ravel repeat round squeeze std sum swapaxes take trace var"""
+    min nonzero prod ptp ravel repeat round squeeze std sum swapaxes take trace var"""
 _ASSERTIONS = "allclose array_almost_equal array_equal array_less"
-_DRAWS = """binomial choice exponential integers normal permutation poisson rand randint randn
-    random random_sample standard_normal uniform"""
+_DRAWS = """beta binomial choice exponential gamma integers lognormal normal permutation poisson
+    rand randint randn random random_sample standard_normal uniform"""
 
 
 def _offered(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -119,6 +122,11 @@ def asnumpy(
 
 
 @_offered
+def frombuffer(*args: Any, **options: Any) -> Any:
+    return array(np.frombuffer(*args, **options))
+
+
+@_offered
 def copyto(dst: ndarray, src: Any, casting: Any = "same_kind") -> None:
     if isinstance(src, ndarray) and not np.can_cast(src.dtype, dst.dtype, casting):
         raise TypeError(f"Cannot cast {src.dtype} to {dst.dtype} in {casting} casting mode")
@@ -203,7 +211,11 @@ class Random(Partial):
 
     def seed(self, seed: int | None = None) -> None:
         fallback = ask("draw_seed")
-        self._state = np.random.RandomState((fallback if seed is None else int(seed)) % 2**32)
+        given = fallback if seed is None else int(np.sum(seed))
+        self._state = np.random.RandomState(given % 2**32)
+
+    def shuffle(self, a: ndarray) -> None:
+        a[...] = a[self._state.permutation(len(a))]
 
     def _draw(self, name: str, *args: Any, dtype: Any = None, **options: Any) -> Any:
         if name in ("random", "random_sample", "standard_normal") and args[1:]:
@@ -248,7 +260,7 @@ def _complete() -> None:
     )
     for name in _DRAWS.split():
         setattr(Random, name, functools.partialmethod(Random._draw, name))
-    for name in (*_DRAWS.split(), "seed"):
+    for name in (*_DRAWS.split(), "seed", "shuffle"):
         FUNCTIONS[f"random.{name}"] = partial(_at_random, name)
     FUNCTIONS["random.default_rng"] = FUNCTIONS["random.RandomState"] = Random
     FUNCTIONS["lib.stride_tricks.as_strided"] = as_strided

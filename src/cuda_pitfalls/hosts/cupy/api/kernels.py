@@ -1,7 +1,9 @@
 """`RawModule` and `RawKernel`, which check nothing. The runtime does."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -103,6 +105,8 @@ class RawKernel(Partial):
     ) -> None:
         shapes = _sizes(grid, "grid"), _sizes(block, "block")
         is_cooperative = bool(self._module.enable_cooperative_groups)
+        if is_cooperative:
+            self._fit_to_card(*shapes, int(shared_mem))
         passed = [_passed(each) for each in args]
         ask(
             "launch",
@@ -116,6 +120,10 @@ class RawKernel(Partial):
 
     def compile(self, log_stream: object = None) -> None:
         self._handle()
+
+    @property
+    def kernel(self) -> SimpleNamespace:
+        return SimpleNamespace(ptr=self._handle())
 
     @property
     def attributes(self) -> dict[str, int]:
@@ -134,6 +142,16 @@ class RawKernel(Partial):
             self._module.enable_cooperative_groups = value
         else:
             super().__setattr__(name, value)
+
+    def _fit_to_card(self, grid: list[int], block: list[int], shared_mem: int) -> None:
+        """CuPy cuts a cooperative grid that is too large, so some blocks never run."""
+        each = ask("resident_blocks", self._handle(), math.prod(block), shared_mem)
+        most = each * ask("device_properties")["multiProcessorCount"]
+        if math.prod(grid) > most:
+            if grid[1:] != [1, 1]:
+                raise ValueError(f"The grid {tuple(grid)} has more blocks than the limit, {most}.")
+            ask("note_cut_grid", self._handle(), grid[0], most)
+            grid[0] = most
 
     def _handle(self) -> int:
         if self._given:

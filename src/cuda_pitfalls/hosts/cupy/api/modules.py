@@ -4,13 +4,13 @@ import contextlib
 import functools
 import importlib.machinery
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from cuda_pitfalls.hosts.cupy.api import functions, link, memory, streams
+from cuda_pitfalls.hosts.cupy.api import functions, link, memory, profiling, streams
 from cuda_pitfalls.hosts.cupy.api.arrays import FUNCTIONS, ndarray
 from cuda_pitfalls.hosts.cupy.api.kernels import RawKernel, RawModule
 from cuda_pitfalls.hosts.cupy.api.link import ask
@@ -41,6 +41,17 @@ def _array_module(*args: Any) -> ModuleType:
     return modules()["cupy"] if any(isinstance(each, ndarray) for each in args) else np
 
 
+def _memoized(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For one run."""
+
+    @functools.wraps(function)
+    def remembering(*args: Any, **options: Any) -> Any:
+        kept = link.link().kept
+        return kept.setdefault(function, functools.cache(function))(*args, **options)
+
+    return remembering
+
+
 def _contents() -> dict[str, Any]:
     partial = functools.partial
     return {
@@ -49,6 +60,7 @@ def _contents() -> dict[str, Any]:
             "cupy",
             *(ndarray, RawKernel, RawModule),
             __version__="14.0.0+simulated",
+            memoize=lambda for_each_device=False: _memoized,
             get_array_module=_array_module,
             get_default_memory_pool=memory.MemoryPool,
             get_default_pinned_memory_pool=memory.PinnedMemoryPool,
@@ -67,14 +79,37 @@ def _contents() -> dict[str, Any]:
         ),
         **_named("cupy.cuda.compiler", link.CompileException),
         **_named("cupy.cuda.device", streams.Device),
-        **_named("cupy.cuda.driver", link.CUDADriverError),
-        **_named("cupy.cuda.memory", link.OutOfMemoryError, memory.MemoryPointer, memory.alloc),
+        **_named(
+            "cupy.cuda.driver",
+            link.CUDADriverError,
+            occupancyMaxActiveBlocksPerMultiprocessor=partial(ask, "resident_blocks"),
+        ),
+        **_named(
+            "cupy.cuda.nvtx", **dict.fromkeys(("Mark", "RangePop", "RangePush"), profiling.mark)
+        ),
+        **_named("cupy.cuda.profiler", start=profiling.mark, stop=profiling.mark),
+        **_named(
+            "cupyx.profiler",
+            profiling.benchmark,
+            profile=profiling.marked_range,
+            time_range=profiling.marked_range,
+        ),
+        **_named("cupy.typing", NDArray=ndarray, ArrayLike=Any, DTypeLike=Any),
+        **_named(
+            "cupy.cuda.memory",
+            link.OutOfMemoryError,
+            memory.MemoryPointer,
+            memory.UnownedMemory,
+            memory.alloc,
+        ),
         **_named("cupy.cuda.stream", streams.Event, streams.Stream, streams.get_current_stream),
         **_named(
             "cupy.cuda.runtime",
             link.CUDARuntimeError,
             **{f"memcpy{name}": number for number, name in enumerate(_DIRECTIONS)},
             deviceSynchronize=partial(ask, "synchronize"),
+            driverGetVersion=partial(ask, "version"),
+            runtimeGetVersion=partial(ask, "version"),
             free=partial(ask, "free"),
             getDevice=lambda: 0,
             getDeviceCount=lambda: 1,

@@ -54,7 +54,7 @@ class Stream(Partial):
         ask("synchronize_stream", self.ptr)
 
     def record(self, event: "Event | None" = None) -> "Event":
-        event = event or Event(disable_timing=True)
+        event = event or Event()
         event.record(self)
         return event
 
