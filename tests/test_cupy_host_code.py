@@ -13,6 +13,7 @@ from cuda_pitfalls import CannotSimulateError, UsageError, explore, lesson
 from cuda_pitfalls.cli.main import main
 from cuda_pitfalls.course import step_budget
 from cuda_pitfalls.explain import causes, story
+from cuda_pitfalls.hosts.cupy import lab_runtime
 from cuda_pitfalls.lab import explaining
 from cuda_pitfalls.views import report
 
@@ -352,11 +353,13 @@ def test_an_error_quotes_its_line_and_names_a_file_that_is_not_the_cell():
         ("return cp.asarray(x)[1:4]", UsageError, "3 elements"),
         ("try: cp.fft\nexcept Exception: return cp.asarray(x)", CannotSimulateError, "no cupy.fft"),
         ("cp.RawKernel(add.code, 'sub').compile()", UsageError, "no kernel named `sub`"),
+        ("y = cp.zeros(2**16)\nwhile True: y += 1", CannotSimulateError, "By line 6 of the host"),
         ("y = cp.asarray(x)\nwhile y.size: bump(y)", UsageError, "each round of `while y.size"),
     ],
 )
 def test_bad_host_code_gets_one_clear_error(explored, monkeypatch, body, error, words):
     monkeypatch.setattr(step_budget, "STEPS", 20_000)
+    monkeypatch.setattr(lab_runtime, "MOST_PASSING_BYTES", 2**20)
     with pytest.raises(error, match=words):
         explored(body).run()
 

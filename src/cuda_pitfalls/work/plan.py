@@ -227,7 +227,7 @@ class Plan:
         self.array_bytes = 0  # of those that are not freed
         self.host_addresses: dict[Memory, int] = {}
         self.most_kept_bytes = _MOST_KEPT
-        self._kept_writes, self._kept_bytes = deque[tuple[int, int]](), 0
+        self._kept_writes, self.kept_bytes = deque[tuple[int, int]](), 0
         self._launches_before: dict[Buffer | Free, int] = {}
         self._free = range(0)  # what is left of the page that small arrays share
         self._spare_offsets: dict[int, list[int]] = defaultdict(list)  # by size
@@ -239,14 +239,14 @@ class Plan:
             self.host_addresses[step.memory] = step.address
         if isinstance(step, Write) and not isinstance(step.content, int):
             self._kept_writes.append((len(self.steps), step.content.nbytes))
-            self._kept_bytes += step.content.nbytes
+            self.kept_bytes += step.content.nbytes
         self.steps.append(step)
 
     def forget_contents(self, taken: int) -> None:
         """Of the first so many steps, if they have become too much to keep for a second run."""
-        while self._kept_bytes > self.most_kept_bytes and self._kept_writes[0][0] < taken:
+        while self.kept_bytes > self.most_kept_bytes and self._kept_writes[0][0] < taken:
             number, size = self._kept_writes.popleft()
-            self.steps[number], self._kept_bytes = None, self._kept_bytes - size
+            self.steps[number], self.kept_bytes = None, self.kept_bytes - size
 
     def add_buffer(self, buffer: Buffer) -> None:
         """As `cudaMalloc` does in a fresh process: small arrays share a page, large ones do not."""

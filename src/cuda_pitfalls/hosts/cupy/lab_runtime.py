@@ -6,14 +6,17 @@ from typing import Any
 import numpy as np
 
 from cuda_pitfalls.device import engines
+from cuda_pitfalls.hosts.cupy.api.link import Request
 from cuda_pitfalls.hosts.cupy.host_side import PythonMemory
 from cuda_pitfalls.hosts.cupy.lines import Texts
 from cuda_pitfalls.hosts.cupy.runtime import Runtime
 from cuda_pitfalls.simulator.device_memory import MAX_ARRAY_BYTES
 from cuda_pitfalls.support.errors import CannotSimulateError, NoGpuError
+from cuda_pitfalls.work.calls import line_text
 from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.plan import UNSET_BYTE, Array, Box, Buffer, Copy, Write, raw_bytes
 
+MOST_PASSING_BYTES = 256 * 2**20  # of arrays that are gone, and of values that were overwritten
 _MOST_GPU_READS = 200  # each runs the plan so far again
 
 
@@ -29,21 +32,34 @@ class LabRuntime(Runtime):
         super().__init__(options, host, texts)
         self._known, self._is_wary = known, is_wary
         self.arrays: set[Buffer] = set()
-        self._steps_seen = self._gpu_reads = 0
+        self._steps_seen = self._gpu_reads = self._allocated_bytes = 0
         self._has_read_results = False
         self._why_not_gpu = ""
         self.elements.reader = self._read
         # The host code has a budget, and the views run its plan again.
         context = self.context
         context.most_pending = context.most_staged_bytes = MAX_ARRAY_BYTES
-        context.plan.most_kept_bytes = MAX_ARRAY_BYTES
+        context.plan.most_kept_bytes = 2 * MAX_ARRAY_BYTES + MOST_PASSING_BYTES
+
+    def answer(self, request: Request) -> Any:
+        context, plan = self.context, self.context.plan
+        kept = self._allocated_bytes + plan.kept_bytes + context.staged_bytes
+        if kept - 2 * plan.array_bytes > MOST_PASSING_BYTES:
+            where = line_text(self.texts.call_at(request.site).place)
+            raise CannotSimulateError(
+                f"By {where}, more than {MOST_PASSING_BYTES >> 20} MiB had passed through temporary"
+                " arrays and copies, all of which a lab must keep. Does each loop end? For large"
+                " work, run a script with `Program`."
+            )
+        return super().answer(request)
 
     def allocate(self, dtype: np.dtype[Any] | None, size: int) -> int:
-        if size > MAX_ARRAY_BYTES:
+        if (total := self.context.plan.array_bytes + size) > MAX_ARRAY_BYTES:
             raise CannotSimulateError(
-                f"The host code asks for an array of {size:,} bytes, and the simulator's limit is"
-                f" {MAX_ARRAY_BYTES:,}."
+                f"The host code's arrays are too large to check: {total:,} bytes, and the"
+                f" simulator's limit is {MAX_ARRAY_BYTES:,}."
             )
+        self._allocated_bytes += size
         content = np.zeros(size, np.uint8).view(dtype if size and dtype is not None else np.uint8)
         if address := self.device.memory.allocate(size, content=content):
             self.arrays.add(buffer := self.context.plan.buffers[-1])
