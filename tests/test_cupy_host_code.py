@@ -364,6 +364,11 @@ def test_bad_host_code_gets_one_clear_error(explored, monkeypatch, body, error, 
         explored(body).run()
 
 
+def test_a_launch_that_has_no_cp_is_told_how_to_get_it(explored):
+    with pytest.raises(UsageError, match="write `import cupy as cp` inside"):
+        explored(in_a_cell("def launch(add, x): return cp.asarray(x)"))
+
+
 def test_a_forgotten_knob_is_named_as_one(explored):
     with pytest.raises(UsageError, match="`size`, which is no knob, input or kernel"):
         explored(lambda add, x, size: None)

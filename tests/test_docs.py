@@ -15,6 +15,13 @@ def test_the_examples_of_the_python_interface_run(tmp_path, monkeypatch):
     assert names["mine"].run().wrong_count == 0
 
 
+def test_the_example_of_cupy_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text = (files.ROOT / "docs" / "cupy.md").read_text(encoding="utf-8")
+    exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], names := {})
+    assert names["mine"].run().wrong_count == 1
+
+
 def test_the_example_of_a_whole_program_runs():
     text = (files.ROOT / "docs" / "programs.md").read_text(encoding="utf-8")
     exec(re.findall(r"```python\n(.*?)```", text, re.DOTALL)[0], names := {})

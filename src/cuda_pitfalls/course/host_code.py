@@ -34,6 +34,7 @@ Code: TypeAlias = str | Callable[..., Any]
 Parameters: TypeAlias = Mapping[str, inspect.Parameter]
 
 _NOT_THE_LEARNERS = (errors.NoGpuError, errors.SetupError, errors.CannotSimulateError)
+_HOW_TO_IMPORT = "For CuPy, write `import cupy as cp` inside `launch`, and use no `cuda` there."
 _LONGEST_QUOTED, _PRINTED_BEFORE_ERROR = 100, 1000
 
 
@@ -148,7 +149,9 @@ class HostCode:
             if not own:
                 raise
             where, quoted, line = self._spot(own[-1][0].f_code.co_filename, own[-1][1])
-            notes = getattr(error, "__notes__", ())
+            notes = tuple(getattr(error, "__notes__", ()))
+            if isinstance(error, NameError | ImportError) and error.name in ("cp", "cupy"):
+                notes += (_HOW_TO_IMPORT,)
             message = f"The host code stopped at {where}, in {quoted}. {errors.in_words(error)}"
             if printed := self._printed.text[-_PRINTED_BEFORE_ERROR:].rstrip():
                 notes = *notes, f"Until then it had printed:\n{printed}"

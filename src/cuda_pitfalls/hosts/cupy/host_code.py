@@ -12,6 +12,7 @@ import numpy as np
 
 from cuda_pitfalls.compiler.module import Entry
 from cuda_pitfalls.device import engines
+from cuda_pitfalls.device.failures import INVALID_VALUE
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.hosts import placing
 from cuda_pitfalls.hosts.cupy import rebinding
@@ -71,7 +72,8 @@ class CupyHost:
         if isinstance(error, link.CUDARuntimeError | link.CUDADriverError):
             context = self._runtime.context
             if context.lasting_error or context.findings.finish():
-                self._uncaught = context.lasting_error or self._runtime.device.last_errors.get(0)
+                last = self._runtime.device.last_errors.get(0, INVALID_VALUE)
+                self._uncaught = context.lasting_error or last
         return self._uncaught is not None
 
     def output(self, value: Any, size: int) -> Output | None:

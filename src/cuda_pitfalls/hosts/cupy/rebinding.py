@@ -63,11 +63,12 @@ def _own_modules() -> dict[str, dict[str, Any]]:
 
 def _offered(module: ModuleType) -> dict[str, Any]:
     """The module itself, as "", and what is its own."""
+    named = vars(module).items()
+    makers = ((name, value, str(getattr(value, "__module__", ""))) for name, value in named)
     return {"": module} | {
         name: value
-        for name, value in vars(module).items()
-        if callable(value)
-        and not getattr(value, "__module__", "").startswith(("numpy", "builtins"))
+        for name, value, maker in makers
+        if callable(value) and not maker.startswith(("numpy", "builtins", "typing"))
     }
 
 

@@ -83,7 +83,9 @@ of_process: Link | None = None  # in a script's own
 
 def link() -> Link:
     if not (found := current.link or of_process):
-        raise RuntimeError("This simulated CuPy works only within the run that it was made for.")
+        raise RuntimeError(
+            "The simulated CuPy works only in a run of host code that has no `cuda`."
+        )
     return found
 
 

@@ -31,6 +31,7 @@ class Pages:
         self._libc.mprotect.argtypes = ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
         self._action, self._before = _Action(_Handler(self._on_fault), flags=_SIGINFO), _Action()
         self._watched: list[range] = []
+        self._was_interrupted = False
         self._readable: set[int] = set()
         self._touches: dict[int, tuple[Site | None, bool]] = {}  # by address; whether a write
 
@@ -50,9 +51,18 @@ class Pages:
         if self._watched:
             self._libc.sigaction(signal.SIGSEGV, ctypes.byref(self._before), None)
         touches, self._touches, self._watched, self._readable = self._touches, {}, [], set()
+        if self._was_interrupted:
+            self._was_interrupted = False
+            raise KeyboardInterrupt
         return touches
 
     def _on_fault(self, _number: int, information: int, _context: int) -> None:
+        try:
+            self._open(information)
+        except KeyboardInterrupt:  # it cannot leave a signal's handler
+            self._was_interrupted = True
+
+    def _open(self, information: int) -> None:
         """The instruction is tried again after this. If it faults again, it writes."""
         address = ctypes.c_size_t.from_address(information + _ADDRESS_IN_SIGINFO).value
         if not any(address in each for each in self._watched):
