@@ -19,10 +19,10 @@ const PAGE = `<div class="stepper">
   <div class="told" data-is="told"><p aria-live="polite"><span data-is="sentence"></span>
     <button data-is="gap">Show them</button></p><p class="faint" data-is="next"></p></div>
   <div class="row" data-is="race"><button data-is="order"></button><span data-is="outcome" role="status"></span></div>
-  <div class="stage"><div class="source" data-is="source" tabindex="0" aria-label="Source"></div><div>
+  <div class="stage"><div class="source" data-is="source" tabindex="0" aria-label="Source"></div><div class="side"><div>
     <div class="warps" data-is="warps" tabindex="0" role="group" aria-label="Warps. The arrow keys choose a thread."></div>
-    ${legend({ runs: "running", ready: "ready", masked: "masked off", waits: "waiting", done: "finished" })}
-    <b data-is="thread"></b><p class="access" data-is="access"></p><div class="variables" data-is="variables"></div></div></div>
+    ${legend({ runs: "running", ready: "ready", masked: "masked off", waits: "waiting", done: "finished" })}</div>
+    <div><b data-is="thread"></b><p class="access" data-is="access"></p><div class="variables" data-is="variables"></div></div></div></div>
   <div class="grids" data-is="grids"></div>
   <p data-is="readout" role="status"></p>
   ${legend({ unset: "unset", given: "as it began", written: "written", right: "final, right", wrong: "final, wrong", read: "being read", write: "being written" })}
@@ -39,7 +39,7 @@ function set(element, property, value) {
 
 function shortened(text) {
   const number = Number(text);
-  if (text.length <= 5) return text;
+  if (text.length <= 5) return text.replace(/\.0$/, "");
   if (!Number.isFinite(number)) return "…";
   const forms = [3, 2, 1].map((digits) => String(Number(number.toPrecision(digits))));
   return forms.find((form) => form.length <= 5) ?? number.toExponential(0).replace("+", "");

@@ -70,7 +70,7 @@ def script(viewing: Viewing) -> dict[str, Any]:
         "valuesText": reel.texts,
         "verdicts": reel.verdicts(result).T.tolist() if result else [],
         "marks": viewing.marks,
-        "cell": viewing.chosen_cell,
+        "cell": next(iter(viewing.cells_in_question), None),
         "outcome": markup.prose(viewing.outcome()) if viewing.usual or viewing.is_race else "",
         "order": "other" if viewing.usual else "usual" if viewing.is_race else "",
     }
@@ -114,8 +114,8 @@ def _still(viewing: Viewing, step: int) -> str:
         lanes = (int(shot["lanes"]) >> lane & 1 for lane in range(WARP_SIZE))
         dots = "".join(f'<i class="{"runs" if runs else "masked"}"></i>' for runs in lanes)
         html += f'<div class="warp now">{dots}</div>'
-    wanted = [*reel.touched[step].tolist(), viewing.chosen_cell]
-    cells = [n for n in dict.fromkeys(wanted[::-1]) if n is not None and n >= 0][:_CELLS_IN_A_STILL]
+    touched = [n for n in dict.fromkeys(reel.touched[step].tolist()) if n >= 0]
+    cells = viewing.cells_in_question or touched[:_CELLS_IN_A_STILL]
     memory = reel.memory_at(step)
     held = (f"`{reel.name_of(n)}` is {memory[n]}" for n in sorted(cells))
     return html + markup.paragraph(", ".join(held), "faint")

@@ -83,11 +83,12 @@ class Viewing:
         return sorted({*held, *(step for step in self._steps if step is not None)})
 
     @property
-    def chosen_cell(self) -> int | None:
-        """Its number on show."""
-        if (focus := self._focus) is None:
-            return None
-        return self.reel.number_of(focus, self.thread // self.names.launch.thread_span)
+    def cells_in_question(self) -> list[int]:
+        """By their numbers on show, the chief one first."""
+        block = self.thread // self.names.launch.thread_span
+        addresses = filter(None, [self._focus, *(each.address for each in self._moments)])
+        numbers = dict.fromkeys(self.reel.number_of(each, block) for each in addresses)
+        return [each for each in numbers if each is not None]
 
     @property
     def is_race(self) -> bool:
