@@ -166,6 +166,7 @@ def test_a_kernel_that_needs_a_missing_library_does_not_stop_the_others():
             "cub/cub.cuh",
             "using R = cub::BlockReduce<int, 1>; __shared__ R::TempStorage s; *o = R(s).Sum(3);",
         ),
+        ("cmath", "*o = pow(1.0f, 2.0) + pow(2, (int)threadIdx.x + 1) + 0.5;"),
     ],
 )
 def test_device_code_gets_what_a_host_header_brings(header, body):

@@ -89,6 +89,10 @@ typedef unsigned long long CUdeviceptr, CUtexObject, CUsurfObject;
 #define M_SQRT2 1.4142135623730951
 #define M_SQRT1_2 0.7071067811865476
 
+// Of all functions, nvcc lets only this one take mixed types, which it makes doubles.
+template <class A, class B, class = decltype(*(A*)0 += 1, *(B*)0 += 1, 1.0 * A() * B())>
+__device__ double pow(A a, B b) { return pow((double)a, (double)b); }
+
 namespace std {
 using ::int8_t, ::int16_t, ::int32_t, ::int64_t, ::intptr_t, ::ptrdiff_t;
 using ::uint8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uintptr_t, ::size_t;
