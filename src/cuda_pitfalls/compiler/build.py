@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from cuda_pitfalls.compiler import nvcc, toolkit
@@ -56,11 +56,13 @@ class Build:
         return self.module.ptx.variables[self.module.respelled(symbol, unit)]
 
     def place(self, addresses: Sequence[int]) -> tuple[str, int] | None:
-        """The first in the learner's files. Take 1 from a return address, to be in its call."""
+        return next(self.places(addresses), None)
+
+    def places(self, addresses: Sequence[int]) -> Iterator[tuple[str, int]]:
+        """Those in the learner's files. Take 1 from a return address, to be in its call."""
         for frame in self._host_lines.frames(addresses):
             if frame.line and (file := self._layout.file(frame.path)) in self._texts:
-                return file, frame.line
-        return None
+                yield file, frame.line
 
     def text_at(self, file: str, line: int) -> str:
         return "".join(self._texts[file].split("\n")[line - 1 : line])

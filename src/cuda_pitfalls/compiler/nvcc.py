@@ -117,7 +117,7 @@ class _Workshop:
                 functools.partial(self._compile_stub, stub),
             ],
         )
-        self._tools.side_by_side([self._link_device_code, self._link_checked])
+        self._tools.side_by_side([self._link_device_code, lambda: self._link_checked(stub)])
         return Products(
             (self._folder / _PROGRAM).read_bytes(),
             list(map(self._device_code, self._cuda)),
@@ -191,7 +191,9 @@ class _Workshop:
     def _compile_stub(self, stub: str) -> None:
         def compile_it() -> bytes:
             (self._folder / "stub.c").write_text(stub, "utf-8")
-            said = self._gxx("-x", "c", "-O2", "-pthread", "-c", "stub.c", "-o", _STUB)
+            # AddressSanitizer follows frame pointers, to tell where an array came from.
+            options = "-O2", "-fno-omit-frame-pointer", "-pthread"
+            said = self._gxx("-x", "c", *options, "-c", "stub.c", "-o", _STUB)
             if not said.succeeded:
                 raise SetupError(f"g++ does not compile the stand-in for CUDA:\n{said.log}")
             return (self._folder / _STUB).read_bytes()
@@ -206,8 +208,9 @@ class _Workshop:
             link = "-dlink", "-cubin", "-cudadevrt", "none", *objects, "-o", "linked.cubin"
             self._require(self._nvcc(*link))
 
-    def _link_checked(self) -> None:
-        inputs = [*self._objects, _STUB]
+    def _link_checked(self, stub: str) -> None:
+        wrapped = (f"-Wl,--wrap={name}" for name in re.findall(r"\b__wrap_(\w+)", stub))
+        inputs = [*self._objects, _STUB, *wrapped]
         if self._is_relocatable:
             names = (_read(self._made(unit, ".module_id")).strip() for unit in self._cuda)
             (self._folder / "register.c").write_text("".join(_REGISTER % each for each in names))

@@ -1,5 +1,6 @@
 """Tells of a program's races and loose ends, and sets its kernels' faults in their surroundings."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ from cuda_pitfalls.device.order import Operation, Stream
 from cuda_pitfalls.device.races import Race, Side
 from cuda_pitfalls.device.transfers import is_count_of
 from cuda_pitfalls.support.phrases import counted, sentences
-from cuda_pitfalls.work.calls import Place, call_text, line_text
+from cuda_pitfalls.work.calls import Call, Place, call_text, line_text
 from cuda_pitfalls.work.findings import Finding, at_place
 from cuda_pitfalls.work.plan import Launch
 from cuda_pitfalls.work.touches import ATOMIC, READ, WRITE
@@ -99,6 +100,19 @@ def unfinished(context: Context) -> Finding | None:
     return at_place("unfinished", place_of(last), message)
 
 
+def untimed(context: Context, clock: Call, since: int) -> Iterator[str]:
+    """The host has read a clock, as it last did when the order was at `since`."""
+    for stream in context.order.busy:
+        recent = itertools.takewhile(lambda each: each.issued > since, reversed(stream.unknown))
+        if launch := next((each for each in recent if each.what == "launch"), None):
+            yield (
+                f"The host read its clock at {line_text(clock.place)} without having waited for"
+                f" {operation_text(launch)}. Such a time leaves out the kernel's work: call"
+                " cudaDeviceSynchronize first, or time with events."
+            )
+            return
+
+
 def unfreed(context: Context) -> Iterator[str]:
     left = [
         each for each in context.allocations.live if each.call and each.sort is not Sort.REGISTERED
@@ -150,6 +164,9 @@ def why_unset(allocation: Allocation, offset: int) -> str:
         call, size = allocation.short_write
         hint = ": is `sizeof` missing?" if is_count_of(size, allocation.size) else "."
         return f"{call_text(call)} set only the first {size:,}{hint}"
+    if allocation.unset_upload and offset in allocation.unset_upload[1]:
+        upload = call_text(allocation.unset_upload[0])
+        return f"{upload} brought it from the host, where nothing had set it either."
     if allocation.pitch:
         return (
             f"Its rows lie {allocation.pitch:,} bytes apart, and what lies between them is unset."

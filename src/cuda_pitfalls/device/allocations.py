@@ -7,8 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cuda_pitfalls.compiler.debug_info import CType
 from cuda_pitfalls.compiler.ptx import source_name
 from cuda_pitfalls.simulator.state.codes import REGION_SHIFT
+from cuda_pitfalls.support.phrases import counted
 from cuda_pitfalls.work.calls import Call, call_text
 from cuda_pitfalls.work.plan import Array, Buffer, Memory
 
@@ -37,6 +39,9 @@ class Allocation:
     is_lent: bool = False  # whether, lying on the host, a kernel may have its address
     may_be_unset: bool = False  # in part, on the host
     short_write: tuple[Call, int] | None = None  # the call that set only so many of its first bytes
+    unset_upload: tuple[Call, range] | None = None  # the copy to these bytes, some of them unset
+    odd_fill: tuple[Call, int] | None = None  # the set whose byte may have been meant for elements
+    element: CType | None = None  # as it was declared, or as the last launch took it
 
     @property
     def name(self) -> str:
@@ -49,8 +54,10 @@ class Allocation:
     @property
     def described(self) -> str:
         if self.call and self.call.argument(0):
-            return f"{self.name}, which has {self.size:,} bytes from {call_text(self.call)}"
-        return f"{self.name}, which has {self.size:,} bytes"
+            return (
+                f"{self.name}, which has {counted(self.size, 'byte')} from {call_text(self.call)}"
+            )
+        return f"{self.name}, which has {counted(self.size, 'byte')}"
 
 
 class Allocations:

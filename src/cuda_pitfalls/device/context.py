@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 
 from cuda_pitfalls.device.allocations import Allocation, Allocations
 from cuda_pitfalls.device.failures import CallError
-from cuda_pitfalls.device.host_side import HostSide, unset_in
+from cuda_pitfalls.device.host_side import HostSide
 from cuda_pitfalls.device.order import Action, Operation, Order, Stream
 from cuda_pitfalls.device.races import Races
 from cuda_pitfalls.simulator.findings import Findings
@@ -134,19 +134,10 @@ class Context:
             if output or errors:
                 self.host.print(output, errors)
 
-    def mark_unset(self, allocation: Allocation) -> None:
-        """Of one on the host, after the device has written it."""
-        if allocation.may_be_unset and not self._watchers[allocation]:
-            content = self.host.read(allocation.address, allocation.size)
-            if (is_unset := unset_in(content, allocation.address)) is not None:
-                self.host.mark_unset(allocation.address, is_unset)
-            allocation.may_be_unset = is_unset is not None
-
     def _stop_watching(self, allocation: Allocation) -> None:
         del self._watchers[allocation]
         if not allocation.is_gone:
             self.host.watch(allocation.address, allocation.size, False)
-            self.mark_unset(allocation)
 
     def _remember(self, operation: Operation) -> None:
         if self._host and len(self.history) < _MOST_HISTORY:

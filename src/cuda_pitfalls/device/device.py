@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from cuda_pitfalls.device import accounts
+from cuda_pitfalls.device import accounts, garbage
 from cuda_pitfalls.device.allocations import Sort
 from cuda_pitfalls.device.context import Context
 from cuda_pitfalls.device.failures import NOT_READY, CallError
@@ -18,8 +18,7 @@ from cuda_pitfalls.device.settings import Settings, require_device
 from cuda_pitfalls.device.streams import Streams
 from cuda_pitfalls.device.transfers import Transfers
 from cuda_pitfalls.simulator.translate.symbols import Symbols
-from cuda_pitfalls.work.calls import Call, call_text, line_text
-from cuda_pitfalls.work.findings import at_place
+from cuda_pitfalls.work.calls import Call
 from cuda_pitfalls.work.outcome import Options, Outcome
 from cuda_pitfalls.work.plan import Array, Box, Buffer, Launch, Write
 from cuda_pitfalls.work.touches import Intervals, Touch
@@ -38,6 +37,7 @@ class Device:
         self.kernels = Kernels(context, self.memory, self._mover)
         self.settings = Settings(context)
         self.last_errors: dict[int, str] = {}  # by thread
+        self._clock_read_at: int | None = None
 
     def answer(
         self, work: Callable[[], object], call: Call | None = None, thread: int = 0
@@ -107,22 +107,15 @@ class Device:
         callbacks = [each for each in pending if each.what == "callback"]
         context.learn(context.order.everything() if is_polling else callbacks)
 
-    def on_unset_read(self, call: Call, address: int) -> None:
-        allocation = self.context.allocations.at(address)
-        offset, how = address - allocation.address if allocation else 0, ""
-        for download in self._mover.downloads:
-            if address in download.addresses and download.call and download.source.allocation:
-                allocation, how = download.source.allocation, call_text(download.call)
-                offset = download.source.box.offset + address - download.addresses.start
-                offset = offset if len(download.source.shape) == 1 else -1
-        if allocation:
-            which = f"byte {offset:,}" if offset >= 0 else "a byte"
-            brought = f" {how} brought it from the device, where nothing had set it." if how else ""
-            message = (
-                f"the host used garbage at {line_text(call.place)}: {which} of"
-                f" {allocation.described}.{brought} {accounts.why_unset(allocation, offset)}"
-            )
-            self.context.findings.add(at_place("uninitialized", call.place, message))
+    def on_unset_read(self, read: garbage.UnsetRead) -> None:
+        if said := garbage.judge(self.context, self._mover.downloads, read):
+            self.context.findings.add(said)
+
+    def on_clock_read(self, call: Call) -> None:
+        if self._clock_read_at is not None:
+            for note in accounts.untimed(self.context, call, self._clock_read_at):
+                self.context.findings.add(note)
+        self._clock_read_at = self.context.order.now
 
     def report_loose_ends(self) -> None:
         context = self.context

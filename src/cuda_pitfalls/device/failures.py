@@ -13,6 +13,10 @@ class CallError(Exception):
         self.error, self.misuse, self.kind = error, misuse, kind
 
 
+class ConditionError(CallError):
+    """The call was sound, and met such a thing as a full memory or a missing device."""
+
+
 class FatalCallError(Exception):
     """CUDA's runtime would end the program with a segmentation fault."""
 

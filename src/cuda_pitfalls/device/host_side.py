@@ -16,6 +16,7 @@ class Shortage(NamedTuple):
     room: int  # the bytes that are there; 0 if the address itself is bad
     is_freed: bool = False
     allocated_at: Place | None = None
+    freed_at: Place | None = None
 
 
 class HostSide(Protocol):
@@ -35,7 +36,12 @@ class HostSide(Protocol):
         """The device is to be told of each access to these bytes, or no longer."""
 
     def mark_unset(self, address: int, is_unset: Array) -> None:
-        """The device is to be told of a read of those that still hold `UNSET_WORD`."""
+        """The device is to be told of a read of these, which hold their part of `UNSET_WORD`."""
+
+    def mark_set(self, address: int, size: int) -> None: ...
+
+    def marked_unset(self, address: int, content: Array) -> Array | None:
+        """Per byte, those that the host has not set since, and its own fresh ones; None if none."""
 
     def print(self, output: bytes, errors: bytes) -> None: ...
 

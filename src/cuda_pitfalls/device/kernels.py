@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cuda_pitfalls.compiler.module import Entry
-from cuda_pitfalls.device import refusals, settings
+from cuda_pitfalls.device import fills, refusals, settings
 from cuda_pitfalls.device.allocations import Allocation, Sort
 from cuda_pitfalls.device.context import Context
 from cuda_pitfalls.device.failures import CallError, require
@@ -163,6 +163,8 @@ class Kernels:
                 named.append(found)
                 if len(argument) == 8 and isinstance(found.memory, Buffer):
                     args[number] = Pointer(found.memory, address - found.address)
+                    found.element = parameter.type.target
+                    fills.note_use(self._context, found)
                 else:
                     embedded.append((parameter.offset + start, found.memory))
         return tuple(args), tuple(embedded), named

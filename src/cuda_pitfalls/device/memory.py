@@ -1,6 +1,9 @@
 """The calls that allocate and free."""
 
+import itertools
 from dataclasses import replace
+
+import numpy as np
 
 from cuda_pitfalls.compiler.module import Module
 from cuda_pitfalls.compiler.ptx import Variable
@@ -11,6 +14,7 @@ from cuda_pitfalls.device.failures import (
     INVALID_VALUE,
     NO_MEMORY,
     CallError,
+    ConditionError,
     require,
     require_flags,
 )
@@ -20,7 +24,7 @@ from cuda_pitfalls.device.pool import Pool
 from cuda_pitfalls.simulator.device_memory import MAX_ARRAY_BYTES, pointer_value, variable_address
 from cuda_pitfalls.support.errors import CannotSimulateError
 from cuda_pitfalls.support.rounding import round_up
-from cuda_pitfalls.work.calls import call_text
+from cuda_pitfalls.work.calls import Call, call_text, line_text
 from cuda_pitfalls.work.plan import ALIGNMENT, MAX_BUFFERS, Array, Box, Buffer, Exposure, Pointer
 from cuda_pitfalls.work.touches import WRITE, Intervals, Touch
 
@@ -103,6 +107,7 @@ class Memory:
             return self._allocations.by_memory[symbol]
         if not is_managed:
             found = Allocation(Sort.VARIABLE, variable_address(symbol), size, symbol, None)
+            found.element = module.declared(variable).type
             context.plan.add(Exposure(symbol, found.address, range(0)))
             return self._allocations.add(found)
         address, window = context.host.reserve(size)
@@ -172,14 +177,15 @@ class Memory:
         host.write(address, unset_content(address, size))
         allocation = Allocation(sort, address, size, buffer, buffer.call, window, flags)
         allocation.may_be_unset = True
-        self._context.mark_unset(self._allocations.add(allocation))
+        host.mark_unset(address, np.ones(size, bool))
+        self._allocations.add(allocation)
         return address
 
     def _new_buffer(self, size: int) -> Buffer:
         call = self._context.call
         assert call
         if size > self.unused_bytes:
-            raise CallError(NO_MEMORY)
+            raise ConditionError(NO_MEMORY)
         return Buffer.of_bytes(size, call)
 
     def _place(self, buffer: Buffer) -> None:
@@ -196,7 +202,8 @@ class Memory:
         if not found:
             raise CallError(error, "got a pointer that no CUDA call has returned")
         if found.freed_by:
-            raise CallError(error, f"got {found.name}, which {call_text(found.freed_by)} had freed")
+            misuse = f"got {found.name}, which {call_text(found.freed_by)} had freed"
+            raise CallError(error, misuse + _ways_to(self._context.call, found.freed_by))
         if found.sort not in sorts or not found.call:
             advice = f"needs {_FREED_WITH[found.sort]}" if found.call else "cannot be freed"
             raise CallError(error, f"got {found.name}, which is {found.sort.value} and {advice}")
@@ -216,6 +223,19 @@ class Memory:
             self._context.plan.free(allocation.memory)
         if allocation.sort in (Sort.PINNED, Sort.MANAGED):
             self._context.host.release(allocation.address, allocation.size)
+
+
+def _ways_to(call: Call | None, earlier: Call) -> str:
+    """Where two calls at one place, such as in a destructor, came from."""
+    if call and call.place == earlier.place:
+        for own, other in itertools.zip_longest(call.callers, earlier.callers):
+            if own != other:
+                own_way, other_way = (
+                    f"from {line_text(each)}" if each else "as the program ended"
+                    for each in (own, other)
+                )
+                return f". This call came {own_way}, and that one {other_way}"
+    return ""
 
 
 def _all_of(allocation: Allocation) -> Touch:

@@ -5,11 +5,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cuda_pitfalls.device.allocations import Allocation
+from cuda_pitfalls.device.allocations import Allocation, Sort
 from cuda_pitfalls.device.context import Context
 from cuda_pitfalls.device.host_side import unset_content, unset_in
 from cuda_pitfalls.device.memory import Memory
-from cuda_pitfalls.work.calls import Call
+from cuda_pitfalls.work.calls import Call, call_text, line_text
+from cuda_pitfalls.work.findings import at_place
 from cuda_pitfalls.work.plan import Array, Box, Write, extent_of, row_offsets
 from cuda_pitfalls.work.touches import READ, Intervals, Touch
 
@@ -69,13 +70,19 @@ class Mover:
         whole = self._context.host.read(end.address, end.extent)
         for allocation in self._context.allocations.pointed_to_in(whole):
             self._memory.lend(allocation)
-        is_unset = unset_in(whole, end.address) if self._may_be_unset(end) else None
+        is_unset = self._unset_among(end, whole)
         return end.of(whole), 0xFF if is_unset is None else end.of(is_unset.view(np.uint8) - 1)
 
     def put(self, end: End, content: Content, source: End | None = None) -> None:
         context, (values, set_bits) = self._context, content
         if end.is_on_device:
             context.plan.add(Write(end.box, values, set_bits))
+            call = context.running and context.running.call
+            if end.allocation and call and not isinstance(set_bits, int):
+                end.allocation.unset_upload = (
+                    call,
+                    range(end.box.offset, end.box.offset + end.extent),
+                )
             return
         if end.allocation:
             self._refreshed.pop(end.allocation, None)
@@ -111,7 +118,9 @@ class Mover:
     def write_back(self, touch: Touch) -> None:
         """What a kernel has written to such a copy."""
         allocation = self._context.allocations.by_memory.get(touch.memory)
-        if touch.kind == READ or not allocation or not allocation.window or allocation.is_gone:
+        if not allocation or not allocation.window or allocation.is_gone:
+            return
+        if self.finds_freed(allocation, touch.intervals.first) or touch.kind == READ:
             return
         edges = touch.intervals.edges
         pieces = edges.reshape(-1, 2) if len(edges) <= _MOST_PIECES else edges[None, [0, -1]]
@@ -121,18 +130,41 @@ class Mover:
             is_unset = None if _is_all_set(set_bits) else np.asarray(set_bits) == 0
             self._write_row(end, end.address, values, is_unset)
 
+    def finds_freed(self, allocation: Allocation, offset: int) -> bool:
+        """Whether the host has let go of registered memory that the running work now needs."""
+        context = self._context
+        if allocation.sort is not Sort.REGISTERED or not (context.running and context.running.call):
+            return False
+        if not (shortage := context.host.shortage(allocation.address + offset, 1)):
+            return False
+        call, place = context.running.call, shortage.freed_at
+        message = (
+            f"{call_text(call)} used {allocation.described}, after the host had freed it"
+            f"{f' at {line_text(place)}' if place else ', or left its scope'}. The call returns"
+            " before its work is done: wait for that, and unregister the memory, before it goes."
+        )
+        context.findings.add(at_place("out-of-bounds", call.place, message))
+        return True
+
     def _write_row(self, end: End, address: int, row: Array, is_unset: Array | None) -> None:
         host = self._context.host
         if is_unset is None:
             host.write(address, row)
+            host.mark_set(address, len(row))
             return
         host.write(address, np.where(is_unset, unset_content(address, len(row)), row))
         host.mark_unset(address, is_unset)
         if end.allocation:
             end.allocation.may_be_unset = True
 
-    def _may_be_unset(self, end: End) -> bool:
-        return end.allocation.may_be_unset if end.allocation else bool(self.downloads)
+    def _unset_among(self, end: End, whole: Array) -> Array | None:
+        """The host's marks miss a struct that was assigned, in which the pattern still tells."""
+        allocation, marked = end.allocation, self._context.host.marked_unset(end.address, whole)
+        may_be_unset = allocation.may_be_unset if allocation else bool(self.downloads)
+        told = unset_in(whole, end.address) if may_be_unset else None
+        if allocation and told is None and len(whole) == allocation.size:
+            allocation.may_be_unset = False
+        return told if marked is None else marked if told is None else marked | told
 
 
 def _is_all_set(set_bits: Array | int) -> bool:

@@ -2,7 +2,7 @@
 
 from cuda_pitfalls.device import properties
 from cuda_pitfalls.device.context import Context
-from cuda_pitfalls.device.failures import CallError, require, require_flags
+from cuda_pitfalls.device.failures import ConditionError, require, require_flags
 from cuda_pitfalls.support.rounding import round_up
 
 STACK, PRINTF, HEAP = "cudaLimitStackSize", "cudaLimitPrintfFifoSize", "cudaLimitMallocHeapSize"
@@ -22,7 +22,7 @@ _RULES = {
 def require_device(number: int) -> None:
     """There is one. To ask for another is no mistake."""
     if number != 0:
-        raise CallError("cudaErrorInvalidDevice")
+        raise ConditionError("cudaErrorInvalidDevice")
 
 
 def require_choice(value: int, count: int) -> None:
@@ -40,7 +40,7 @@ class Settings:
         self._context.check()
         require(name, "got a limit that there is not")
         if name not in self.limits:
-            raise CallError("cudaErrorUnsupportedLimit")
+            raise ConditionError("cudaErrorUnsupportedLimit")
         return self.limits[name]
 
     def set_limit(self, name: str | None, value: int) -> None:

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from cuda_pitfalls.device import fills
 from cuda_pitfalls.device.allocations import Allocation, Sort
 from cuda_pitfalls.device.context import Context
 from cuda_pitfalls.device.failures import INVALID_VALUE, CallError, FatalCallError, require
@@ -92,14 +93,11 @@ class Transfers:
         require(end.allocation, "got a pointer to the host's own memory, and needs the device's")
         self._check_room(end, "write", "to")
         self._note_size(end, None)
-        if not -128 <= value <= 255 and context.call:
-            context.findings.add(
-                f"{call_text(context.call)} sets each byte, and not each element, so of the value"
-                f" {value} it takes only {value & 0xFF}."
-            )
+        if end.allocation:
+            fills.note_fill(context, end.allocation, value)
 
         def act(_: Operation) -> list[Touch]:
-            if end.allocation and not end.allocation.is_gone:
+            if not self._is_lost(end):
                 self._mover.put(end, (value & 0xFF, 0xFF))
             return end.touches(WRITE)
 
@@ -130,7 +128,7 @@ class Transfers:
 
         def act(_: Operation) -> list[Touch]:
             context.staged_bytes -= source.extent * len(staged)
-            if any(each.allocation and each.allocation.is_gone for each in (to, source)):
+            if any(map(self._is_lost, (to, source))):
                 pass
             elif to.is_on_device and source.is_on_device:
                 context.plan.add(Copy(to.box, source.box))
@@ -144,6 +142,11 @@ class Transfers:
         ]
         if waits:
             context.wait([operation])
+
+    def _is_lost(self, end: End) -> bool:
+        if not (found := end.allocation):
+            return False
+        return found.is_gone or self._mover.finds_freed(found, end.address - found.address)
 
     def _end(self, rows: Rows, extent: Extent, role: str) -> End:
         (x, y, z), pitch = rows.position, rows.pitch
@@ -226,6 +229,7 @@ class Transfers:
         if not call or len(to.shape) > 1:
             return
         if to.allocation and to.address == to.allocation.address:
+            to.allocation.odd_fill = to.allocation.unset_upload = None
             to.allocation.short_write = (call, size) if size < to.allocation.size else None
         elif source and not to.allocation and (whole := source.allocation):
             is_suspect = source.address == whole.address and is_count_of(size, whole.size)

@@ -27,7 +27,7 @@ _SANITIZER = (
     "halt_on_error=0 detect_leaks=0 symbolize=0 suppress_equal_pcs=0 print_legend=0"
     " handle_segv=0 handle_sigbus=0 handle_sigfpe=0 handle_sigill=0 allow_user_segv_handler=1"
     " alloc_dealloc_mismatch=0 new_delete_type_mismatch=0 detect_odr_violation=0"
-    " detect_stack_use_after_return=0 allocator_may_return_null=1 max_malloc_fill_size=0"
+    " detect_stack_use_after_return=1 allocator_may_return_null=1 max_malloc_fill_size=0"
     " quarantine_size_mb=16 verify_asan_link_order=0"
 )
 

@@ -25,6 +25,10 @@ class Call(Protocol):
     @property
     def place(self) -> Place | None: ...
 
+    @property
+    def callers(self) -> tuple[Place, ...]:
+        """The lines through which it came to its place, the nearest first."""
+
     def argument(self, position: int) -> str:
         """As the learner wrote it, less casts and `&`; "" if that is not known."""
 

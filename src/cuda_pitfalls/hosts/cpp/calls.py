@@ -28,6 +28,10 @@ class HostCall:
         found = self._build.place(self._addresses)
         return Place(*found) if found else None
 
+    @property
+    def callers(self) -> tuple[Place, ...]:
+        return tuple(Place(*each) for each in self._build.places(self._addresses))[1:]
+
     def argument(self, position: int) -> str:
         text = "".join(self._arguments[position : position + 1])
         text = _CAST.sub("", text).strip()
@@ -43,7 +47,7 @@ class HostCall:
         lines = [self._build.text_at(file, line + more) for more in range(_LINES_READ)]
         first, *_ = lines = without_comments("\n".join(lines)).split("\n")
         # A template may stand before the call itself, as cudaMallocHost does before cudaHostAlloc.
-        names = rf"\b{self.name}\s*\(", r"\bcuda(?:Malloc|Host|Stream|Event)\w*\s*\("
+        names = rf"\b{re.escape(self.name)}\s*\(", r"\bcuda(?:Malloc|Host|Stream|Event)\w*\s*\("
         starts = next(filter(None, (list(re.finditer(each, first)) for each in names)), [])
         if len(starts) != 1:
             return []

@@ -1,7 +1,7 @@
 """The runtime's functions on the device as a whole, and on errors."""
 
 from cuda_pitfalls.device import properties
-from cuda_pitfalls.device.failures import CallError, require
+from cuda_pitfalls.device.failures import ConditionError, require
 from cuda_pitfalls.device.settings import require_choice, require_device
 from cuda_pitfalls.hosts.cpp import headers
 from cuda_pitfalls.hosts.cpp.runtime import Runtime, code_of
@@ -91,13 +91,13 @@ def can_access_peer(r: Runtime, out: Word, device: Int, peer: Int) -> None:
 @runtime("cudaDeviceEnablePeerAccess")
 def enable_peer(r: Runtime, peer: Int) -> None:
     require_device(peer)
-    raise CallError("cudaErrorPeerAccessUnsupported")
+    raise ConditionError("cudaErrorPeerAccessUnsupported")
 
 
 @runtime("cudaDeviceDisablePeerAccess")
 def disable_peer(r: Runtime, peer: Int) -> None:
     require_device(peer)
-    raise CallError("cudaErrorPeerAccessNotEnabled")
+    raise ConditionError("cudaErrorPeerAccessNotEnabled")
 
 
 @runtime("cudaGetDeviceFlags")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuda_pitfalls.device.failures import FatalCallError
-from cuda_pitfalls.device.host_side import Shortage
+from cuda_pitfalls.device.host_side import Shortage, unset_content
 from cuda_pitfalls.hosts.cpp import stub
 from cuda_pitfalls.hosts.process_memory import ProcessMemory
 from cuda_pitfalls.support.errors import CannotSimulateError
@@ -19,7 +19,6 @@ from cuda_pitfalls.work.plan import Array
 
 FREED_MARKS = (0xFD, 0xF5, 0xF8)  # on the heap, and on the stack
 _REDZONE = 0xFA
-_OURS = (stub.WATCHED, stub.UNSET)
 # Pinned and managed memory lies far apart, so that a stray address still tells which it came from.
 _FIRST_SLOT, _SLOT_BYTES, _SLOTS = 0x2000_0000_0000, 2**32, 8192
 _GUARD_BYTES = 2**16
@@ -28,14 +27,16 @@ _SHADOW_PIECE = 2**20
 
 
 class Facts(NamedTuple):
-    """What the stub says as it starts. All but the first two are functions."""
+    """What the stub says as it starts. All but the first three are functions."""
 
     shadow_offset: int
+    unset_bits: int  # a second shadow, with a bit for each byte that is unset
     scratch: int
     mmap: int
     munmap: int
     print: int
     allocation_frames: int
+    free_frames: int
     variable_size: int
     send_log: int
     fflush: int
@@ -78,13 +79,14 @@ class HostMemory(ProcessMemory):
                 room = max(8 * (start + place) + (mark if mark < 8 else 0) - address, 0)
                 if room >= size:
                     break
-                return Shortage(room, mark in FREED_MARKS, self.allocated_at(address))
+                is_freed = mark in FREED_MARKS
+                freed_at = self._traced(self.facts.free_frames, address) if is_freed else None
+                return Shortage(room, is_freed, self.allocated_at(address), freed_at)
         return None if self.peek(address + size - 1, 1) else Shortage(0)
 
     def allocated_at(self, address: int) -> Place | None:
         """For memory from malloc or new."""
-        count = self._errand(self.facts.allocation_frames, address)
-        return self._place_of(self.peek(self.facts.scratch, 8 * count)) if count else None
+        return self._traced(self.facts.allocation_frames, address)
 
     def variable_at(self, address: int) -> tuple[str, int] | None:
         """The name and the size of the variable that begins there."""
@@ -117,19 +119,57 @@ class HostMemory(ProcessMemory):
         marks = _without_ours(self._shadow(address, size))
         if is_watched:
             marks[marks < 8] |= stub.WATCHED
-        self.write(self._shadow_of(address), marks)
+        if self._may_have_unset(address, size):
+            self._keep(address, marks, self._marks_and_bits(address, size)[1])
+        else:
+            self.write(self._shadow_of(address), marks)
 
     def mark_unset(self, address: int, is_unset: Array) -> None:
-        marks = self._shadow(address, len(is_unset))
-        padding = address % 8, -(address + len(is_unset)) % 8
-        marks[(np.pad(is_unset, padding).view(np.uint64) != 0) & (marks < 8)] |= stub.UNSET
-        self.write(self._shadow_of(address), marks)
+        marks, bits = self._marks_and_bits(address, len(is_unset))
+        bits &= ~_packed(address, np.ones(len(is_unset), bool))
+        self._keep(address, marks, bits | _packed(address, is_unset))
+
+    def mark_set(self, address: int, size: int) -> None:
+        if self._may_have_unset(address, size):
+            self.mark_unset(address, np.zeros(size, bool))
+
+    def marked_unset(self, address: int, content: Array) -> Array | None:
+        if not self._may_have_unset(address, size := len(content)):
+            return None
+        _, bits = self._marks_and_bits(address, size)
+        # As in the stub, a word that has lost the pattern was written unseen.
+        lost = bits & _packed(address, content != unset_content(address, size))
+        for word in (0x0F, 0xF0):
+            bits[lost & word != 0] &= 0xFF ^ word
+        is_unset = np.unpackbits(bits, bitorder="little")[address % 8 :][:size].view(bool)
+        return is_unset if is_unset.any() else None
 
     def print(self, output: bytes, errors: bytes) -> None:
         for is_error, text in enumerate((output, errors)):
             for start in range(0, len(text), stub.SCRATCH_BYTES):
                 self.poke(self.facts.scratch, piece := text[start : start + stub.SCRATCH_BYTES])
                 self._errand(self.facts.print, len(piece), is_error)
+
+    def _traced(self, function: int, address: int) -> Place | None:
+        count = self._errand(function, address)
+        return self._place_of(self.peek(self.facts.scratch, 8 * count)) if count else None
+
+    def _marks_and_bits(self, address: int, size: int) -> tuple[Array, Array]:
+        marks = self._shadow(address, size)
+        bits = self.read(self.facts.unset_bits + (address >> 3), len(marks))
+        return marks, np.where(_are_ours(marks), bits, 0)
+
+    def _keep(self, address: int, marks: Array, bits: Array) -> None:
+        """The marks for unset bytes follow from the bits."""
+        is_free = (marks < 8) | (marks & 0xF8 == stub.UNSET)
+        wanted = np.where(bits, marks & 7 | stub.UNSET, marks & 7)
+        self.write(self.facts.unset_bits + (address >> 3), bits)
+        self.write(self._shadow_of(address), np.where(is_free, wanted, marks))
+
+    def _may_have_unset(self, address: int, size: int) -> bool:
+        """A quick look, as most copies need no more."""
+        count = divide_up(address % 8 + size, 8)
+        return bool(self.peek(self.facts.unset_bits + (address >> 3), count).rstrip(b"\0"))
 
     def _shadow_of(self, address: int) -> int:
         return self.facts.shadow_offset + (address >> 3)
@@ -138,9 +178,19 @@ class HostMemory(ProcessMemory):
         return self.read(self._shadow_of(address), divide_up(address % 8 + size, 8))
 
 
-def _without_ours(marks: Array) -> Array:
+def _are_ours(marks: Array) -> Array:
     high = marks & 0xF8
-    return np.where((high == _OURS[0]) | (high == _OURS[1]), marks & 7, marks)
+    are_ours: Array = (high == stub.WATCHED) | (high == stub.UNSET)
+    return are_ours
+
+
+def _without_ours(marks: Array) -> Array:
+    return np.where(_are_ours(marks), marks & 7, marks)
+
+
+def _packed(address: int, flags: Array) -> Array:
+    """One for each byte from this address on, laid out as the unset bits are."""
+    return np.packbits(np.concatenate([np.zeros(address % 8, bool), flags]), bitorder="little")
 
 
 def _with_guards(size: int) -> int:

@@ -71,7 +71,7 @@ def _launch_of(
 ) -> Launch:
     context, kernel = r.device.context, r.kernel(function)
     context.check()
-    is_handmade = bool(context.call and not context.call.name.startswith("__"))
+    is_handmade = bool(context.call and context.call.name.startswith("cuda"))
     args = argument_table.read(r, kernel, table, is_handmade)
     (shared,) = struct.unpack("<i", struct.pack("<Q", shared)[:4])
     return Launch(kernel, grid, block, args, shared, call=context.call)

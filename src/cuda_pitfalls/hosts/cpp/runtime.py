@@ -1,7 +1,7 @@
 """What each function of the table is given: the device, and the means to read and give values."""
 
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from cuda_pitfalls.compiler.build import Build
 from cuda_pitfalls.compiler.module import Entry
@@ -62,6 +62,14 @@ class Runtime:
             require(function in self.functions, "got a function that is no kernel", error)
             self._kernels[function] = self.build.kernel(*self.functions[function])
         return self._kernels[function]
+
+    def title_of(self, name: str, arguments: Sequence[int]) -> str:
+        """The learner knows nothing of the function that nvcc puts in place of <<< >>>."""
+        if name != "__cudaLaunchKernel":
+            return name
+        if arguments[0] not in self.functions:
+            return "the launch"
+        return f"the launch of `{self.kernel(arguments[0]).name.rpartition('::')[2]}`"
 
     def symbol(self, address: int) -> Allocation:
         self.device.context.check()

@@ -11,7 +11,8 @@ import numpy as np
 
 from cuda_pitfalls.compiler.build import Build
 from cuda_pitfalls.device.device import Device
-from cuda_pitfalls.device.failures import CallError, FatalCallError
+from cuda_pitfalls.device.failures import CallError, ConditionError, FatalCallError
+from cuda_pitfalls.device.garbage import UnsetRead
 from cuda_pitfalls.hosts.cpp import mishaps, stub
 from cuda_pitfalls.hosts.cpp.calls import HostCall
 from cuda_pitfalls.hosts.cpp.host_memory import Facts, HostMemory
@@ -19,7 +20,7 @@ from cuda_pitfalls.hosts.cpp.runtime import Runtime, code_of
 from cuda_pitfalls.hosts.process import LimitError, Message, Process
 from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import SetupError
-from cuda_pitfalls.work.calls import Place, line_text
+from cuda_pitfalls.work.calls import Place, call_text, line_text
 from cuda_pitfalls.work.findings import at_place
 from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.touches import READ, WRITE
@@ -108,9 +109,10 @@ class Session:
                 self.device.on_host_access(call, access, words[2:], not message.thread)
             return
         elif kind == stub.READ_UNSET:
-            self.device.on_unset_read(
-                self._call("the host", message), int.from_bytes(body, "little")
-            )
+            self._on_unset_read(message)
+        elif kind == stub.READ_CLOCK:
+            self.device.on_clock_read(self._call("the host", message))
+            return
         elif kind == stub.STRAYED:
             place = self._place_of(message.frames)
             context.findings.add(
@@ -131,6 +133,15 @@ class Session:
             self.is_complete = True
         self._process.answer(message, answer)
 
+    def _on_unset_read(self, message: Message) -> None:
+        address, size, origin, is_by_library = struct.unpack("<4Q", message.body)
+        host, place = self._host, self._call("the host", message).place
+        if (is_unset := host.marked_unset(address, host.read(address, size))) is not None:
+            made = host.allocated_at(origin)
+            self.device.on_unset_read(
+                UnsetRead(place, address, origin, is_unset, bool(is_by_library), made)
+            )
+
     def _answer(self, message: Message) -> int:
         number, has_own_stream = divmod(message.kind - stub.FIRST_CALL, 2)
         row, r, returned = self._rows[number], self._runtime, list[int | None]()
@@ -139,17 +150,26 @@ class Session:
             self._deferred.appendleft(message)
             raise LimitError(f"had made {most:,} calls of CUDA, and went on")
 
+        arguments = row.unpack(message.body)
+        call = self._call(r.title_of(row.name, arguments), message)
+
         def work() -> None:
             if not (message.thread or row.is_for_callbacks):
                 raise CallError("cudaErrorNotPermitted", "was called from a host function")
             r.thread, r.has_own_stream = message.thread, bool(has_own_stream)
             try:
-                returned.append(row.handler(r, *row.unpack(message.body)))
+                returned.append(row.handler(r, *arguments))
+            except ConditionError as met:
+                self.device.context.findings.add(
+                    f"{call_text(call)} failed with {met.error}. CUDA tells of that only by what"
+                    " the call returns, so a program has to look."
+                )
+                raise
             except FatalCallError as fatal:
                 self.device.context.accuse(fatal.kind, fatal.misuse, "That crashes the program.")
                 self._crash()
 
-        error = self.device.answer(work, self._call(row.name, message), message.thread)
+        error = self.device.answer(work, call, message.thread)
         return code_of(error) if error else returned[0] or 0
 
     def _errand(self, function: int, *arguments: int) -> int:

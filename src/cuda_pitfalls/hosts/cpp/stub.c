@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -24,13 +25,11 @@ typedef struct { uint32_t kind, count; word thread, frames[MOST_FRAMES]; } Head;
 
 void __asan_get_shadow_mapping(size_t *scale, size_t *offset);
 size_t __asan_get_alloc_stack(void *address, void **frames, size_t room, int *thread);
+size_t __asan_get_free_stack(void *address, void **frames, size_t room, int *thread);
 const char *__asan_locate_address(void *address, char *name, size_t room, void **start, size_t *size);
 void __sanitizer_set_report_fd(void *descriptor);
-const char *__asan_get_report_description(void);
-word __asan_get_report_address(void), __asan_get_report_access_size(void);
-int __asan_get_report_access_type(void);
 
-static int calls, errands;
+static int calls, errands, has_called;
 static pid_t process;
 static size_t shadow_offset;
 static pthread_t errand_thread;
@@ -115,6 +114,7 @@ static word ask(uint32_t kind, const void *body, size_t size) {
     begin(&head, kind);
     if (head.thread) pthread_mutex_lock(&calling);
     send_log();
+    has_called |= kind >= FIRST_CALL;
     tell(&head, body, size);
     receive(head.thread ? calls : errands, &answer, sizeof answer);
     if (head.thread) pthread_mutex_unlock(&calling);
@@ -122,65 +122,26 @@ static word ask(uint32_t kind, const void *body, size_t size) {
     return answer;
 }
 
-/* AddressSanitizer's checks call these for any byte whose shadow is not plain. */
+#include "accesses.c"
 
-static unsigned char *shadow_of(word address) {
-    return (unsigned char *)((address >> 3) + shadow_offset);
-}
+/* Python hears of the first reading of a clock after a call of CUDA. */
 
-static int is_first_time(word pc) {
-    static word seen[256];
-    word *place = &seen[pc * 0x9E3779B97F4A7C15 >> 56];
-    return *place != pc && (*place = pc);
-}
-
-static void on_access(word pc, word address, word size, int is_write, int is_in_library) {
-    word last = address + size - 1, at = address | 7;
-    while (at < last && !*shadow_of(at)) at += 8;
-    /* Python may change the shadow at any time, so it is read once. */
-    unsigned char *shadow = shadow_of(at), whole = *(volatile unsigned char *)shadow;
-    unsigned mark = whole & ~7, room = whole & 7;
-    int is_past = room && (at < last ? at : last) % 8 >= room;
-    /* To read a small value through a wider type is an old trick, and does no harm. */
-    if (is_past && !is_write && !is_in_library && size <= 8 && address % 8 < room) is_past = 0;
-    if (is_past || (mark && mark != WATCHED && mark != UNSET)) {
-        if (is_first_time(pc)) ask(STRAYED, (word[]){address, size, is_write, whole}, 32);
-    } else if (mark == WATCHED) {
-        log_access(pc, address, size, is_write);
-    } else if (!mark) {
-        return;
-    } else if (is_in_library) { /* such a report is slow, so there shall not be one for each */
-        for (int i = 0; i < 4096 && (shadow[i] & ~7) == UNSET; i++) shadow[i] &= 7;
-    } else if (size <= 8) {
-        uint32_t *own = (uint32_t *)(address & ~3), *other = (uint32_t *)((word)own ^ 4);
-        if (!is_write && *own == UNSET_WORD) {
-            if (is_first_time(pc)) ask(READ_UNSET, &address, sizeof address);
-        } else if (size == 8 || *other != UNSET_WORD) {
-            *shadow &= 7;
-        }
-    }
-}
-
-#define PC (word) __builtin_return_address(0)
-#define CHECKS(size) \
-    void __asan_report_load##size##_noabort(word at) { on_access(PC, at, size, 0, 0); } \
-    void __asan_report_store##size##_noabort(word at) { on_access(PC, at, size, 1, 0); }
-CHECKS(1) CHECKS(2) CHECKS(4) CHECKS(8) CHECKS(16)
-void __asan_report_load_n_noabort(word at, word size) { on_access(PC, at, size, 0, 0); }
-void __asan_report_store_n_noabort(word at, word size) { on_access(PC, at, size, 1, 0); }
-
-/* For a call of the C library, such as memcpy or free. */
-void __asan_on_error(void) {
-    const char *what = __asan_get_report_description();
-    word address = __asan_get_report_address(), size = __asan_get_report_access_size();
+static void on_clock(void) {
+    if (!has_called || getpid() != process) return;
     Head head;
-    begin(&head, 0);
-    word pc = 1;
-    for (uint32_t i = 0; i < head.count; i++) pc = pc * 31 + head.frames[i];
-    if (size && address >> 47) ask(STRAYED, (word[]){address, size, 0, 0}, 32);
-    else if (size) on_access(pc, address, size, __asan_get_report_access_type(), 1);
-    else if (is_first_time(pc)) ask(MISUSED_HEAP, what, strlen(what));
+    has_called = 0;
+    begin(&head, READ_CLOCK);
+    tell(&head, NULL, 0);
 }
+
+#define CLOCK(wrapper, name) \
+    word __real_##name(word, word); \
+    word wrapper(word first, word second) { return on_clock(), __real_##name(first, second); }
+CLOCK(__wrap_clock, clock)
+CLOCK(__wrap_clock_gettime, clock_gettime)
+CLOCK(__wrap_gettimeofday, gettimeofday)
+CLOCK(__wrap__ZNSt6chrono3_V212steady_clock3nowEv, _ZNSt6chrono3_V212steady_clock3nowEv)
+CLOCK(__wrap__ZNSt6chrono3_V212system_clock3nowEv, _ZNSt6chrono3_V212system_clock3nowEv)
 
 /* Errands: Python has this thread call any function. */
 
@@ -201,6 +162,11 @@ static void print(word size, word is_error) { fwrite(scratch, 1, size, is_error 
 static size_t allocation_frames(void *address) {
     int thread;
     return __asan_get_alloc_stack(address, (void **)scratch, MOST_FRAMES, &thread);
+}
+
+static size_t free_frames(void *address) {
+    int thread;
+    return __asan_get_free_stack(address, (void **)scratch, MOST_FRAMES, &thread);
 }
 
 static size_t variable_size(void *address) { /* leaves its name in the scratch */
@@ -233,13 +199,17 @@ __attribute__((constructor(101))) static void start(void) {
     setvbuf(stdout, NULL, _IOLBF, 0); /* as in a terminal */
     size_t scale;
     __asan_get_shadow_mapping(&scale, &shadow_offset);
+    unset_bits = (void *)syscall(SYS_mmap, 1ul << 46, 1ul << 44, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0ul);
+    if (unset_bits == MAP_FAILED) _exit(127);
     __sanitizer_set_report_fd((void *)(intptr_t)open("/dev/null", O_WRONLY | O_CLOEXEC));
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP, SIGXCPU};
     for (int i = 0; i < 7; i++) sigaction(fatal[i], &action, NULL);
     pthread_create(&errand_thread, NULL, run_errands, NULL);
-    word facts[] = {shadow_offset, (word)scratch, (word)mmap, (word)munmap, (word)print,
-                    (word)allocation_frames, (word)variable_size, (word)send_log, (word)fflush};
+    word facts[] = {shadow_offset, (word)unset_bits, (word)scratch, (word)mmap, (word)munmap,
+                    (word)print, (word)allocation_frames, (word)free_frames, (word)variable_size,
+                    (word)send_log, (word)fflush};
     ask(STARTED, facts, sizeof facts);
 }
 

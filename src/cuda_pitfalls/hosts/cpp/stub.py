@@ -9,11 +9,11 @@ from cuda_pitfalls.hosts.cpp import table
 
 # What a message is. Those from FIRST_CALL on are rows of the table, each twice: the second is for
 # code that was compiled with a default stream for each thread.
-STARTED, RETURNED, TOUCHED, READ_UNSET, STRAYED, MISUSED_HEAP, SIGNALLED, ENDING, FIRST_CALL = (
-    range(9)
-)
+STARTED, RETURNED, TOUCHED, READ_UNSET, READ_CLOCK = range(5)
+STRAYED, MISUSED_HEAP, SIGNALLED, ENDING, FIRST_CALL = range(5, 10)
 WATCHED, UNSET = 0xD0, 0xE0  # in AddressSanitizer's shadow, above its three bits for a part of 8
 SCRATCH_BYTES, LOGGED_STRETCHES, MOST_FRAMES = 2**16, 2048, 96
+LEAST_FRESH_BYTES, MOST_FRESH_BYTES = 16, 2**24  # of an array from malloc, that begin unset
 SOCKETS_VARIABLE = "CUDA_PITFALLS_SOCKETS"
 
 _CONSTANTS = {
@@ -36,7 +36,11 @@ def source() -> str:
         f'#define {name} "{value}"' if isinstance(value, str) else f"#define {name} {value}u"
         for name, value in _CONSTANTS.items()
     ]
-    lines.append(resources.files(__package__).joinpath("stub.c").read_text("utf-8"))
+    main, accesses = (
+        resources.files(__package__).joinpath(name).read_text("utf-8")
+        for name in ("stub.c", "accesses.c")
+    )
+    lines.append(main.replace('#include "accesses.c"', accesses))
     for number, row in enumerate(rows()):
         fields = [f"{each.type} a{place}" for place, each in enumerate(row.parameters)]
         values = ", ".join(f"a{place}" for place in range(len(fields)))

@@ -33,5 +33,11 @@ class PythonMemory(ProcessMemory):
     def mark_unset(self, address: int, is_unset: Array) -> None:
         pass
 
+    def mark_set(self, address: int, size: int) -> None:
+        pass
+
+    def marked_unset(self, address: int, content: Array) -> Array | None:
+        return None
+
     def print(self, output: bytes, errors: bytes) -> None:
         self._print(output, errors)

@@ -24,6 +24,7 @@ class PythonCall:
     name: str
     place: Place | None
     target: str = ""
+    callers: tuple[Place, ...] = ()
 
     def argument(self, position: int) -> str:
         """What C would have as the first, `&x`, is here the variable that is assigned."""
