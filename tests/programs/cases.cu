@@ -1,12 +1,15 @@
 // Each case is a small program, which the first argument names. A comment that begins with a kind
-// of finding marks the line that it must name, and gives words of its message.
+// of finding marks the line that it must name, and gives words of its message. One that begins with
+// "note" gives words of a note, where there must be no finding.
 #include <atomic>
 #include <cassert>
+#include <chrono>
 #include <cstdio>
 #include <cstring>
 #include <iostream>
 #include <map>
 #include <numeric>
+#include <sstream>
 #include <stdexcept>
 #include <string>
 #include <thread>
@@ -78,6 +81,39 @@ template <class T> void free_twice(T* x) {
     cudaFree(x); // invalid-call (second_free): had freed
 }
 CASE(second_free) { free_twice(zeros(1)); }
+struct Owner {
+    int* x = zeros(1);
+    ~Owner() { cudaFree(x); } // invalid-call (second_free_in_a_destructor): This call came from line
+};
+__global__ void borrow(Owner owner) { *owner.x = 1; }
+CASE(second_free_in_a_destructor) {
+    Owner owner;
+    borrow<<<1, 1>>>(owner);
+}
+CASE(launch_in_a_dead_stream) {
+    cudaStream_t stream = apart();
+    cudaStreamDestroy(stream);
+    speak<<<1, 1, 0, stream>>>(); // crash: the launch of `speak` at line
+}
+CASE(unchecked_failure) {
+    int* x;
+    cudaMalloc(&x, size_t(1) << 40); // note: failed with cudaErrorMemoryAllocation
+}
+CASE(memset_of_a_float) {
+    cudaMemset(zeros<float>(4), 1.0f, 16); // note: cannot give floats of 1.0f
+}
+CASE(memset_of_ints) {
+    int* x = zeros(4);
+    cudaMemset(x, 1, 16); // note: each int of `x` held 16843009, and not 1
+    count<<<1, 1>>>(x);
+    cudaFree(x);
+}
+CASE(memset_of_bytes) { // prints: 0
+    int* x = zeros(4);
+    cudaMemset(x, 0xFF, 16);
+    count<<<1, 1>>>(x);
+    printf("%d\n", first_of(x));
+}
 CASE(wrong_free) {
     int* x;
     cudaMallocHost(&x, 4);
@@ -161,8 +197,173 @@ CASE(unset_stays_unset) {
     cudaDeviceSynchronize();
 }
 
+template <class T> T* fresh(int n) {
+    T* x;
+    cudaMalloc(&x, n * sizeof(T));
+    return x;
+}
+template <class T> __global__ void fill(T* x, T value) { x[threadIdx.x] = value; }
+template <class T> std::vector<T> partly_set(int set, int n, T value) {
+    std::vector<T> host(n);
+    T* x = fresh<T>(n);
+    fill<<<1, set>>>(x, value);
+    cudaMemcpy(host.data(), x, n * sizeof(T), cudaMemcpyDeviceToHost);
+    cudaFree(x);
+    return host;
+}
+CASE(unset_flag) {
+    bool found;
+    cudaMemcpy(&found, fresh<bool>(1), 1, cudaMemcpyDeviceToHost);
+    puts(found ? "yes" : "no"); // uninitialized: byte 0 of `x`
+}
+CASE(unset_short) {
+    int sum = 0;
+    for (short each : partly_set<short>(5, 6, 1)) sum += each; // uninitialized: byte 10 of `x`
+}
+CASE(set_bytes_that_look_unset) { // prints: 422
+    auto host = partly_set<unsigned char>(1, 8, 0xD3); // as an unset byte there would be
+    host[4] = 0xD3;
+    printf("%d\n", host[0] + host[4]);
+}
+CASE(unset_after_copies) {
+    std::vector<int> first = partly_set(3, 8, 1), second(first.begin() + 1, first.end());
+    second.erase(second.begin());
+    printf("%d\n", second[0]);
+    printf("%d\n", second[2]); // uninitialized: byte 16 of `x`
+}
+CASE(unset_is_compared) {
+    puts(partly_set(30, 32, 1) == std::vector<int>(32, 1) ? "pass" : "fail"); // uninitialized: byte 120 of
+}
+CASE(unset_is_printed) {
+    printf("%.16s\n", partly_set(5, 16, 'a').data()); // uninitialized: byte 5 of
+}
+CASE(unset_is_saved) {
+    fwrite(partly_set(5, 16, 1.f).data(), 4, 16, tmpfile()); // uninitialized: byte 20 of
+}
+CASE(only_the_set_part_is_used) { // prints: aaaaaaaaaa aaaaaaaaaaa 1
+    auto text = partly_set(11, 32, 'a');
+    auto numbers = partly_set(5, 16, 1);
+    fwrite(numbers.data(), 4, 5, tmpfile());
+    std::string kept(partly_set(11, 32, 'a').data(), 32);
+    text[10] = 0;
+    printf("%s %.11s %d\n", text.data(), kept.data(), numbers[4]);
+}
+__global__ void halved(float* x) { x[threadIdx.x] /= 2; } // uninitialized (upload_of_unset): from the host, where nothing had set it
+CASE(upload_of_unset) {
+    float *host = (float*)malloc(128), *x = fresh<float>(32);
+    for (int i = 0; i < 31; i++) host[i] = i;
+    cudaMemcpy(x, host, 128, cudaMemcpyHostToDevice);
+    halved<<<1, 32>>>(x);
+    cudaFree(x);
+}
+CASE(libraries_fill_fresh_arrays) { // prints: 8
+    int *host = new int[4], *x = zeros(4);
+    std::istringstream("7") >> host[0];
+    sscanf("1", "%d", &host[1]);
+    cudaMemcpy(x, host, 16, cudaMemcpyHostToDevice);
+    count<<<1, host[1]>>>(x);
+    printf("%d\n", first_of(x));
+}
+CASE(host_reads_its_fresh_array) {
+    int* host = new int[8];
+    host[3] += 1; // note: a part of the array from line
+}
+CASE(library_overruns_a_fresh_array) {
+    char text[64] = "far more than the array has room for";
+    strcpy((char*)malloc(20), text); // out-of-bounds: outside the array from line
+}
+CASE(memset_overruns_a_fresh_array) {
+    memset(malloc(100), 0, 101); // out-of-bounds: outside the array from line
+}
+
+struct Hit { bool ok; float t, normal[2]; };
+__device__ Hit last_hit;
+__device__ Hit hit_of(int i) {
+    Hit hit;
+    if ((hit.ok = i % 2)) hit.t = hit.normal[0] = hit.normal[1] = i;
+    return hit;
+}
+__global__ void trace(Hit* hits, float* points) {
+    float4 point;
+    point.x = 1;
+    hits[threadIdx.x] = hit_of(threadIdx.x), ((float4*)points)[threadIdx.x] = point;
+    if (threadIdx.x == 0) last_hit = hit_of(0);
+}
+Hit* traced(std::vector<Hit>& host) {
+    Hit* hits = fresh<Hit>(4);
+    trace<<<1, 4>>>(hits, fresh<float>(16));
+    host.resize(4);
+    cudaMemcpy(host.data(), hits, 4 * sizeof(Hit), cudaMemcpyDeviceToHost);
+    return hits;
+}
+CASE(partly_filled_structs) { // prints: 4
+    std::vector<Hit> hits;
+    float sum = 0;
+    traced(hits);
+    for (Hit& hit : hits) sum += hit.ok ? hit.t : 0;
+    Hit whole = hits[1]; /* whose padding is unset */
+    fwrite(&hits[3], sizeof whole, 1, tmpfile());
+    printf("%g\n", sum * whole.t);
+}
+CASE(host_uses_an_unset_member) {
+    std::vector<Hit> hits;
+    traced(hits);
+    printf("%g\n", hits[2].normal[1]); // uninitialized: byte 44 (in `normal[1]`)
+}
+CASE(host_copies_an_unset_member) {
+    std::vector<Hit> hits;
+    traced(hits);
+    Hit kept = hits[2]; // note: whether the copy's unset members are used
+}
+__global__ void shade(Hit* hits) { hits[1].t = hits[0].t + 1; } // uninitialized (kernel_uses_an_unset_member): `hits[0].t`
+CASE(kernel_uses_an_unset_member) {
+    std::vector<Hit> hits;
+    shade<<<1, 1>>>(traced(hits));
+    cudaDeviceSynchronize();
+}
+__global__ void pick(float* out) { Hit hit; hit.t = 0; *out = hit.normal[1]; } // uninitialized (unset_member_alone): `hit.normal[1]`
+CASE(unset_member_alone) {
+    pick<<<1, 1>>>(fresh<float>(1));
+    cudaDeviceSynchronize();
+}
+__global__ void pack(Hit* out) { float t[2]; t[0] = 0; out->t = t[threadIdx.x + 1]; } // uninitialized (unset_element_to_a_member): `t[1]`
+CASE(unset_element_to_a_member) {
+    pack<<<1, 1>>>(fresh<Hit>(1));
+    cudaDeviceSynchronize();
+}
+
 // Order.
 
+CASE(registered_memory_is_freed) {
+    {
+        std::vector<int> host(1024);
+        cudaHostRegister(host.data(), 4096, cudaHostRegisterMapped);
+        put<<<1, 32>>>(host.data(), 1); // out-of-bounds: after the host had freed it at line
+    }
+    cudaDeviceSynchronize();
+}
+void show(void* id) { printf("%d\n", *(int*)id); } // out-of-bounds (callback_outlives_a_variable): gone out of scope
+void queue_show() {
+    int id = 7;
+    cudaLaunchHostFunc(0, show, &id);
+}
+CASE(callback_outlives_a_variable) {
+    queue_show();
+    cudaDeviceSynchronize();
+}
+CASE(clock_with_no_wait) {
+    std::chrono::steady_clock::now();
+    count<<<1, 1>>>(zeros(1));
+    std::chrono::steady_clock::now(); // note: without having waited for the launch of `count`
+    cudaDeviceSynchronize();
+}
+CASE(clock_after_a_wait) { // prints: 1
+    int* x = zeros(1);
+    clock();
+    count<<<1, 1>>>(x);
+    printf("%d\n", first_of(x));
+    clock();
+}
 CASE(upload_may_not_have_arrived) {
     int host = 1, *x = zeros(1);
     cudaMemcpy(x, &host, 4, cudaMemcpyHostToDevice);
@@ -391,6 +592,11 @@ void echo(int count, char** words) {
     std::cerr << "!";
     exit(count);
 }
+void prompt() {
+    int n;
+    printf("n? "), fflush(stdout);
+    exit(scanf("%d", &n) == 1 ? n : 0);
+}
 __global__ void long_and_wrong(int* x) {
     for (int i = 0; i < 20000; i++) x[threadIdx.x] += blockIdx.x;
 }
@@ -405,6 +611,7 @@ void take_long(char** words) {
 
 int main(int count, char** words) {
     if (!strcmp(words[1], "echo")) echo(count, words);
+    if (!strcmp(words[1], "prompt")) prompt();
     if (!strcmp(words[1], "take_long")) take_long(words);
     cases.at(words[1])();
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import subprocess
 import sys
@@ -13,8 +14,10 @@ import pytest
 
 from cuda_pitfalls import Program, UsageError
 from cuda_pitfalls.cli.main import main
+from cuda_pitfalls.hosts.relay import Relay
 
 SOURCE = Path(__file__).with_name("cases.cu")
+COMMAND = [sys.executable, "-m", "cuda_pitfalls", "run", SOURCE, "-w"]
 
 
 def read_cases():
@@ -45,6 +48,11 @@ def test_a_case(program, name):
         run = program(name, seed=seed, patience=0.02 if kind == "timeout" else 1)
         if kind == "prints":
             assert (run.output.strip(), run.status, run.findings) == (words, 0, [])
+            assert [each for each in run.notes if "had not been freed" not in each] == []
+            continue
+        if kind == "note":
+            assert (run.status, run.findings) == (0, [])
+            assert any(words in each and f"line {line} " in each for each in run.notes), run
             continue
         assert [(each.kind, each.line) for each in run.findings] == [(kind, line)], run
         assert words in run.findings[0].message
@@ -74,8 +82,46 @@ def test_the_command_passes_on_output_and_status(program, capfd):
     assert main(["run", "missing.cu"]) == main(["run"]) == 2
 
 
+def test_a_prompt_at_a_terminal_is_left_alone(program):
+    ours, theirs = os.openpty()
+    ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    with subprocess.Popen([*COMMAND, "--", "prompt"], **ends) as cli:
+        shown = b""
+        while b"n? " not in shown:
+            shown += os.read(ours, 1000)
+        assert not select.select([ours], [], [], 2.3)[0]  # past when progress would be due
+        os.write(ours, b"5\n")
+    assert cli.returncode == 5
+    os.close(ours), os.close(theirs)
+
+
+def test_input_that_never_comes_is_named_on_a_line_of_its_own(program):
+    idle, kept_open = os.pipe()
+    command = [*COMMAND, "--patience", "0.02", "--", "prompt"]
+    said = subprocess.run(command, stdin=idle, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    os.close(idle), os.close(kept_open)
+    assert re.search(r"n\? \n.*: timeout: .*`--stdin TEXT`", said.stdout.decode(), re.DOTALL)
+
+
+def test_a_relay_keeps_what_it_passes_on_and_waits_for_no_end():
+    source, kept_open = os.pipe()
+    os.write(kept_open, b"5\n")
+    with Relay(source) as relay:
+        assert os.read(relay.descriptor, 100) == b"5\n"
+    os.close(source), os.close(kept_open)
+    assert relay.taken == b"5\n"
+
+
+@pytest.mark.gpu
+def test_the_gpu_gets_the_input_that_the_simulator_read():
+    said = subprocess.run(
+        [*COMMAND, "--on", "gpu", "--", "echo"], input=b"in", stdout=subprocess.PIPE
+    )
+    assert said.stdout == b"<in>"
+
+
 def test_an_interrupt_ends_every_process_and_gives_the_findings_so_far(program, tmp_path):
-    command = [sys.executable, "-m", "cuda_pitfalls", "run", SOURCE, "-w", "--", "take_long"]
+    command = [*COMMAND, "--", "take_long"]
     with subprocess.Popen([*command, tmp_path / "begun"], stderr=subprocess.PIPE, text=True) as cli:
         progress = cli.stderr.readline()
         children = psutil.Process(cli.pid).children(recursive=True)

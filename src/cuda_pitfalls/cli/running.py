@@ -1,10 +1,13 @@
 """`cuda-pitfalls run`: the program's output as it comes, and then its findings."""
 
+import os
+import stat
 import sys
 from collections.abc import Sequence
 
 from cuda_pitfalls.hosts import command_line
 from cuda_pitfalls.hosts.program import Program
+from cuda_pitfalls.support import progress
 
 
 def run(words: Sequence[str]) -> int:
@@ -12,19 +15,22 @@ def run(words: Sequence[str]) -> int:
     program = Program.from_file(*request.files, options=request.compiler_options)
     if program.warnings:
         print(program.warnings, file=sys.stderr)
-    ends_line = True
+    output, errors = os.fstat(1), os.fstat(2)
+    goes_elsewhere = stat.S_ISREG(output.st_mode) and not os.path.samestat(output, errors)
 
     def pass_on(data: bytes, is_error: bool) -> None:
-        nonlocal ends_line
+        if is_error or not goes_elsewhere:
+            progress.make_way_for(data)
         stream = sys.stderr if is_error else sys.stdout
         stream.buffer.write(data)
         stream.flush()
-        if is_error or stream.isatty():
-            ends_line = data.endswith(b"\n") if data else ends_line
 
     stdin = None if request.stdin is None else request.stdin.encode()
-    done = program.run(request.args, stdin, request.options, pass_on)
-    lines = [] if ends_line else [""]
+    try:
+        done = program.run(request.args, stdin, request.options, pass_on)
+    finally:
+        progress.end_open_line()
+    lines = []
     for finding in done.findings:
         line = f":{finding.line}" if finding.line else ""
         lines.append(f"{finding.file or request.files[0]}{line}: {finding}")

@@ -8,7 +8,6 @@ import signal
 import socket
 import struct
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from pathlib import Path
 from typing import NamedTuple, Self, TypeAlias
 
 from cuda_pitfalls.hosts.cpp import stub
+from cuda_pitfalls.hosts.relay import Relay
 
 BUSY_SECONDS, ASLEEP_SECONDS, MAX_OUTPUT_BYTES = 20, 10, 8 * 2**20  # each times the patience
 
@@ -54,7 +54,7 @@ class Process:
     def __init__(
         self,
         command: Command,
-        stdin: bytes | None,
+        stdin: bytes | Relay | None,
         sink: Sink,
         patience: float,
         has_stub: bool = True,
@@ -66,13 +66,14 @@ class Process:
         self._errands, their_errands = socket.socketpair(type=socket.SOCK_SEQPACKET)
         theirs = their_calls.fileno(), their_errands.fileno()
         added = {"ASAN_OPTIONS": _SANITIZER, stub.SOCKETS_VARIABLE: "{} {}".format(*theirs)}
+        relayed = stdin.descriptor if isinstance(stdin, Relay) else None
         with their_calls, their_errands, tempfile.TemporaryFile() as given:
-            given.write(stdin or b"")
+            given.write(stdin if isinstance(stdin, bytes) else b"")
             given.seek(0)
             self._child = subprocess.Popen(
                 command.words,
                 executable=command.executable,
-                stdin=None if stdin is None else given,
+                stdin=given if isinstance(stdin, bytes) else relayed,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE if separates_errors else subprocess.STDOUT,
                 env={**os.environ, **(added if has_stub else {})},
@@ -80,7 +81,9 @@ class Process:
                 start_new_session=True,
             )
         self.pid, self.output_bytes = self._child.pid, 0
-        self._may_wait = not has_stub or (stdin is None and sys.stdin.isatty())
+        self._reads_ours = not isinstance(stdin, bytes)
+        self.reads_terminal = self._reads_ours and os.isatty(0)
+        self._may_wait = not has_stub or self.reads_terminal
         self._pipes = {
             each.fileno(): each for each in (self._child.stdout, self._child.stderr) if each
         }
@@ -199,4 +202,6 @@ class Process:
             if not any(fields(each)[0] in "RD" for each in (folder / "task").iterdir()):
                 self._asleep += time.monotonic() - self._looked
             if self._asleep > (most := ASLEEP_SECONDS * self._patience) and not self._may_wait:
-                raise LimitError(f"had slept or waited for {most:g} s")
+                is_starved = self._reads_ours and not select.select([0], [], [], 0)[0]
+                hint = ", perhaps for input that has not come (`--stdin TEXT` gives it some)"
+                raise LimitError(f"had slept or waited for {most:g} s{hint * is_starved}")

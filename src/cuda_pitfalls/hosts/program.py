@@ -15,6 +15,8 @@ from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.hosts.cpp.executable import Executable
 from cuda_pitfalls.hosts.cupy.session import CupyScript
 from cuda_pitfalls.hosts.process import MAX_OUTPUT_BYTES, LimitError, Process, Sink
+from cuda_pitfalls.hosts.relay import Relay
+from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import CannotSimulateError, UsageError
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options, Outcome
@@ -109,13 +111,20 @@ class Program:
         wants_gpu = options.on == "gpu"
         settled = engines.settled(replace(options, on="gpu" if wants_gpu else "simulator"))
         simulated = replace(settled, on="simulator", card=Card())
-        run = self._simulate(words, stdin, simulated, None if wants_gpu else sink)
+        if wants_gpu and stdin is None:
+            if os.isatty(0):
+                progress.say("It runs on the simulator first, unseen. Type any input now.")
+            with Relay() as relay:
+                run = self._simulate(words, relay, simulated, None)
+            stdin = bytes(relay.taken)
+        else:
+            run = self._simulate(words, stdin, simulated, None if wants_gpu else sink)
         if wants_gpu and not run.was_interrupted:
             return self._also_on_gpu(run, words, stdin, settled, sink)
         return run
 
     def _simulate(
-        self, words: list[str], stdin: bytes | None, options: Options, sink: Sink | None
+        self, words: list[str], stdin: bytes | Relay | None, options: Options, sink: Sink | None
     ) -> ProgramRun:
         output = _Output(sink)
         with Process(

@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from dataclasses import dataclass
 
 QUIET_SECONDS = 0.4
 
@@ -16,13 +17,43 @@ def _is_in_notebook() -> bool:
     return "ipykernel" in sys.modules
 
 
+@dataclass
+class _LastLine:
+    is_drawn: bool = False  # it holds progress
+    is_open: bool = False  # it holds a program's output, such as a prompt
+
+
+_last = _LastLine()
+
+
+def erase() -> None:
+    if _last.is_drawn:
+        _print_in_place("")
+
+
+def make_way_for(output: bytes) -> None:
+    """Ahead of what a program prints where progress is shown too."""
+    if output:
+        erase()
+        _last.is_open = not output.endswith(b"\n")
+
+
+def end_open_line() -> None:
+    if _last.is_open:
+        _last.is_open = False
+        say("")
+
+
 def say(text: str, end: str = "\n") -> None:
+    end_open_line()
     # A notebook paints standard error red, which looks like a failure.
     print(text, end=end, file=sys.stdout if _is_in_notebook() else sys.stderr, flush=True)
 
 
 def _print_in_place(text: str) -> None:
-    say(f"\r{text:<79}", end="" if text else "\r")
+    if text or _last.is_drawn:
+        say(f"\r{text:<79}", end="" if text else "\r")
+    _last.is_drawn = bool(text)
 
 
 def _printer() -> Listener:

@@ -14,7 +14,7 @@ void *__memset_chk(void *to, int value, size_t size, size_t room);
 
 static unsigned char *unset_bits;
 static struct Move { word to, from, size; } moves[64]; /* the last that carried unset bytes */
-static unsigned move_count, library_reports;
+static unsigned move_count, fresh_count;
 
 static volatile unsigned char *shadow_of(word grain) { return (void *)(grain + shadow_offset); }
 
@@ -76,8 +76,9 @@ static word before_moves(word address) {
 /* Accesses. One by a library has no instruction of its own, so all of its callers tell it apart. */
 
 static word site_of(word pc) {
-    Head head = {0};
-    if (!pc) begin(&head, 0), pc = 1;
+    if (pc) return pc;
+    Head head;
+    begin(&head, 0);
     for (uint32_t i = 0; i < head.count; i++) pc = pc * 31 + head.frames[i];
     return pc;
 }
@@ -142,8 +143,8 @@ static void on_library_access(word address, word size, int is_write) {
     on_access(0, address, size, before < size ? size - before : 1, is_write);
     /* Such a report is slow, so there shall not be one for each element. */
     word end = address + size + 32768;
-    for (; grain << 3 < end && (*shadow_of(grain) & ~7) == UNSET; grain++) remember(grain, 0xFF, 0);
-    library_reports++;
+    for (; grain << 3 < end && !is_foreign(*shadow_of(grain) & ~7); grain++)
+        if ((*shadow_of(grain) & ~7) == UNSET) remember(grain, 0xFF, 0);
 }
 
 /* For a call of the C library, such as fwrite or free. */
@@ -181,10 +182,12 @@ __attribute__((weak)) void *memset(void *to, int value, size_t size) {
     return unchecked(to, value, size, size);
 }
 
-/* The program's own arrays from malloc and new[] begin unset, while that stays cheap. */
+/* The program's own arrays from malloc and new[] begin unset. Each may cost a slow report. */
 
 static void *as_unset(char *start, size_t size) {
-    if (!start || !unset_bits || size < LEAST_FRESH_BYTES || library_reports > 1000) return start;
+    if (!start || !unset_bits || size < LEAST_FRESH_BYTES) return start;
+    if (fresh_count == MOST_FRESH_ARRAYS) return start;
+    fresh_count++;
     if (size > MOST_FRESH_BYTES) size = MOST_FRESH_BYTES;
     for (size_t i = 0; i < size / 4; i++) ((uint32_t *)start)[i] = UNSET_WORD;
     remember_all((word)start, (word)start + (size & ~3), 0xFF);

@@ -28,6 +28,7 @@ from cuda_pitfalls.work.touches import READ, WRITE
 MAX_CALLS = 500_000  # times the patience
 _POLLS = 20  # so many reads of one place, and no call, are a loop that waits for it to change
 _TICKS_TO_STOP = 6
+_CALLS_IN_A_ROW = 100
 
 
 class _CrashError(Exception):
@@ -84,11 +85,19 @@ class Session:
         raise SetupError(f"The program did not start: its status was {self._process.end()}.")
 
     def _serve(self, show: Callable[[str], object]) -> None:
+        shown_at = 0
         while True:
-            show(f"Running: {self._call_count:,} calls of CUDA so far")
+            # At a terminal the learner may be typing, unless the calls keep coming.
+            if not self._process.reads_terminal or self._call_count - shown_at >= _CALLS_IN_A_ROW:
+                shown_at = self._call_count
+                show(f"Running: {self._call_count:,} calls of CUDA so far")
             if message := self._deferred.popleft() if self._deferred else self._process.receive():
                 self._take(message)
-            elif self.device.context.order.busy:
+                continue
+            if self._process.reads_terminal:
+                shown_at = self._call_count
+                progress.erase()
+            if self.device.context.order.busy:
                 self._is_idle = True
                 self._errand(self._host.facts.send_log)
                 self._is_idle = False

@@ -1,6 +1,7 @@
 /* Stands in for CUDA's runtime, and forwards each call to Python. It holds no rule of CUDA.
  * stub.py puts the constants before this text, and a function for each call after it. */
 #define _GNU_SOURCE
+#undef _FORTIFY_SOURCE /* Ubuntu sets it, and its headers then define memcpy, as accesses.c does */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -10,7 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <ucontext.h>
@@ -37,7 +37,7 @@ static char scratch[SCRATCH_BYTES];
 static pthread_mutex_t calling = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static pthread_mutex_t logging = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-/* Messages. */
+/* Messages. They go past the C library, whose checks a stale mark on the stack could set off. */
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *to) {
     Head *head = to;
@@ -55,12 +55,12 @@ static void begin(Head *head, uint32_t kind) {
 
 static void tell(const Head *head, const void *body, size_t size) {
     struct iovec parts[] = {{(void *)head, 16 + 8 * head->count}, {(void *)body, size}};
-    while (writev(calls, parts, 2) < 0)
+    while (syscall(SYS_writev, calls, parts, 2) < 0)
         if (errno != EINTR) kill(0, SIGKILL);
 }
 
 static void receive(int from, word *words, size_t size) {
-    for (ssize_t got; (got = recv(from, words, size, 0)) <= 0;)
+    for (ssize_t got; (got = syscall(SYS_read, from, words, size)) <= 0;)
         if (!got || errno != EINTR) kill(0, SIGKILL); /* Python has gone */
 }
 

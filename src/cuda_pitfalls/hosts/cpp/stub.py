@@ -14,6 +14,7 @@ STRAYED, MISUSED_HEAP, SIGNALLED, ENDING, FIRST_CALL = range(5, 10)
 WATCHED, UNSET = 0xD0, 0xE0  # in AddressSanitizer's shadow, above its three bits for a part of 8
 SCRATCH_BYTES, LOGGED_STRETCHES, MOST_FRAMES = 2**16, 2048, 96
 LEAST_FRESH_BYTES, MOST_FRESH_BYTES = 16, 2**24  # of an array from malloc, that begin unset
+MOST_FRESH_ARRAYS = 500
 SOCKETS_VARIABLE = "CUDA_PITFALLS_SOCKETS"
 
 _CONSTANTS = {
