@@ -299,6 +299,13 @@ def installed(monkeypatch):
     real = types.ModuleType("cupy")
     real.RawKernel, real.asarray, real.float32 = RawKernel, lambda x: None, np.float32
     monkeypatch.setitem(sys.modules, "cupy", real)
+
+    class Lazy(type(sys)):
+        def __getattribute__(self, name):
+            assert name != "__dict__", "this would load it"
+            return super().__getattribute__(name)
+
+    monkeypatch.setitem(sys.modules, "cupy.testing", Lazy("cupy.testing"))
     return real
 
 

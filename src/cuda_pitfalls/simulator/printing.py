@@ -11,6 +11,7 @@ from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.native.pointers import I64, U32, Cells
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.records import Machine
+from cuda_pitfalls.work.calls import Place
 from cuda_pitfalls.work.plan import Launch
 
 _CONVERSION = re.compile(
@@ -55,18 +56,21 @@ def _operand(m: Machine, place: int, lane: int, cells: type[Cells] = I64) -> int
     return cells(offset + (m.constants if offset < 0 else m.warp.registers))[lane]
 
 
-def failed_asserts(m: Machine, launch: Launch) -> bytes:
+def failed_asserts(m: Machine, launch: Launch, place: Place | None) -> bytes:
     """What CUDA says for each lane of the warp that an assert has stopped."""
     lines = []
     for lane in lanes_in(m.stopped_lanes):
         condition, file, function = (read_string(m, lane, _operand(m, n, lane)) for n in (0, 1, 3))
+        line = _operand(m, 2, lane, U32)
+        if place and place.line == line:  # newer C libraries give the name of the build's own copy
+            file = place.file or launch.kernel.module.source.file_name
         numbers = divmod(m.warp.first_thread + lane, launch.thread_span)
         block, thread = (
             ",".join(str(each) for each in np.unravel_index(number, shape, order="F"))
             for number, shape in zip(numbers, (launch.grid, launch.block), strict=True)
         )
         lines.append(
-            f"{file}:{_operand(m, 2, lane, U32)}: {function}: block: [{block}], thread: [{thread}]"
+            f"{file}:{line}: {function}: block: [{block}], thread: [{thread}]"
             f" Assertion `{condition}` failed.\n"
         )
     return "".join(lines).encode()

@@ -197,7 +197,7 @@ class Simulation:
             )
         self._gather_reports(names)
         if m.status == codes.ASSERTED and names.launch.call:
-            self._complaint = failed_asserts(m, names.launch)
+            self._complaint = failed_asserts(m, names.launch, names.op(m.stopped_pc).place)
         return _ERRORS.get(m.status)
 
     def _advance_to_end(self, names: Names, show: progress.Listener) -> None:

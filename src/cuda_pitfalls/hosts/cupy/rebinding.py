@@ -75,7 +75,10 @@ def _offered(module: ModuleType) -> dict[str, Any]:
 def _stand_ins(real: Mapping[str, ModuleType]) -> Callable[[Any], Any]:
     by_id: dict[int, Any] = {}
     for path, module in modules.modules().items():
-        theirs = {"": real[path], **vars(real[path])} if real.get(path) else {}
+        if not (original := real.get(path)):
+            continue
+        # Not `vars`, which would make a lazy module such as cupy.testing load now.
+        theirs = {"": original, **object.__getattribute__(original, "__dict__")}
         offered = _offered(module).items()
         by_id |= {id(theirs[name]): value for name, value in offered if name in theirs}
 
