@@ -9,7 +9,7 @@ import psutil
 
 from benchmarks.timing import table
 from cuda_pitfalls import catalog, lesson
-from tests.browser.jupyter import Notebook, chromium, server, write_notebook
+from tests.browser.jupyter import Notebook, chromium, maps, server, write_notebook
 
 # The same run and three maps, as most notebooks would draw them.
 PLAIN = """
@@ -30,26 +30,26 @@ def draw(value=knob.default):
 # Neighbouring settings can give one picture, which the widget would then not send again.
 LAB = """
 import itertools
-from cuda_pitfalls.views.maps import Maps
-count, html = itertools.count(), Maps.html
-Maps.html = lambda *args, **options: f"{html(*args, **options)}<!-- {next(count)} -->"
+from cuda_pitfalls.views import report
+count, printed = itertools.count(), report.printed
+report.printed = lambda result: f"{printed(result)}<!-- {next(count)} -->"
 lab.show()"""
 
 # Resolves once a new picture is decoded and the next frame has begun.
 TIME_INPUT = """async (output, [kind, step]) => {
-    const pictures = () => [...output.querySelectorAll(".widget-vbox img")];
+    const pictures = () => [...output.querySelectorAll(".widget-vbox :is(img, .costs)")];
     const before = new Set(pictures()), start = performance.now();
     const changed = new Promise(resolve => {
         const watcher = new MutationObserver(() => {
             const fresh = pictures().find(each => !before.has(each));
-            if (fresh) { watcher.disconnect(); resolve(fresh); }
+            if (fresh) { watcher.disconnect(); resolve(); }
         });
         watcher.observe(output, {childList: true, subtree: true});
     });
     const control = output.querySelector(".widget-slider, .widget-dropdown");
     if (kind === "click") {
         const box = pictures()[0].getBoundingClientRect();
-        const clientX = box.left + box.width / 6 + step, clientY = box.top + box.height / 2;
+        const clientX = box.left + box.width / 3 + step, clientY = box.top + box.height / 2;
         const place = {clientX, clientY, bubbles: true};
         pictures()[0].dispatchEvent(new MouseEvent("click", place));
     } else if (control.matches(".widget-slider")) {
@@ -61,13 +61,14 @@ TIME_INPUT = """async (output, [kind, step]) => {
         menu.selectedIndex += step;
         menu.dispatchEvent(new Event("change", {bubbles: true}));
     }
-    await (await changed).decode();
+    await changed;
+    await Promise.all(pictures().map(each => each.decode?.()));
     await new Promise(requestAnimationFrame);
     return performance.now() - start;
 }"""
 
 
-def median_wait(output, kind, repeats=9, pause=120):
+def median_wait(output, kind, repeats=9, pause=400):
     waits = []
     for number in range(2 * (repeats // 2) + 2):
         waits.append(output.evaluate(TIME_INPUT, [kind, 1 if number % 2 == 0 else -1]))
@@ -90,7 +91,7 @@ def measure(browser, url, folder, name):
     kernel = psutil.Process(int(notebook.output(3).inner_text()))
     slider = median_wait(lab, "move")
     baseline = median_wait(plain, "move")
-    click = median_wait(lab, "click")
+    click = median_wait(lab, "click") if maps(lab).count() else "no maps"
     row = name, slider, baseline, baseline / slider, click
     if name == "halo_wraparound":
         before = kernel.memory_info().rss

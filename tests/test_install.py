@@ -87,6 +87,9 @@ def test_a_wheel_with_nvrtc_13(tmp_path):
     assert "NVRTC 13" in environment.run("cuda-pitfalls", "doctor")
     assert environment.accepts_the_fix(solved("halo_wraparound"))
     environment.passes("tests/test_corpus.py")
+    assert (tmp_path / "env/share/jupyter/labextensions/cuda-pitfalls/static/plugin.js").exists()
+    too_early = "get_ipython().run_cell('%%fix lab\\n.')"
+    assert "Run the cells above" in environment.run("ipython", "-c", too_early)
 
 
 def test_a_git_address_with_the_oldest_nvcc(tmp_path):

@@ -487,7 +487,7 @@ def test_what_is_saved_follows_the_lab_and_waits_for_a_drag_to_end(shown, monkey
     monkeypatch.setattr(interrupts, "request", lambda: {"content": {"data": {"method": "update"}}})
     lab.panel.controls["n"].value = 50
     assert "all 48 cells" in shown[-1]["text/plain"]
-    lab.panel.relay._handle_custom_msg({"isQuiet": True}, [])
+    lab.panel.relay._handle_custom_msg({"event": "quiet"}, [])
     assert re.search("n=50.* 2 of 50 cells", words(shown[-1]["text/html"]))
     monkeypatch.setattr(interrupts, "request", dict)
     lab.panel.steps.explain.click()

@@ -15,6 +15,7 @@ from pathlib import Path
 
 import nbformat
 
+EXTENSIONS = Path(__file__).parents[2] / "extensions"
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -65,6 +66,7 @@ def server(folder, theme="JupyterLab Light"):
             "--allow-root",
             "--expose-app-in-browser",
             "--LabApp.extension_manager=readonly",
+            f"--LabApp.extra_labextensions_path={EXTENSIONS / 'jupyterlab'}",
         ]
         process = subprocess.Popen(
             [sys.executable, "-m", "jupyterlab", *options],
@@ -108,6 +110,9 @@ class Notebook:
         self.requests = []
         self.page.on("request", lambda request: self.requests.append(request.url))
         self.page.goto(url)
+        self._wait_for_kernel()
+
+    def _wait_for_kernel(self):
         self.page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status ==="
             " 'idle'"
@@ -117,6 +122,18 @@ class Notebook:
         self.page.evaluate(
             "name => window.jupyterapp.commands.execute(name).then(() => null)", name
         )
+
+    def reload(self):
+        self.page.reload()
+        self._wait_for_kernel()
+
+    def kernel(self, method):
+        self.page.evaluate(
+            "method => window.jupyterapp.shell.currentWidget.sessionContext[method]()", method
+        )
+
+    def save(self):
+        self.page.evaluate("window.jupyterapp.shell.currentWidget.context.save()")
 
     def run_all(self):
         self.command("notebook:run-all-cells")
@@ -129,7 +146,7 @@ class Notebook:
         )
         return [number for number, text in enumerate(texts) if text.startswith(start)][nth]
 
-    def run(self, index, text=None):
+    def select(self, index, text=None):
         self.page.evaluate(
             """([index, text]) => {
                 const notebook = window.jupyterapp.shell.currentWidget.content;
@@ -139,6 +156,9 @@ class Notebook:
             }""",
             [index, text],
         )
+
+    def run(self, index, text=None):
+        self.select(index, text)
         self.command("notebook:run-cell")
         return self.output(index)
 
@@ -153,4 +173,4 @@ def set_slider(lab, name, value):
 
 
 def maps(lab):
-    return lab.locator(".pitfalls-live img[data-click]").first
+    return lab.locator(".pitfalls-live .map img").first

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -29,18 +30,19 @@ def jupyter(tmp_path_factory):
 
 @pytest.fixture
 def opened(jupyter, request):
-    """A lesson's notebook by name, or a new one from its cells; run from top to bottom."""
+    """A lesson's notebook by name, a new one from its cells, or the test's own again."""
     folder, open_notebook = jupyter
     notebooks = []
 
-    def opened(*cells, name=None):
+    def opened(*cells, name=None, runs=True):
         file = catalog.notebook_name(catalog.find(name)) if name else f"{request.node.name}.ipynb"
         if name:
             shutil.copy(files.NOTEBOOKS / file, folder)
-        else:
+        elif cells:
             write_notebook(folder / file, "from cuda_pitfalls import lesson", *cells)
         notebooks.append(open_notebook(file))
-        notebooks[-1].run_all()
+        if runs:
+            notebooks[-1].run_all()
         return notebooks[-1]
 
     yield opened
@@ -59,10 +61,10 @@ def test_a_slider_changes_the_picture_and_a_click_explains_it(opened):
     set_slider(lab, "images", 7)
     sees(lab, "560 of 35,840")
     assert maps(lab).get_attribute("src") != before
-    assert lab.locator("img:visible").count() == 1  # the still picture hides beside a live lab
-    box = maps(lab).bounding_box()
-    maps(lab).click(position={"x": box["width"] / 6, "y": box["height"] / 2})
-    sees(lab, "of block (")
+    assert lab.locator("img:visible").count() == 3  # the still picture hides beside a live lab
+    maps(lab).click()
+    sees(lab, "(image 4, row ")
+    assert lab.locator('[title="null"]').count() == 0
 
 
 @pytest.mark.parametrize("name", FOUNDING)
@@ -106,10 +108,12 @@ def test_running_the_first_cell_again_keeps_the_lab_and_the_check_together(opene
     notebook = opened('lab = lesson("start_here")', "lab.show(n=50)", "lab.check()", "", "")
     lab = notebook.output(2)
     notebook.run(1)
-    notebook.run(4, f"%%fix lab\n{lesson('start_here').source('fixed')}")
-    sees(lab, "Your version. On the simulator: all 50")
     notebook.output(3).get_by_role("button", name="Put the sliders there").click()
-    sees(notebook.output(3), "The lab runs your version there")
+    sees(notebook.output(3), "The lab runs the starter there")
+    notebook.run(4, f"%%fix lab\n{lesson('start_here').source('fixed')}")
+    sees(lab, "Your version. On the simulator: ")
+    sees(notebook.output(3), "Out of date")
+    assert "Not yet" not in notebook.output(3).inner_text()
     sees(notebook.run(1), "still runs your version")
     sees(notebook.run(5, "lab.check()"), "Passed")
 
@@ -137,15 +141,134 @@ def test_a_whole_program_shows_its_race_and_can_be_interrupted(opened):
     assert notebook.output(2).locator(".streams .raced").count() == 2
     assert notebook.output(2).locator("img").count() == 0
     endless = "%%cuda\nint main() { cudaFree((void*)8); while (true) {} }"
-    notebook.page.evaluate(
-        """text => {
-            const notebook = window.jupyterapp.shell.currentWidget.content;
-            notebook.activeCellIndex = 2;
-            notebook.activeCell.model.sharedModel.setSource(text);
-            window.jupyterapp.commands.execute("notebook:run-cell");
-        }""",
-        endless,
-    )
+    notebook.select(2, endless)
+    notebook.page.evaluate("void window.jupyterapp.commands.execute('notebook:run-cell')")
     notebook.output(2).get_by_text("Running").wait_for()
     notebook.command("kernelmenu:interrupt")
     notebook.output(2).get_by_text("invalid-call").wait_for()
+
+
+def test_what_was_on_screen_is_saved_and_reopens_without_errors(opened):
+    notebook = opened(
+        'lab = lesson("start_here")', "lab.predict()", "lab.show()", "lab.check()", "lab.help()", ""
+    )
+    notebook.output(2).get_by_role("radio").first.check()
+    notebook.run(6, f"%%fix lab\n{lesson('start_here').source('fixed')}")
+    sees(notebook.run(4), "Passed")
+    for n in (50, 77):  # the second time on a reloaded page, whose kernel lives on
+        set_slider(notebook.output(3), "n", n)
+        still = notebook.output(3).locator(".pitfalls-still", has_text=f"all {n} cells")
+        still.wait_for(state="attached")
+        assert "bring it to life" not in notebook.page.locator(".jp-Notebook").inner_text()
+        notebook.save()
+        if n == 50:
+            notebook.reload()
+    notebook.kernel("restartKernel")
+    sees(notebook.output(4), "bring it to life")
+    notebook.kernel("shutdown")
+
+    reopened = opened(runs=False)
+    reopened.output(5).get_by_text("model not found").wait_for(state="attached")
+    assert "widget" not in reopened.page.locator(".jp-Notebook").inner_text()
+    assert "your answer" in reopened.output(2).inner_text()
+    saved = reopened.output(3).inner_text()
+    assert re.search(r"bring it to life.*n=77.*Your version\. .* all 77 cells", saved, re.DOTALL)
+    assert "Passed" in reopened.output(4).inner_text()
+    reopened.run_all()
+    set_slider(reopened.output(3), "n", 51)
+    sees(reopened.output(3), "all 51 cells")
+    assert "bring it to life" not in reopened.output(3).inner_text()
+
+
+def test_an_edit_that_was_not_run_is_not_taken_for_judged(opened):
+    fixed = f"%%fix lab\n{lesson('lost_update').source('fixed')}"
+    notebook = opened('lab = lesson("lost_update")', fixed, "lab.check()")
+    sees(notebook.output(3), "Passed")
+    verdict = notebook.output(3).locator(".pitfalls-live")
+    banner = "element => getComputedStyle(element, '::before').content"
+    assert verdict.evaluate(banner) == "none"
+    notebook.select(2, f"{fixed}// more")
+    assert "you have edited the %%fix cell" in verdict.evaluate(banner)
+    notebook.run(2)
+    sees(notebook.output(3), "Out of date: the code has changed")
+    assert verdict.evaluate(banner) == "none"
+
+
+def test_cuda_is_shown_as_cpp_with_line_numbers(opened):
+    cells = "%%fix lab\n// note\nfloat x;", "%%fix lab\ndef launch(): pass # note", "1 // 2"
+    notebook = opened(*cells, runs=False)
+    cuda, python, plain = (notebook.page.locator(".jp-Cell").nth(n) for n in (1, 2, 3))
+    notebook.run(3)
+    for cell, comment in ((cuda, "// note"), (python, "# note")):
+        cell.locator(".cm-line span").get_by_text(comment, exact=True).wait_for()
+        assert cell.locator(".cm-lineNumbers").inner_text().split()[:2] == ["1", "2"]
+    assert plain.locator(".cm-lineNumbers").count() == 0
+    notebook.select(1, "1 // 2")
+    cuda.locator(".cm-line span").get_by_text("//", exact=True).wait_for()
+    assert cuda.locator(".cm-lineNumbers").count() == 0
+
+
+def test_the_keyboard_stays_in_a_question_a_menu_and_a_sweep(opened):
+    notebook = opened('lab = lesson("coalescing")', "lab.predict()", "lab.show()", "lab.sweep()")
+    keys, lab = notebook.page.keyboard, notebook.output(3)
+    notebook.output(2).get_by_role("radio").first.click()
+    keys.press("ArrowDown")
+    keys.press("ArrowDown")
+    sees(notebook.output(2), "Yes. The lanes")
+    lab.locator("select:visible").focus()
+    keys.press("ArrowDown")
+    sees(lab, "all 1,000 cells")
+    notebook.output(4).locator(".pitfalls-live .sweep button").first.focus()
+    for key in ("ArrowRight", "ArrowDown", "Enter"):
+        keys.press(key)
+    sees(lab, "all 4,096 cells")
+    assert lab.locator(".widget-readout").all_inner_texts() == ["2", "1"]
+
+
+# The smallest letters, and whatever sticks out of its cell or must be scrolled to.
+MEASURE = """() => {
+    const parts = [...document.querySelectorAll(".pitfalls *, .pitfalls-live *")]
+        .filter(each => each.checkVisibility() && !each.closest("pre"));
+    const texts = parts.filter(each => [...each.childNodes].some(node => node.data?.trim()));
+    const edge = each => each.closest(".jp-OutputArea-output").getBoundingClientRect().right + 1;
+    return [
+        Math.min(...texts.map(each => parseFloat(getComputedStyle(each).fontSize))),
+        texts.filter(each => each.getBoundingClientRect().right > edge(each))
+            .map(each => each.textContent),
+    ];
+}"""
+
+
+def test_every_view_is_readable_in_a_narrow_window(opened):
+    notebook = opened(
+        "from cuda_pitfalls import catalog\n"
+        "for each in catalog.every_lesson():\n"
+        "    lab = lesson(each.name)\n"
+        "    lab.concept(), lab.cause(**each.failing)",
+        'for name in ("missing_barrier", "halo_wraparound", "bank_conflicts"):\n'
+        "    lab = lesson(name)\n"
+        "    lab.show(**lab.lesson.failing), lab.panel.steps.explain.click(), lab.predict()",
+        'lesson("missing_barrier").sweep()',
+    )
+    notebook.command("application:toggle-left-area")
+    notebook.page.set_viewport_size({"width": 640, "height": 900})
+    sees(notebook.output(3), "Choose a box")
+    smallest, cut_off = notebook.page.evaluate(MEASURE)
+    assert (smallest >= 12, cut_off) == (True, [])
+
+
+def test_the_last_lessons_file_can_be_edited_and_its_old_results_go(opened, jupyter):
+    notebook, file = opened(name="your_own_kernel"), jupyter[0] / "reverse.cu"
+    lab, check = (
+        notebook.output(notebook.cell(start))
+        for start in ("from cuda_pitfalls import explore", "mine.check")
+    )
+    sees(check, "Not yet")
+    notebook.page.get_by_role("link", name="reverse.cu").click()
+    notebook.page.locator(".jp-FileEditor", has_text="x[n - i]").click()
+    file.write_text(file.read_text().replace("n - i", "n - 1 - i"))
+    notebook.page.get_by_role("tab", name="23_your_own_kernel").click()
+    sees(check, "Out of date")
+    sees(lab, "The code has changed")
+    lab.get_by_role("button", name="Run again").click()
+    sees(lab, "all 40 cells are right")

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING
 
 from cuda_pitfalls.course.current import Current
 from cuda_pitfalls.course.exercise import Version
+from cuda_pitfalls.course.own_exercise import OwnExercise
 from cuda_pitfalls.support.errors import PitfallsError
 
 if TYPE_CHECKING:
     from cuda_pitfalls.lab.aids import Report
     from cuda_pitfalls.lab.panel import Panel
+    from cuda_pitfalls.lab.showing import Live
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,12 @@ class Desk:
 
     def follow(self, report: "Report", subject: Subject) -> None:
         self._reports.append((report, subject))
+        self.watch_file(report)
         self.review()
+
+    def watch_file(self, live: "Live") -> None:
+        if isinstance(self.current.exercise, OwnExercise):
+            live.on_return(self.notice_changes)
 
     def review(self) -> None:
         """Whatever was said of code that has since changed must no longer stand as current."""
@@ -46,8 +53,8 @@ class Desk:
 
     def notice_changes(self) -> None:
         """A file may have been saved since the lab last ran, and its picture must then go."""
-        if self.panel and not self.panel.is_closed and self.panel.is_stale:
-            self.panel.clear("The code has changed since the last run. Press Run again.")
+        if self.panel and not self.panel.is_closed:
+            self.panel.clear_if_stale()
         self.review()
 
     def retire(self) -> None:

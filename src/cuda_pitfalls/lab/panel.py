@@ -71,6 +71,7 @@ class Panel(Live):
             "watch_cell": partial(self._watch, "cell"),
             "watch_finding": partial(self._watch, "finding"),
         }
+        desk.watch_file(self)
         self.arrange(
             widgets.Box(list(self.controls.values())).add_class("knobs"),
             row(self.version, *self.buttons.values()),
@@ -131,6 +132,11 @@ class Panel(Live):
         if reason:
             self.say(reason)
             self.save()
+
+    def clear_if_stale(self) -> None:
+        with self._lock:
+            if self.is_stale:
+                self.clear("The code has changed since the last run. Press Run again.")
 
     def retire(self, reason: str) -> None:
         self.clear(reason)

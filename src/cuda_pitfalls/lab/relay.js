@@ -23,6 +23,10 @@ export default {
       // JupyterLab would take an arrow for "next cell", and a letter for a command.
       const isChord = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
       root.toggleAttribute("data-lm-suppress-shortcuts", !isChord && event.key !== "Escape");
+      // ipywidgets makes a question's buttons anew at each choice, which drops the focus.
+      if (event.target.type === "radio" && event.key in STEPS) {
+        setTimeout(() => root.querySelector("input:checked")?.focus());
+      }
       const [step, cell] = [STEPS[event.key], event.target.closest(".sweep td")];
       if (!step || !cell) return;
       event.preventDefault();
@@ -30,17 +34,24 @@ export default {
       row?.cells[cell.cellIndex + step[1]]?.querySelector("button")?.focus();
     }
 
+    function onFocus({ target, relatedTarget }) {
+      if (!model.get("reports_returns")) return;
+      const notebook = target.closest?.(".jp-Notebook");
+      if (notebook && !notebook.contains(relatedTarget)) model.send({ event: "return" });
+    }
+
     let timer;
     model.on("msg:custom", () => {
       clearTimeout(timer);
-      timer = setTimeout(() => model.send({ isQuiet: true }), QUIET_MS);
+      timer = setTimeout(() => model.send({ event: "quiet" }), QUIET_MS);
     });
-    document.addEventListener("click", onClick);
-    window.addEventListener("keydown", onKey, true);
+    const listening = new AbortController();
+    for (const [type, listener] of [["click", onClick], ["keydown", onKey], ["focusin", onFocus]]) {
+      window.addEventListener(type, listener, { capture: true, signal: listening.signal });
+    }
     return () => {
       clearTimeout(timer);
-      document.removeEventListener("click", onClick);
-      window.removeEventListener("keydown", onKey, true);
+      listening.abort();
     };
   },
   render() {},

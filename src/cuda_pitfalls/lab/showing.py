@@ -71,6 +71,7 @@ class Relay(anywidget.AnyWidget):  # type: ignore[misc]
 
     _esm = _read("relay.js")
     target = traitlets.Unicode().tag(sync=True)
+    reports_returns = traitlets.Bool().tag(sync=True)
 
 
 class Frame(widgets.VBox):  # type: ignore[misc]
@@ -92,6 +93,7 @@ class Live:
         self.actions: dict[str, Callable[..., object]] = {}  # by the names in `markup.acting`
         self.relay = Relay(target=self.name, layout={"display": "none"})
         self.relay.on_msg(self._on_message)
+        self._on_event: dict[str, Callable[[], None]] = {"quiet": self.save}
         self._saved: tuple[str, str] | None = None
 
     def still(self) -> tuple[str, str]:
@@ -112,6 +114,10 @@ class Live:
     def save(self) -> None:
         if self.is_shown and (still := self.still()) != self._saved:
             self._display_still(still, is_update=True)
+
+    def on_return(self, action: Callable[[], None]) -> None:
+        """For when the learner comes back to the notebook, from a file or another window."""
+        self._on_event["return"], self.relay.reports_returns = action, True
 
     def say(self, text: str) -> None:
         self.status.value = markup.box(markup.paragraph(text, "faint"))
@@ -150,10 +156,10 @@ class Live:
         close_all(self.widget)
 
     def _on_message(self, _: Any, message: dict[str, Any], __: Any) -> None:
-        if action := self.actions.get(message.get("action", "")):
-            self.callback(action)(*message["arguments"])
+        if "action" in message:
+            self.callback(self.actions[message["action"]])(*message["arguments"])
         else:
-            self.save()
+            self._on_event[message["event"]]()
 
     def _display_still(self, still: tuple[str, str], is_update: bool) -> None:
         html, text = self._saved = still
@@ -164,7 +170,8 @@ class Live:
             "text/html": f"{markup.STYLE}<style>{_STILL_CSS}</style>{copy}",
             "text/plain": text,
         }
-        display(bundle, raw=True, display_id=self.name, update=is_update)
+        name = {"cuda_pitfalls": self.name}  # by which our JupyterLab extension finds the output
+        display(bundle, raw=True, metadata=name, display_id=self.name, update=is_update)
 
 
 def _close_replaced(live: Live) -> None:

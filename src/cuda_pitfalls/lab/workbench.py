@@ -181,7 +181,7 @@ class Workbench:
         result = self.exercise.run(chosen, knobs, replace(self._options(), keeps_writers=True))
         at = f", with {_spelled(result)}" if result.knobs else ""
         whose = label(chosen.name, starts_sentence=True)
-        heading = markup.paragraph(f"{whose}{at}. {result.summary()}")
+        heading = markup.paragraph(f"{whose}{at}. {result.summary()}", "verdict")
         html = heading + explaining.cause(self.exercise, result)
         self._report_on(version or self.exercise.starter_name, html, repr(result))
 

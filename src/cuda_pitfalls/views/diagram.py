@@ -1,23 +1,32 @@
 """Draws a `Diagram` as a table, whose text wraps and keeps its size in a narrow window."""
 
 import itertools
+import re
 from html import escape
 
 from cuda_pitfalls.explain.diagram import AT_FAULT, FAINT, PICKED, Diagram
 from cuda_pitfalls.views import markup
 
 _KINDS = {PICKED: "picked", AT_FAULT: "at-fault", FAINT: "ghost", "": "plain"}
-_LETTER, _PADDING, _SIDEWAYS = 7.4, 12, 22  # pixels
+_LETTER, _PADDING, _SIDEWAYS = 7.4, 8, 22  # pixels
+_NARROW, _ROOMY, _FEWEST_LETTERS = 540, 1.3, 3
 
 
 def _split(box: str) -> tuple[str, str]:
     return (box[0], box[1:]) if box[:1] in (PICKED, AT_FAULT, FAINT) else ("", box)
 
 
-def _width(texts: list[str], separator: str | None) -> float:
-    """That the longest line needs, or with no separator the longest word."""
-    pieces = (piece for text in texts for piece in text.split(separator))
-    return max(map(len, pieces), default=0) * _LETTER + _PADDING
+def _width(texts: list[str], breaks: str) -> float:
+    """That the longest piece needs."""
+    pieces = (piece for text in texts for piece in re.split(breaks, text))
+    return max(_FEWEST_LETTERS, *map(len, pieces)) * _LETTER + _PADDING
+
+
+def _shares(least: list[float], most: list[float]) -> list[float]:
+    """Each column has room for its words in a narrow window, and more if its lines are long."""
+    spare = max(_NARROW - sum(least), 0) / max(sum(most) - sum(least), 1)
+    widths = [low + min(spare, 1) * (high - low) for low, high in zip(least, most, strict=True)]
+    return [each / sum(widths) for each in widths]
 
 
 def html(diagram: Diagram) -> str:
@@ -33,11 +42,9 @@ def html(diagram: Diagram) -> str:
     least, most = (
         [_width(labels, separator) * any(labels)]
         + [_width(each, separator) + gap * (n > 0) for n, each in enumerate(columns)]
-        for separator in (None, "\n")
+        for separator in (r"\s|(?=\[)", "\n")
     )
-    widths = [(2 * low + high) / 3 for low, high in zip(least, most, strict=True)]
-    shares = [each / sum(widths) for each in widths]
-    narrowest = max(low / share for low, share in zip(least, shares, strict=True) if share)
+    shares = _shares(least, most)
     centres = [sum(shares[: n + 1]) + shares[n + 1] / 2 for n in range(len(columns))]
     body = "".join(f'<col style="width:{each:.2%}">' for each in shares)
     for number, (label, row) in enumerate(zip(labels, rows, strict=True)):
@@ -53,7 +60,8 @@ def html(diagram: Diagram) -> str:
         body += f'<tr><td class="arrows" colspan="{len(shares)}"><div>{arrows}</div></td></tr>' * (
             bool(arrows)
         )
-    style = f"min-width:{narrowest:.0f}px;max-width:{max(1.25 * sum(most), narrowest):.0f}px"
+    widest = max(high / share for high, share in zip(most, shares, strict=True) if share)
+    style = f"min-width:{0.8 * sum(least):.0f}px;max-width:{_ROOMY * widest:.0f}px"
     kind = "diagram sideways" if sideways else "diagram"
     table = f'<div class="wide"><table class="{kind}" style="{style}">{body}</table></div>'
     return table + markup.paragraph(diagram.caption, "faint")
@@ -62,8 +70,9 @@ def html(diagram: Diagram) -> str:
 def _box(mark: str, text: str, arrow: str) -> str:
     if not (mark or text):
         return "<td></td>"
+    words = escape(text).replace("[", "<wbr>[")
     pointing = f' data-arrow="{arrow}"' if arrow else ""
-    return f'<td{pointing}><div class="{_KINDS[mark]}">{escape(text)}</div></td>'
+    return f'<td{pointing}><div class="{_KINDS[mark]}"><span>{words}</span></div></td>'
 
 
 def _arrow(start: float, end: float, is_down: bool) -> str:

@@ -81,12 +81,15 @@ class _ArrayMaps:
         chosen = -1 if selected is None else selected - self._start
         ring = self._ring(chosen, "chosen") if 0 <= chosen < layout.size else ""
         few = self._wrong.tolist() if self._side < 6 and len(self._wrong) <= _FEW else []
-        layers, width = ["", "", "".join(self._ring(each, "") for each in few)], layout.width
+        layers = ["", "", "".join(self._ring(each, "") for each in few)]
+        sizes = [f"--width:{layout.width}px"] * 3
         if layout.has_numbers:
-            layers[:2], width = self._numbers()
-        sizes = [width, width, min(20 * layout.wide, 160) if layout.has_numbers else width]
+            layers[:2], needed = self._numbers()
+            roomy = max(needed, min(48 * layout.wide, MOST_WIDTH))
+            sizes[:2] = [f"--least:{needed}px;--width:{roomy}px"] * 2
+            sizes[2] = f"--least:84px;--width:{min(20 * layout.wide, 160)}px"
         maps = "".join(
-            f'<figure style="--width:{size}px"><figcaption>{title}</figcaption>'
+            f'<figure style="{size}"><figcaption>{title}</figcaption>'
             f'<div class="map" {markup.acting("explain_at", number)} data-point>'
             f'<img src="{image}" width="{layout.width}" height="{layout.height}" decoding="sync"'
             f' alt="{escape(self._described(title))}">{layer}{ring}</div></figure>'
@@ -179,10 +182,7 @@ class _ArrayMaps:
             boxes = [*(f"<td{i}>{text}" for i, text in zip(inks, texts, strict=True)), "<td>"]
             rows = ("<tr>" + "".join(boxes[cell] for cell in row) for row in cells)
             tables.append(f"<table>{''.join(rows)}</table>")
-        margin = 3 if layout.wide >= 8 else 20
-        return tables, layout.wide * round(
-            max(longest * _LETTER + margin, min(MOST_WIDTH / layout.wide, 48))
-        )
+        return tables, layout.wide * round(longest * _LETTER + 3)
 
 
 def _short(value: Any, letters: int) -> str:

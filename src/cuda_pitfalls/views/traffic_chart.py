@@ -41,19 +41,21 @@ def _bar(needed: float, paid: float) -> str:
 
 
 def table(result: Result) -> str:
-    def row(each: LineCost) -> list[str]:
+    def row(each: LineCost, above: LineCost | None) -> list[str]:
         cost, least = each.cost / each.requests, each.least / each.requests
         bar = _bar(least / WARP_SIZE, cost / WARP_SIZE)
         best = f", where {least:.3g} would do" if cost > least else ""
+        is_same_line = above and (above.file, above.line) == (each.file, each.line)
         return [
-            report.source_line(result, each.file, each.line),
+            "" if is_same_line else report.source_line(result, each.file, each.line),
             markup.prose(f"{each.verb} `{each.variable}`"),
             f"{each.requests:,}",
             f"<b>{in_units(cost, each.is_shared)}</b>{best}{bar}",
         ]
 
     head = ("line", "access", "requests", "per request (simulated)")
-    return markup.table(head, map(row, result.costs()), "costs")
+    costs = result.costs()
+    return markup.table(head, map(row, costs, [None, *costs]), "costs")
 
 
 class _Target(NamedTuple):
@@ -101,7 +103,7 @@ def lanes(lines: list[Traffic]) -> str:
         details = f"<br>{who}<br>{used}" if load else ""
         if not worst.is_shared:
             details += _bar(load / SECTOR_BYTES, 1)
-        boxes.append(f'<div class="{kind}"><b>{noun} {name}</b>{details}</div>')
+        boxes.append(f'<div class="{kind}">{noun} {name}{details}</div>')
     caption = (
         f"Simulated: these lanes of one warp take {in_units(cost, worst.is_shared)}, and no"
         f" request wastes more. On average, {worst}. {note}"
