@@ -448,6 +448,9 @@ def test_each_of_two_outputs_has_its_name_shape_and_scale(tmp_path):
     y, x = wrong_places(panel.picture.value, 1)[0]
     click(panel.widget, "explain_at", 1, x, y)
     assert words(panel.story.value).startswith("large[7] (row 1, column 2) is 0.0")
+    assert (panel.steps.cell.description, panel.steps.cell.value) == ("cell of large", 7)
+    panel.steps.cell.value = 0
+    assert words(panel.story.value).startswith("large[0] ")
 
 
 def test_a_story_quotes_a_header_from_the_header(tmp_path):

@@ -21,18 +21,27 @@ class NextSteps:
         self.cell = widgets.BoundedIntText(
             description="cell",
             max=2**31,
-            layout={"width": "140px"},
+            layout={"width": "auto"},
             style={"description_width": "auto"},
         )
         explained(self.cell, "The index of the cell to explain").add_class("pushed")
+        self._start = 0
         self.widget = row(self.explain, self.findings, self.cause, self.cell)
+
+    @property
+    def typed_cell(self) -> int:
+        """The field counts within one array, and this through all of them."""
+        return self._start + int(self.cell.value)
 
     def offer(self, result: Result, cell: int | None, has_maps: bool, is_wasteful: bool) -> None:
         """`cell` is the one whose story is open."""
         noun = "wrong cell" if result.wrong_count else "cell"
         self.explain.description = f"Explain a {noun}" if cell is None else f"Next {noun}"
         if cell is not None:
-            self.cell.max, self.cell.value = result.wrong.size - 1, cell
+            part, index = result.locate(cell)
+            self._start = cell - index
+            self.cell.description = f"cell of {result.run.plan.name_of(part.buffer)}"
+            self.cell.max, self.cell.value = part.output.size - 1, index
         has_cause = bool(result.wrong_count or result.findings or is_wasteful)
         untried = (
             (self.explain, result.wrong_count and not result.error and cell is None),

@@ -86,7 +86,7 @@ class Panel(Live):
         for knob in exercise.knobs:
             self._observe(self.controls[knob.name], self._run, partial(self._moved, knob))
         self._observe(self.version, self._run, self._chose)
-        self._observe(steps.cell, self._afresh(lambda: self._explain(steps.cell.value)))
+        self._observe(steps.cell, self._afresh(lambda: self._explain(steps.typed_cell)))
         for toggle in (steps.findings, steps.cause):
             self._observe(toggle, self._afresh(self._show_details))
 
@@ -294,7 +294,7 @@ class Panel(Live):
             self._explain(start % result.wrong.size)
 
     def _explain(self, cell: int) -> None:
-        if (result := self.result) is None:
+        if (result := self.result) is None or cell >= result.wrong.size:
             return
         told, self._chosen_cell = story.tell(result, cell), cell
         watch = markup.button(report.WATCH, "watch_cell", cell)
