@@ -34,8 +34,8 @@ MARKUP = "<img src=x onerror=alert(1)>"
 def wrong_places(html, array=0):
     """As fractions of that array's map of wrong cells."""
     encoded = re.findall('base64,([^"]*)', html)[3 * array + 2]
-    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB"))
-    return (np.argwhere((pixels == (0xD5, 0x5E, 0x00)).all(axis=2)) + 0.5) / pixels.shape[:2]
+    pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGBA"))
+    return (np.argwhere((pixels == (0xD5, 0x5E, 0, 255)).all(axis=2)) + 0.5) / pixels.shape[:2]
 
 
 def words(html):

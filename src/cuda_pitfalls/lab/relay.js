@@ -2,6 +2,17 @@
 const QUIET_MS = 250;
 const STEPS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
+/** In a question or a sweep, where the browser would not move by itself. */
+function neighbour(element, down, across) {
+  if (element.type === "radio") {
+    const all = [...element.closest(".widget-radio-box").querySelectorAll("input")];
+    return all.at((all.indexOf(element) + down + across) % all.length);
+  }
+  const cell = element.closest(".sweep td");
+  const row = cell?.closest("table").rows[cell.parentElement.rowIndex + down];
+  return row?.cells[cell.cellIndex + across]?.querySelector("button");
+}
+
 export default {
   initialize({ model }) {
     const rootOf = (event) => event.target.closest?.("." + model.get("target"));
@@ -23,15 +34,11 @@ export default {
       // JupyterLab would take an arrow for "next cell", and a letter for a command.
       const isChord = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
       root.toggleAttribute("data-lm-suppress-shortcuts", !isChord && event.key !== "Escape");
-      // ipywidgets makes a question's buttons anew at each choice, which drops the focus.
-      if (event.target.type === "radio" && event.key in STEPS) {
-        setTimeout(() => root.querySelector("input:checked")?.focus());
-      }
-      const [step, cell] = [STEPS[event.key], event.target.closest(".sweep td")];
-      if (!step || !cell) return;
+      const next = event.key in STEPS && neighbour(event.target, ...STEPS[event.key]);
+      if (!next) return;
       event.preventDefault();
-      const row = cell.closest("table").rows[cell.parentElement.rowIndex + step[0]];
-      row?.cells[cell.cellIndex + step[1]]?.querySelector("button")?.focus();
+      next.focus();
+      if (next.type === "radio") next.click();
     }
 
     function onFocus({ target, relatedTarget }) {
