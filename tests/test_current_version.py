@@ -293,3 +293,14 @@ def test_a_fix_cell_that_ipython_would_refuse_is_still_the_current_version(shell
     error = shell.run_cell(cell).error_in_exec
     assert ("line 3" if "note" in cell else "named `launch`") in str(error)
     assert not shell.user_ns["lab"].check().passed
+
+
+def test_a_tilde_is_the_home_folder(path, monkeypatch):
+    monkeypatch.setenv("HOME", str(path.parent))
+    lab = explored("~/mine.cu")
+    assert lab.export("~/a.cu") == path.with_name("a.cu")
+    assert export(lab.run(), "~/b.cu").exists()
+    for made in (Kernel.from_file("~/mine.cu", "k"), Kernel(kernel("ONE"), "k", options=["-I~"])):
+        assert made(1, 1, (np.zeros(1, np.int32),), on="simulator").args[0] == [1]
+    with pytest.raises(UsageError, match=r"Cannot read .*~nobody\.cu"):
+        explored("~nobody.cu")

@@ -385,6 +385,14 @@ def test_each_option_gets_its_answer_and_help_waits_to_be_asked(shown):
     assert re.search(r'added">\+ +atomicAdd', shown[-1]["text/html"])
 
 
+def test_what_host_code_prints_is_shown_once(capsys):
+    lab = lesson("start_here", "simulator")
+    lab.use(lab.source("fixed").replace("    blocks =", "    print('n is', n)\n    blocks ="))
+    assert "<pre>n is 48\n</pre>" in lab.panel.picture.value
+    assert lab.check().passed
+    assert "n is" not in capsys.readouterr().out
+
+
 def test_your_own_kernel_has_no_help_to_offer(tmp_path):
     with pytest.raises(UsageError, match="Only a lesson has hints"):
         own_lab(tmp_path, "").help()

@@ -3,6 +3,7 @@
 nvcc hands its arguments to a shell, so any that holds a learner's text goes round it.
 """
 
+import os
 import re
 import shlex
 from collections.abc import Sequence
@@ -104,7 +105,7 @@ def for_nvrtc(options: Options) -> list[str]:
 def _add(options: Options, kind: str, value: str) -> None:
     match kind:
         case "folders" | "system_folders" | "included":
-            getattr(options, kind).append(value)
+            getattr(options, kind).append(os.path.expanduser(value))  # noqa: PTH111
         case "define" | "undefine":
             options.macros.append(("-D" if kind == "define" else "-U") + value)
         case "library":

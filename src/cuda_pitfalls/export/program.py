@@ -14,6 +14,7 @@ from cuda_pitfalls.export.main_writer import MainWriter
 from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.support import files
 from cuda_pitfalls.support.errors import UsageError
+from cuda_pitfalls.support.files import given_path
 
 # NVRTC has these built in, and nvcc needs their headers.
 _HEADERS = {
@@ -31,7 +32,7 @@ def export(what: Result | Run, path: str | os.PathLike[str], overwrite: bool = F
     """Writes `path` and, beside it, the data file."""
     if not isinstance(what, Result | Run):
         raise UsageError(f"What is exported must be a run or a result, not {type(what).__name__}.")
-    return write_program(what, Path(path), overwrite)
+    return write_program(what, given_path(path), overwrite)
 
 
 def write_program(

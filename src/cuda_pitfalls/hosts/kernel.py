@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, Self
 
 from cuda_pitfalls.compiler.module import find_kernel
@@ -11,6 +10,7 @@ from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.hosts import arguments
 from cuda_pitfalls.hosts.host import Host
 from cuda_pitfalls.support.errors import ArgumentError
+from cuda_pitfalls.support.files import given_path
 from cuda_pitfalls.work.plan import Array
 
 
@@ -30,7 +30,7 @@ class Kernel:
     def from_file(
         cls, path: str | os.PathLike[str], name: str, options: Sequence[str] = ()
     ) -> Self:
-        return cls(Source.from_file(Path(path), options), name)
+        return cls(Source.from_file(given_path(path), options), name)
 
     @property
     def source(self) -> str:

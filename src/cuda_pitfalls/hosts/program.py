@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Self
 
 from cuda_pitfalls.compiler.build import Project
@@ -18,6 +17,7 @@ from cuda_pitfalls.hosts.process import MAX_OUTPUT_BYTES, LimitError, Process, S
 from cuda_pitfalls.hosts.relay import Relay
 from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import CannotSimulateError, UsageError
+from cuda_pitfalls.support.files import given_path
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options, Outcome
 
@@ -68,7 +68,7 @@ class Program:
             raise UsageError(
                 "Give each file as an argument of its own, and options as options=[…]."
             )
-        files = [Path(each) for each in paths]
+        files = [given_path(each) for each in paths]
         if not any(each.suffix == ".py" for each in files):
             return cls(Project.from_files(files, options))
         if files[1:] or options:

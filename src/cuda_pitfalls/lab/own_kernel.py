@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from cuda_pitfalls.course.own_exercise import own_exercise
 from cuda_pitfalls.lab.interrupts import stoppable
 from cuda_pitfalls.lab.workbench import Workbench
+from cuda_pitfalls.support.files import given_path
 
 
 @stoppable()
@@ -30,7 +30,7 @@ def explore(
     kernels. Every run reads the file again. `options` are nvcc's, as in ["-Iinclude", "-DN=64"].
     """
     exercise = own_exercise(
-        Path(path), options, launch, reference, inputs, tolerance, patience, knobs
+        given_path(path), options, launch, reference, inputs, tolerance, patience, knobs
     )
     exercise.compile(exercise.starter)
     return Workbench(exercise, on)

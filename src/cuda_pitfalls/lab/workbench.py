@@ -23,6 +23,7 @@ from cuda_pitfalls.lab.interrupts import stoppable
 from cuda_pitfalls.results.result import RIGHT, Result
 from cuda_pitfalls.support import classroom, progress
 from cuda_pitfalls.support.errors import CompileError, UsageError
+from cuda_pitfalls.support.files import given_path
 from cuda_pitfalls.support.phrases import sentences
 from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.outcome import Options
@@ -243,7 +244,9 @@ class Workbench:
         result = self._as_on_show(chosen, seed, knobs)
         at = ", ".join(filter(None, [_spelled(result), f"seed={result.run.options.seed}"]))
         title = f"{label(chosen.name)}, with {at}"
-        written = write_program(result, Path(path), overwrite, title, [self.exercise.starter.cuda])
+        written = write_program(
+            result, given_path(path), overwrite, title, [self.exercise.starter.cuda]
+        )
         progress.say(f"Wrote {written}: {title}. {result.summary()}")
         return written
 
