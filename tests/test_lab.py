@@ -484,7 +484,7 @@ def test_a_map_keeps_its_shape_or_says_so_and_finds_each_cell_again():
         layout = CellLayout(shape)
         is_square = layout.cell_width == layout.cell_height
         assert is_square or layout.has_numbers or "stretched" in str(layout), shape
-        assert is_square or layout.has_numbers or min(layout.width, layout.height) <= 16, shape
+        assert is_square or layout.has_numbers or min(layout.width, layout.height) <= 48, shape
         assert layout.has_numbers or (layout.width <= 264 and layout.height <= 300), shape
         cells = rng.integers(0, layout.size, 5)
         x, y = layout.centres(cells)
@@ -536,7 +536,7 @@ def test_a_table_of_limits_marks_the_one_that_was_passed():
 
 
 def test_a_form_feed_does_not_shift_the_line_numbers():
-    assert re.search(r">2</i><span[^>]*>b<", markup.listing("", "// \f a\nb"))
+    assert re.search(r">2 </i><span[^>]*>b<", markup.listing("", "// \f a\nb"))
 
 
 def test_a_run_that_was_kept_off_the_gpu_says_why_unasked(monkeypatch):

@@ -29,11 +29,10 @@ export default {
     }
 
     function onKey(event) {
-      const root = rootOf(event);
-      if (!root) return;
+      if (!rootOf(event)) return;
       // JupyterLab would take an arrow for "next cell", and a letter for a command.
       const isChord = event.shiftKey || event.ctrlKey || event.metaKey || event.altKey;
-      root.toggleAttribute("data-lm-suppress-shortcuts", !isChord && event.key !== "Escape");
+      event.target.toggleAttribute("data-lm-suppress-shortcuts", !isChord && event.key !== "Escape");
       const next = event.key in STEPS && neighbour(event.target, ...STEPS[event.key]);
       if (!next) return;
       event.preventDefault();

@@ -9,11 +9,14 @@ from cuda_pitfalls.support.rounding import divide_up
 from cuda_pitfalls.work.plan import Array
 
 MOST_WIDTH, _MOST_HEIGHT = 264, 300  # pixels; three maps fit a cell in a window of 1,280
-_LARGEST_CELL, _THINNEST_MAP = 32, 16
+_LARGEST_CELL, _THINNEST_MAP, _STRETCHED_CELL = 32, 48, 12
 _NUMBERED_CELLS, _NUMBERED_SIDE, _NUMBERED_ROW, _NUMBERED_HEIGHT = 128, 16, 8, 24
 
 
-def _whole(pixels: float) -> float:
+def _pixels(side: float, cells: int) -> float:
+    """Cells are square, unless that leaves a strip too thin to see or click."""
+    stretched = min(_THINNEST_MAP / cells, _STRETCHED_CELL)
+    pixels = stretched if stretched > 1.5 * side else side
     return math.floor(pixels) if pixels >= 3 else pixels
 
 
@@ -34,8 +37,7 @@ class CellLayout:
         self.wide, self.high = self._extent(self._across)  # in cells
         self.has_numbers = is_small and max(self.wide, self.high) <= _NUMBERED_SIDE
         side = min(MOST_WIDTH / self.wide, _MOST_HEIGHT / self.high, _LARGEST_CELL)
-        self.cell_width = _whole(max(side, _THINNEST_MAP / self.wide))
-        self.cell_height = _whole(max(side, _THINNEST_MAP / self.high))
+        self.cell_width, self.cell_height = _pixels(side, self.wide), _pixels(side, self.high)
         if self.has_numbers:
             self.cell_width, self.cell_height = _LARGEST_CELL, _NUMBERED_HEIGHT
         self.width = round(self.wide * self.cell_width)

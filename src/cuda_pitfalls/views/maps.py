@@ -101,7 +101,7 @@ class _ArrayMaps:
         key = markup.key(
             (to_hex(tuple(_COLOURS[shade]), keep_alpha=True), text) for shade, text in meanings
         )
-        scale = f'<i class="scale" style="background:linear-gradient(90deg,{_GRADIENT})"></i>'
+        scale = f'<i class="scale" style="background:linear-gradient(90deg,{_GRADIENT})"> to </i>'
         legend = [
             f"<span><code>{escape(self._name)}</code> {layout}</span>",
             f"<span>{low:g}{scale}{high:g}</span>" * (low < high),

@@ -59,7 +59,7 @@ def button(text: str, name: str, *arguments: int) -> str:
 
 
 def _line(kind: str, html: str) -> str:
-    return f'<span class="line {kind}">{html}</span>'
+    return f'<span class="line {kind}">{html}\n</span>'
 
 
 def _titled(title: str, lines: Iterable[str]) -> str:
@@ -76,7 +76,7 @@ def coloured(text: str, is_python: bool = False) -> list[str]:
 
 def listing(title: str, text: str, is_python: bool = False) -> str:
     lines = coloured(text, is_python)
-    return _titled(title, (_line("", f"<i>{n}</i>{line}") for n, line in enumerate(lines, 1)))
+    return _titled(title, (_line("", f"<i>{n} </i>{line}") for n, line in enumerate(lines, 1)))
 
 
 def quotation(lines: Mapping[int, str]) -> str:
