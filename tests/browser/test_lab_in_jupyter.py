@@ -138,7 +138,8 @@ def test_one_interrupt_stops_the_moves_that_piled_up(opened):
 def test_a_whole_program_shows_its_race_and_can_be_interrupted(opened):
     notebook = opened("%load_ext cuda_pitfalls", RACE, "print('alive')")
     notebook.output(3).get_by_text("alive").wait_for()
-    assert notebook.output(2).locator(".streams .raced").count() == 2
+    sees(notebook.output(2), "race: writes")
+    assert notebook.output(2).locator(".pitfalls-live .streams .raced").count() == 2
     assert notebook.output(2).locator("img").count() == 0
     endless = "%%cuda\nint main() { cudaFree((void*)8); while (true) {} }"
     notebook.select(2, endless)
