@@ -403,3 +403,25 @@ def test_a_structs_padding_may_be_copied_to_an_array():
         __device__ P make(int n) { P p; p.d = 1; p.n = n; return p; }
         __global__ void k(P* out) { extern __shared__ P s[]; s[0] = make(2); out[0] = s[0]; }"""
     assert Kernel(source, "k")(1, 1, (ints(4),), 16, on="simulator").findings == []
+
+
+@pytest.mark.parametrize(
+    ("other", "between", "collides"),
+    [
+        ("float y[]", "y[t] = 1;", True),
+        ("int y[]", "y[31 - t] = 1;", True),
+        ("int y[]", "y[32 + t] = 1;", False),
+        ("int y[]", "a[t] = y[t];", False),
+        ("int4 y[]", "if (t < 8) y[t] = {1, 2, 3, 4};", False),
+    ],
+)
+def test_two_dynamic_shared_arrays_collide_only_where_one_spoils_the_other(
+    other, between, collides
+):
+    body = f"""extern __shared__ int x[]; extern __shared__ {other};
+        x[t] = t; __syncthreads();
+        {between} __syncthreads();
+        b[t] = x[t];"""
+    run = launch(body, 1, 32, shared_mem=256)
+    assert found(run) == [("out-of-bounds", 5)] * collides
+    assert not collides or "begin at the same address" in run.findings[0].message

@@ -4,7 +4,7 @@ import contextlib
 import functools
 from dataclasses import replace
 
-from cuda_pitfalls.simulator import merged_accesses, schedules
+from cuda_pitfalls.simulator import aliases, merged_accesses, schedules
 from cuda_pitfalls.simulator.non_finite import Lookout
 from cuda_pitfalls.simulator.simulation import Simulation
 from cuda_pitfalls.simulator.translate.calls import STACK_BYTES
@@ -53,6 +53,7 @@ class Simulator:
             )
         if outcome.lasting_error is None:
             self._check_optimised(outcome)
+            self._check_aliases(outcome)
             outcome.notes += self.lookout.notes()
         elif self.first.has_overflowed:
             self._blame_the_debug_code()
@@ -96,6 +97,14 @@ class Simulator:
             outcome.findings[:0], outcome.lasting_error = _without_addresses(findings), error
         else:
             outcome.notes += unseen.notes
+
+    def _check_aliases(self, outcome: Outcome) -> None:
+        try:
+            outcome.findings[:0] = aliases.collisions(
+                self._plan, self._options, self.first.programs
+            )
+        except CannotSimulateError as reason:
+            outcome.notes.append(f"Two extern __shared__ arrays may collide, unchecked. {reason}")
 
     def _blame_the_debug_code(self) -> None:
         """The optimiser turns some recursion into a loop, and a GPU then has stack enough."""

@@ -46,11 +46,15 @@ class Translation:
 
 @functools.lru_cache(maxsize=64)
 def translate(
-    kernel: Entry, optimised: bool, architecture: int | None = None, marks_calls: bool = False
+    kernel: Entry,
+    optimised: bool,
+    architecture: int | None = None,
+    marks_calls: bool = False,
+    parts_names: bool = False,
 ) -> Translation:
     """With an `architecture`, optimised code counts the stack that its recursion needs there."""
     module = kernel.module
-    symbols = Symbols(module, module.optimised_ptx if optimised else module.ptx)
+    symbols = Symbols(module, module.optimised_ptx if optimised else module.ptx, parts_names)
     routines = inlining.lower_reachable(kernel.symbol, symbols)
     if marks_calls:
         library_calls.mark(routines, symbols)

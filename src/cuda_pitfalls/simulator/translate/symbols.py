@@ -44,8 +44,10 @@ def region_of(address: int) -> tuple[int, int]:
 
 
 class Symbols:
-    def __init__(self, module: Module, ptx: Ptx) -> None:
-        self.module, self.ptx = module, ptx
+    def __init__(self, module: Module, ptx: Ptx, parts_names: bool = False) -> None:
+        """`parts_names` gives each `extern __shared__` array a region, and so hides their races."""
+        self.module, self.ptx, self._parts_names = module, ptx, parts_names
+        self.dynamic_names: set[str] = set()
         self.is_described = ptx is module.ptx  # optimised code has no debug information
         self.shared = [Area("shared memory", UNKNOWN, 0)]
         self.local = [Area("the stack", UNKNOWN, 1 << 20)]
@@ -112,7 +114,8 @@ class Symbols:
         offset = round_up(self.static_shared_bytes, variable.alignment)
         area = Area(name, c_type, variable.size, offset)
         if variable.size == 0:
-            if self._dynamic:
+            self.dynamic_names.add(name)
+            if self._dynamic and not self._parts_names:
                 return self._dynamic  # all `extern __shared__` arrays are the same memory
             area = replace(area, offset=0, is_dynamic=True)
         else:
@@ -158,13 +161,10 @@ class Symbols:
 
     def final_value(self, operand: Fixed) -> int:
         """Dynamic shared memory follows the static, whose size is known only at the end."""
-        dynamic = self._dynamic
-        if (
-            dynamic
-            and operand.source == ADDRESS
-            and region_of(operand.value) == region_of(dynamic.value)
-        ):
-            return operand.value + self.dynamic_shared_start
+        if self._dynamic and operand.source == ADDRESS:
+            space, index = region_of(operand.value)
+            if space == codes.SHARED and index < len(self.shared) and self.shared[index].is_dynamic:
+                return operand.value + self.dynamic_shared_start
         return operand.value
 
     def add_local(self, area: Area) -> Fixed:
