@@ -146,7 +146,7 @@ def test_a_whole_program_shows_its_race_and_can_be_interrupted(opened):
     notebook.page.evaluate("void window.jupyterapp.commands.execute('notebook:run-cell')")
     notebook.output(2).get_by_text("Running").wait_for()
     notebook.command("kernelmenu:interrupt")
-    notebook.output(2).get_by_text("invalid-call").wait_for()
+    sees(notebook.output(2), "invalid-call")
 
 
 def test_what_was_on_screen_is_saved_and_reopens_without_errors(opened):
