@@ -9,6 +9,7 @@ dependencies:
   - anywidget
   - ipywidgets
   - jupyterlab
+  - libseccomp # for marking
   - matplotlib-base
   - numba>=0.61.2,<0.69 # as in pyproject.toml
   - numpy

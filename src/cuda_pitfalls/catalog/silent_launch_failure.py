@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cuda_pitfalls.compiler.source import Source, read_text
+from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.course import pictures
 from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.exercise import Attempt, Exercise, Problem, Rule
@@ -36,7 +36,7 @@ def lets_no_failure_pass(attempt: Attempt) -> str | None:
         "crashes": "writes to a wild address, the error",
     }
     for name, what in probes.items():
-        text = read_text(exercise.folder / "probes" / f"{name}.cu")
+        text = Source.from_file(exercise.folder / "probes" / f"{name}.cu").text
         failing = version._replace(cuda=Source(text.replace("MOST_THREADS", str(most))))
         but = f"the cells are right. But with another kernel, which {what}"
         try:

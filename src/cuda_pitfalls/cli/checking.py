@@ -1,47 +1,79 @@
-"""`cuda-pitfalls check`, with messages in the form that editors can jump to."""
+"""`cuda-pitfalls mark`, for a class; and `check`, with messages that editors can jump to."""
 
-import re
+import os
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 
-from cuda_pitfalls import catalog
-from cuda_pitfalls.compiler.source import Source, read_text
-from cuda_pitfalls.course import host_code
-from cuda_pitfalls.course.check.verdict import judge
-from cuda_pitfalls.course.exercise import Exercise, Version
-from cuda_pitfalls.support.errors import CompileError, HostCodeError, UsageError
+from cuda_pitfalls.marking import judging, submissions, table
+from cuda_pitfalls.marking.marks import NOT_MARKED, NOT_STARTED, PASSED, Mark, Row, Submission
+from cuda_pitfalls.marking.submissions import Choice
+from cuda_pitfalls.support import progress
+from cuda_pitfalls.support.errors import UsageError
+
+_BAR_WIDTH = 30
 
 
-def check(path: Path, lesson_name: str, is_second: bool) -> int:
-    exercise = catalog.find(lesson_name).exercises[1 if is_second else 0]
-    try:
-        version, kernel_file = _version_in(path, exercise)
-        exercise.compile(version)
-    except (CompileError, HostCodeError) as error:
-        raise CompileError(_located(error, path)) from None
-    verdict = judge(exercise, version)
-    for finding in verdict.result.findings if verdict.result else ():
-        file = kernel_file.parent / finding.file if finding.file else kernel_file
-        file = path if finding.file == host_code.CELL else file
-        print(f"{file}:{finding.line}: {finding}" if finding.line else f"{path}:1: {finding}")
-    print(verdict.headline)
-    return 0 if verdict.passed else 1
+def mark(paths: Sequence[Path], choice: Choice, csv: Path | None, is_trusted: bool) -> None:
+    if csv and (csv.is_dir() or csv.suffix.lower() in submissions.SUFFIXES):
+        raise UsageError(f"--csv takes the name of a table to write, and {csv} is none.")
+    if csv and not os.access(csv if csv.exists() else csv.parent, os.W_OK):
+        raise UsageError(f"{csv} cannot be written. Is its folder there?")
+    rows = _marked(submissions.gather(paths, choice), is_trusted)
+    given = [Path(os.path.abspath(each)) for each in paths]  # noqa: PTH100
+    root = Path(os.path.commonpath([each if each.is_dir() else each.parent for each in given]))
+    if csv:
+        table.write_csv(rows, root, csv)
+    print(table.as_text(rows, root))
+    if given == [root] and submissions.is_own_folder(root) and not choice.lesson:
+        print(table.printable(_next_step(rows, root)))
 
 
-def _version_in(path: Path, exercise: Exercise) -> tuple[Version, Path]:
-    """And the file that holds its kernel."""
-    if not exercise.is_about_host_code:
-        return exercise.with_kernel(Source.from_file(path)), path
-    if path.suffix.lower() != ".py":
-        raise UsageError(
-            "This lesson's fault is in host code, which it takes as Python. Start from"
-            f" {exercise.folder / 'broken.py'}."
-        )
-    return exercise.with_host_code(read_text(path)), exercise.folder / "kernel.cu"
+def _next_step(rows: Sequence[Row], folder: Path) -> str:
+    """A lesson is done when its first exercise passes. Its others are for practice."""
+    firsts = [(row.submission, row.mark) for row in rows if row.submission]
+    firsts = [(each, mark) for each, mark in firsts if each.number == 1]
+    done = {each.lesson for each, mark in firsts if mark.result == PASSED}
+    left = [each for each, _ in firsts if each.lesson not in done]
+    if not left:
+        return "Every lesson in this folder is done." if done else ""
+    first = min(left, key=lambda each: each.lesson.number)
+    return f"Next: {first.lesson.name}, in {first.path.relative_to(folder)}."
 
 
-def _located(error: CompileError | HostCodeError, path: Path) -> str:
-    def place(found: re.Match[str]) -> str:
-        return f"{path.parent / found[1]}:{found[2]}:"
+def check(path: Path, choice: Choice, is_trusted: bool) -> int:
+    if path.is_dir():
+        raise UsageError(f"{path} is a folder. `cuda-pitfalls mark` takes those.")
+    rows = _marked(submissions.gather([path], choice), is_trusted)
+    for _, (result, reason, _, findings, refusal), submission in rows:
+        if submission and (len(rows) > 1 or submission.number != (choice.number or 1)):
+            print(f"{submission.lesson.name}, exercise {submission.number}:")
+        if refusal or result == NOT_MARKED:
+            print(table.printable(refusal or f"{path}: {reason}"), file=sys.stderr)
+            continue
+        for file, line, text in findings:
+            print(table.printable(f"{file}:{line}: {text}"))
+        opening = {PASSED: "Passed.", NOT_STARTED: "Not started."}.get(result, "Not yet.")
+        print(table.printable(f"{opening} {reason}").rstrip())
+    if any(row.mark.refusal or row.mark.result == NOT_MARKED for row in rows):
+        return 2
+    return 0 if {row.mark.result for row in rows} - {NOT_STARTED} == {PASSED} else 1
 
-    text, count = re.subn(r"^(\S.*?), line (\d+):", place, str(error), flags=re.MULTILINE)
-    return text if count or not error.line else f"{path}:{error.line}: {text}"
+
+def _marked(found: Sequence[Submission | Row], is_trusted: bool) -> list[Row]:
+    rows = [
+        each if isinstance(each, Row) else Row(each.path, Mark(NOT_STARTED), each) for each in found
+    ]
+    edited = {
+        at: each
+        for at, each in enumerate(found)
+        if isinstance(each, Submission) and not each.is_untouched
+    }
+    places = list(edited)
+    with progress.line() as show:
+        for done, (number, mark) in enumerate(judging.marks([*edited.values()], is_trusted), 1):
+            rows[places[number]] = rows[places[number]]._replace(mark=mark)
+            if done < len(places):
+                bar = "#" * (_BAR_WIDTH * done // len(places))
+                show(f"Marking [{bar:.<{_BAR_WIDTH}}] {done:,} of {len(places):,}")
+    return rows

@@ -1,13 +1,14 @@
 """The commands for the course, and what each takes."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cuda_pitfalls import catalog
-from cuda_pitfalls.cli import checking, diagnosis, maintaining, starting
+from cuda_pitfalls.cli import checking, copying, diagnosis, maintaining, starting
 from cuda_pitfalls.course import recordings
 from cuda_pitfalls.hosts import command_line
+from cuda_pitfalls.marking.submissions import Choice
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -26,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
             "copy the notebooks to a folder, and open JupyterLab there",
             lambda given: starting.open_lab(given.folder, given.jupyter),
         ),
-        ("copy", "only copy the notebooks", lambda given: starting.copy_notebooks(given.folder)),
+        ("copy", "only copy the notebooks", lambda given: copying.copy_notebooks(given.folder)),
     ):
         each = command(name, summary)
         each.add_argument(
@@ -44,13 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     command("warm", "compile now what the lessons would compile on first use").set_defaults(
         action=lambda _: starting.warm()
     )
-    check = command(
-        "check", "judge a file as a fix: exit status 0 if it passes, 1 if not, 2 for bad input"
-    )
-    check.add_argument("file", type=Path, help="a .cu file, or a .py file in a lesson on host code")
-    check.add_argument("--lesson", required=True)
-    check.add_argument("--second", action="store_true", help="the lesson's second kernel")
-    check.set_defaults(action=lambda given: checking.check(given.file, given.lesson, given.second))
+    _add_judging(command)
     record = command("record", "for maintainers: record lessons on this GPU")
     record.add_argument("lessons", nargs="*", help="default: all")
     record.add_argument("--into", type=Path, default=recordings.FOLDER)
@@ -66,6 +61,34 @@ def _parser() -> argparse.ArgumentParser:
     publish.add_argument("address", help="https://github.com/OWNER/NAME")
     publish.set_defaults(action=lambda given: maintaining.publish(given.address))
     return parser
+
+
+def _add_judging(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
+    def choice(given: argparse.Namespace) -> Choice:
+        return Choice.of(given.lesson, given.exercise)
+
+    check = command(
+        "check", "judge a file as a fix: exit status 0 if it passes, 1 if not, 2 for bad input"
+    )
+    check.add_argument("file", type=Path, help="a notebook, a .cu file, or host code as .py")
+    check.add_argument(
+        "--second", action="store_const", const=2, dest="exercise", help="short for --exercise 2"
+    )
+    check.set_defaults(action=lambda given: checking.check(given.file, choice(given), given.trust))
+    mark = command("mark", "judge a class's notebooks and source files, or show your own progress")
+    mark.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or a folder")
+    mark.add_argument("--csv", type=Path, metavar="FILE", help="write the table there too")
+    mark.set_defaults(
+        action=lambda given: checking.mark(given.paths, choice(given), given.csv, given.trust)
+    )
+    for each in (check, mark):
+        each.add_argument("--lesson", metavar="NAME", help="default: the one that each file names")
+        each.add_argument(
+            "--exercise", type=int, metavar="N", help="from 1; default: the one that each is for"
+        )
+        each.add_argument(
+            "--trust", action="store_true", help="do not confine: the code runs with your rights"
+        )
 
 
 def carry_out(words: Sequence[str]) -> int:

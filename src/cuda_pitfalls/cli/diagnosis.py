@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cuda_pitfalls.compiler import nvrtc, toolkit
+from cuda_pitfalls.confinement import landlock, walls
 from cuda_pitfalls.gpu import pool
 from cuda_pitfalls.hosts.kernel import Kernel
 from cuda_pitfalls.support import cache, classroom
@@ -88,6 +89,12 @@ def _cache() -> str:
     return str(cache.folder())
 
 
+def _confinement() -> str:
+    if lack := walls.lack():
+        raise SetupError(f"{lack}. So `check` and `mark` need --trust.")
+    return f"Landlock {landlock.version()} and seccomp, for `check` and `mark`"
+
+
 def _driver() -> str:
     if (major := nvrtc.driver_major()) is None:
         raise SetupError(
@@ -140,6 +147,7 @@ def doctor() -> Diagnosis:
             _try("g++", False, _host_compiler),
             _try("widgets", True, _widgets),
             _try("cache", False, _cache),
+            _try("confinement", False, _confinement),
             _try("simulator", True, lambda: _launch("simulator")),
             _try("driver", False, _driver),
             _try("GPU", _class_needs_gpu(), _gpu),

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuda_pitfalls.compiler import nvrtc
+from cuda_pitfalls.confinement.walls import unconfined
 from cuda_pitfalls.support import cache, progress
 from cuda_pitfalls.support.errors import CompileError, PitfallsError, SetupError
 
@@ -135,6 +136,7 @@ def _start() -> subprocess.Popen[bytes]:
         raise SetupError(f"The compiler's process did not start: {error.strerror}.") from None
 
 
+@unconfined
 def _usage(pid: int) -> tuple[float, int]:
     """The processor's seconds so far, and the bytes of memory now."""
     fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_pitfalls.compiler.options import for_nvrtc, parse
+from cuda_pitfalls.confinement.walls import unconfined
 from cuda_pitfalls.support.errors import CompileError, UsageError
 
 MAX_BYTES = 4 * 2**20
@@ -77,6 +78,7 @@ class Source:
         ]
 
     @classmethod
+    @unconfined
     def from_file(cls, path: Path, options: Sequence[str] = ()) -> "Source":
         return cls.from_text(read_text(path), path.name, path.parent, options)
 

@@ -5,11 +5,12 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from cuda_pitfalls.compiler.source import Source, read_text
+from cuda_pitfalls.confinement.walls import unconfined
 from cuda_pitfalls.course import knobs, launch_function
 from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.host_code import Calls, HostCode, Parameters
@@ -93,6 +94,9 @@ class Exercise:
     patience: float = 0.2  # an endless loop must not keep the learner waiting
     fitted: Callable[[Setting, Card], Setting] | None = None  # where some cards cannot hold it
 
+    # Marking replaces it, so that no way of making a version runs a learner's Python in the judge.
+    runner: ClassVar[Callable[..., HostCode]] = HostCode
+
     @functools.cached_property
     def is_about_host_code(self) -> bool:
         return (self.folder / "broken.py").exists()
@@ -130,6 +134,7 @@ class Exercise:
             )
         return self.read_version(name)
 
+    @unconfined
     def read_version(self, name: str) -> Version:
         if (python := self.folder / f"{name}.py").exists():
             return self.with_host_code(read_text(python), name)
@@ -188,7 +193,7 @@ class Exercise:
         return self.problem(dice, **launch_function.asked_for(self.problem, setting))
 
     def _host_code(self, version: Version, options: Options) -> HostCode:
-        return HostCode(
+        return Exercise.runner(
             version.host, version.host_file, version.cuda, self.folder, options, self.may_hang
         )
 

@@ -47,6 +47,9 @@ class Calls(NamedTuple):
 
 
 class HostCode:
+    _host_kind: type[Host] = Host
+    _cupy_kind: type[CupyHost] = CupyHost
+
     def __init__(
         self, code: Code, file: str, cuda: Source, folder: Path, options: Options, is_wary: bool
     ) -> None:
@@ -59,7 +62,7 @@ class HostCode:
         self._texts = Texts(folder, cuda.file_name, known)
         if own := getattr(code, "__code__", None):
             self._texts.file_at(own.co_filename, CELL)
-        self._cupy = CupyHost(options, self._texts, self._printed.keep, is_wary)
+        self._cupy = self._cupy_kind(options, self._texts, self._printed.keep, is_wary)
 
     def parameters(self) -> Parameters:
         with self._loaded() as (function, _):
@@ -76,9 +79,11 @@ class HostCode:
                 with rebinding.rebound(real, function):
                     outputs = self._with_cupy(function, map(values.get, names), wanted)
                 return Calls(self._cupy, outputs, self._printed.text)
-        values["cuda"] = host = Host(self._options)
+        values["cuda"] = host = self._host_kind(self._options)
         returned = self._call(function, *map(values.get, names))
-        outputs = _checked(list(map(host.output, _listed(returned))), wanted, "whole device array")
+        outputs = checked_outputs(
+            list(map(host.output, _listed(returned))), wanted, "whole device array"
+        )
         return Calls(host, outputs, self._printed.text)
 
     @contextlib.contextmanager
@@ -125,7 +130,7 @@ class HostCode:
                     "`launch` returned a NumPy array. Return the CuPy array itself, with no .get()."
                 )
             sizes = [*(each.size for each in wanted), *[0] * len(returned)]
-            outputs = _checked(list(map(host.output, returned, sizes)), wanted, "CuPy array")
+            outputs = checked_outputs(list(map(host.output, returned, sizes)), wanted, "CuPy array")
         host.end(outputs)
         return outputs
 
@@ -201,7 +206,9 @@ def _listed(returned: Any) -> list[Any]:
     return list(returned) if isinstance(returned, tuple | list) else [returned]
 
 
-def _checked(outputs: list[Output | None], wanted: Sequence[Array], what: str) -> list[Output]:
+def checked_outputs(
+    outputs: list[Output | None], wanted: Sequence[Array], what: str
+) -> list[Output]:
     found = [each for each in outputs if each is not None]
     if not len(found) == len(outputs) == len(wanted):
         raise HostCodeError(f"`launch` must return {counted(len(wanted), what)}, with the result.")

@@ -74,6 +74,11 @@ def viewed_like(layout: Array, content: Array, offset: int) -> Array:
     return np.ndarray(layout.shape, layout.dtype, content, offset, layout.strides)
 
 
+def owner_of(array: Array) -> Array:
+    """The array that it is a view of, or itself."""
+    return [each for each in _owners(array) if isinstance(each, np.ndarray)][-1]
+
+
 def _owners(array: Array) -> list[Any]:
     chain: list[Any] = [array]
     while True:
@@ -90,7 +95,7 @@ def _addresses(views: list[Array]) -> range:
 
 
 def _content(addresses: range, views: list[Array]) -> Array:
-    whole = [each for each in _owners(views[0]) if isinstance(each, np.ndarray)][-1]
+    whole = owner_of(views[0])
     if whole.flags.owndata and _addresses([whole, *views]) != _addresses([whole]) and addresses:
         raise ArgumentError("A view reaches outside the memory of its array.")
     for view in views:

@@ -5,11 +5,13 @@ import os
 
 import numpy as np
 
+from cuda_pitfalls.confinement.walls import unconfined
 from cuda_pitfalls.support.errors import SetupError
 from cuda_pitfalls.work.plan import Array
 
 
 class ProcessMemory:
+    @unconfined
     def __init__(self, pid: int) -> None:
         try:
             self._file = os.open(f"/proc/{pid}/mem", os.O_RDWR)

@@ -5,6 +5,7 @@ from typing import Protocol, runtime_checkable
 from IPython.core import magic as shell_magic
 
 from cuda_pitfalls.lab import interrupts, program_cell
+from cuda_pitfalls.support.cells import magic_first
 from cuda_pitfalls.support.errors import UsageError
 
 
@@ -33,15 +34,5 @@ def register() -> None:
 
     shell.register_magic_function(fix, "cell")
     shell.register_magic_function(shell_magic.no_var_expand(program_cell.cuda), "cell")
-    if _magic_first not in shell.input_transformers_cleanup:
-        shell.input_transformers_cleanup.append(_magic_first)
-
-
-def _magic_first(lines: list[str]) -> list[str]:
-    """IPython refuses the magic after a comment or with no text, and the old version would stay."""
-    for number, line in enumerate(lines):
-        if line.split()[:1] in (["%%fix"], ["%%cuda"]):
-            return [f"{line.strip()}\n", *["\n"] * number, *(lines[number + 1 :] or ["\n"])]
-        if line.strip() and not line.lstrip().startswith(("# ", "//")):
-            break
-    return lines
+    if magic_first not in shell.input_transformers_cleanup:
+        shell.input_transformers_cleanup.append(magic_first)

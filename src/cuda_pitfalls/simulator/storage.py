@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from cuda_pitfalls.confinement.walls import unconfined
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, Struct
 from cuda_pitfalls.support.errors import CannotSimulateError
 
@@ -23,6 +24,7 @@ def address_in(array: NDArray[np.generic]) -> int:
     return int(array.__array_interface__["data"][0])
 
 
+@unconfined
 def resident_bytes() -> int:
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 

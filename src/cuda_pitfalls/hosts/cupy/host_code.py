@@ -45,12 +45,17 @@ class CupyHost:
         self._held_back = ""  # what kernels printed on the simulator, when a GPU will run them
         self._notes: list[str] = []
         self._answer: Callable[[link.Request], Any] = self._answered
+        self.pid = os.getpid()  # of the process that the host code runs in
+
+    @functools.cached_property
+    def _pages(self) -> Pages:
+        self._undo.callback((pages := Pages()).stop)
+        return pages
 
     @functools.cached_property
     def _runtime(self) -> LabRuntime:
-        self._memory, self._pages = PythonMemory(os.getpid(), self._print_from_kernel), Pages()
+        self._memory = PythonMemory(self.pid, self._print_from_kernel)
         self._undo.callback(self._memory.close)
-        self._undo.callback(self._pages.stop)
         return LabRuntime(self._options, self._memory, self._texts, self._link.known, self._is_wary)
 
     @contextlib.contextmanager
@@ -81,18 +86,23 @@ class CupyHost:
         if not isinstance(value, arrays.ndarray) or not value.size:
             return None
         self._link.dropped.clear()  # the lab shows all the arrays that the host code had
-        allocations, address = self._runtime.context.allocations, memory.address_of(value.data)
-        found = allocations.at(address)
+        has_gaps = not placing.in_memory_order(value._layout).flags.c_contiguous
+        address = memory.address_of(value.data)
+        found = None if has_gaps else self._output_at(address, value._layout, size)
+        return found or self.output(value.copy(), size)
+
+    def _output_at(self, address: int, layout: Array, size: int) -> Output | None:
+        """If such an array is all of an allocation, or as much of its start as is wanted."""
+        found = self._runtime.context.allocations.at(address)
         buffer = found.memory if found and found.address == address else None
         if not (
             isinstance(buffer, Buffer)
             and buffer in self._runtime.arrays
-            and buffer.content.dtype == value.dtype
-            and placing.in_memory_order(value._layout).flags.c_contiguous
-            and value.size in (buffer.content.size, min(size, buffer.content.size))
+            and buffer.content.dtype == layout.dtype
+            and layout.size in (buffer.content.size, min(size, buffer.content.size))
         ):
-            return self.output(value.copy(), size)
-        return Output(buffer, value._layout, value.size < buffer.content.size)
+            return None
+        return Output(buffer, layout, layout.size < buffer.content.size)
 
     def missing_output(self, like: Array) -> Output:
         """The host code never came to return one."""

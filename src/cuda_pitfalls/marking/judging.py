@@ -1,0 +1,160 @@
+"""Judges each submission in a confined process, and holds that one to its limits."""
+
+import copy
+import functools
+import json
+import linecache
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cuda_pitfalls import catalog
+from cuda_pitfalls.compiler import nvrtc
+from cuda_pitfalls.compiler.source import Source
+from cuda_pitfalls.confinement import installation, tasks, walls
+from cuda_pitfalls.confinement.landlock import READ, WRITE, Grant
+from cuda_pitfalls.course import host_code, knobs
+from cuda_pitfalls.course.check.verdict import Verdict, judge
+from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.marking.hosting import Guest, GuestCode, GuestLostError
+from cuda_pitfalls.marking.marks import FAILED, NOT_MARKED, PASSED, Mark, Submission
+from cuda_pitfalls.support import cache, files, progress
+from cuda_pitfalls.support.errors import PitfallsError, SetupError, UsageError, in_words
+from cuda_pitfalls.work.outcome import Options
+
+LIMITS = tasks.Limits()
+_LONGEST_REASON = 20_000
+
+
+class _Walls(NamedTuple):
+    grants: list[Grant] | None  # for every submission; None if they are trusted
+    environment: Mapping[str, str]  # a guest's
+
+
+def marks(submissions: Sequence[Submission], is_trusted: bool) -> Iterator[tuple[int, Mark]]:
+    """Each with the number of its submission, as they come."""
+    if not submissions:
+        return
+    if not is_trusted and (lack := walls.lack()):
+        raise SetupError(
+            f"Submissions cannot be confined on this computer: {lack}. To judge them with your own"
+            " rights, add --trust."
+        )
+    exercises = dict.fromkeys(each.exercise for each in submissions)
+    for exercise in exercises:  # once here, and each judge begins with the simulator loaded
+        exercise.run(exercise.starter, {}, Options("simulator"))
+    shared = _Walls(None if is_trusted else _grants(submissions), Guest.environment())
+    planned = [
+        tasks.Task(
+            functools.partial(_answer, each, shared),
+            LIMITS._replace(seconds=LIMITS.seconds * max(each.exercise.patience, 1)),
+        )
+        for each in submissions
+    ]
+    for number, answer in tasks.run(planned):
+        if isinstance(answer, tasks.Stopped):
+            yield number, Mark(FAILED, f"It {answer.how}.")
+        elif isinstance(told := json.loads(answer), str):
+            raise SetupError(told)
+        else:
+            yield number, Mark(*told)
+
+
+def _grants(submissions: Sequence[Submission]) -> list[Grant]:
+    copies = (each / installation.PACKAGE.name for each in installation.package_folders())
+    hidden = [
+        *(files.KERNELS, files.NOTEBOOKS, files.DATA, files.ROOT / "docs", cache.folder()),
+        *(
+            package / folder  # the lessons' hints, and an installed copy of their solutions
+            for package in (installation.PACKAGE, *copies)
+            for folder in (catalog.__name__.rpartition(".")[2], "material")
+        ),
+        *(each.lesson.exercise.folder for each in submissions),
+        *(each.path for each in submissions),
+    ]
+    return installation.grants([nvrtc.library_path().parent, *nvrtc.header_folders()], hidden)
+
+
+def _answer(submission: Submission, shared: _Walls) -> bytes:
+    """In the judge's process: a mark, or what is wrong with this computer."""
+    try:
+        with progress.sent_to(lambda _: None):
+            mark = _judged(submission, shared)
+    except SetupError as error:
+        return json.dumps(str(error)).encode()
+    except GuestLostError as error:
+        mark = Mark(FAILED, str(error))
+    except PitfallsError as error:
+        mark = Mark(FAILED, str(error), refusal=_located(error, submission.path))
+    except MemoryError:
+        mark = Mark(FAILED, "It ran out of memory.")
+    except Exception as error:
+        mark = Mark(NOT_MARKED, f"The check itself failed. {in_words(error)}")
+    reason, refusal = mark.reason[:_LONGEST_REASON], mark.refusal[:_LONGEST_REASON]
+    return json.dumps(mark._replace(reason=reason, refusal=refusal)).encode()
+
+
+def _judged(submission: Submission, shared: _Walls) -> Mark:
+    exercise, grants = submission.exercise, shared.grants
+    starter = exercise.starter.cuda
+    handed_out = [exercise.folder / name for name in (starter.file_name, *starter.header_names)]
+    starters = {each.starter_host for each in submission.lesson.exercises}
+    linecache.clearcache()  # a message quotes the line of any file that host code names
+    if grants is not None:
+        grants = [*grants, Grant(Path.cwd(), WRITE)]
+        sources = (*handed_out, *submission.headers, cache.folder() / "simulator")
+        walls.enter([*grants, *(Grant(each, READ) for each in sources)], is_parent=True)
+    guest = functools.cache(lambda: Guest(grants, shared.environment))
+
+    def runner(code: host_code.Code, *rest: Any) -> host_code.HostCode:
+        if isinstance(code, str) and code not in starters:
+            return GuestCode(guest(), code, *rest)
+        return host_code.HostCode(code, *rest)
+
+    Exercise.runner = runner
+    exercise = _with_own_files(exercise)
+    version = _version(submission)
+    verdict = judge(exercise, version)
+    mark = _mark_for(verdict, submission, version)
+    if verdict.failed and not verdict.result:
+        try:
+            exercise.compile(version)
+        except UsageError as error:
+            return mark._replace(refusal=_located(error, submission.path))
+    return mark
+
+
+def _with_own_files(exercise: Exercise) -> Exercise:
+    """Its `problem` may read what no submission may, such as a table of right answers."""
+    freed = copy.copy(exercise)  # with all that it has already read
+    object.__setattr__(freed, "problem", walls.unconfined(exercise.problem))
+    return freed
+
+
+def _version(submission: Submission) -> Version:
+    exercise, path, text = submission.exercise, submission.path, submission.text
+    if submission.is_cell:
+        return exercise.version_from(text)
+    if submission.is_python:
+        return exercise.with_host_code(text)
+    return exercise.with_kernel(Source.from_text(text, path.name, path.parent))
+
+
+def _mark_for(verdict: Verdict, submission: Submission, version: Version) -> Mark:
+    path, findings = submission.path, []
+    kernel = path if version.host_file else submission.exercise.folder / version.cuda.file_name
+    for each in verdict.result.findings if verdict.result else ():
+        file = kernel.parent / each.file if each.file else kernel
+        is_own = each.file == host_code.CELL or not each.line
+        findings.append((str(path if is_own else file), each.line or 1, str(each)))
+    setting = knobs.spelled(verdict.knobs or {})
+    return Mark(PASSED if verdict.passed else FAILED, verdict.reason, setting, findings)
+
+
+def _located(error: PitfallsError, path: Path) -> str:
+    def place(found: re.Match[str]) -> str:
+        return f"{path.parent / found[1]}:{found[2]}:"
+
+    text, count = re.subn(r"^(\S.*?), line (\d+):", place, str(error), flags=re.MULTILINE)
+    return text if count or not error.line else f"{path}:{error.line}: {text}"
