@@ -7,7 +7,6 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import pytest
@@ -171,6 +170,17 @@ def test_host_code_cannot_write_its_own_verdict(tmp_path):
     assert not (tmp_path / "unpickled").exists()
 
 
+def test_nothing_is_loaded_from_a_guests_folder(tmp_path, monkeypatch):
+    """An empty entry in a search path stands for the working folder."""
+    monkeypatch.setenv("PYTHONPATH", f":{os.environ.get('PYTHONPATH', '')}")
+    planting = f"""
+        open("ctypes.py", "w").write("raise SystemExit")
+        from cuda_pitfalls import Kernel
+        Kernel("__global__ void k() {{}} // {tmp_path}", "k")"""
+    rows = marked(tmp_path, {"a.py": after(planting)}, "--lesson", "start_here")
+    assert results(rows) == {"a.py": "passed"}
+
+
 def test_a_submission_that_passes_a_limit_spoils_no_other(tmp_path, monkeypatch):
     monkeypatch.setattr(judging, "LIMITS", tasks.Limits(seconds_asleep=1, scratch=2**20))
     monkeypatch.setattr(hosting, "SECONDS_FOR_A_RUN", 1)
@@ -179,6 +189,11 @@ def test_a_submission_that_passes_a_limit_spoils_no_other(tmp_path, monkeypatch)
         "sleeps": ("import time; time.sleep(1e6)", "1 s asleep"),
         "hoards": ("bytearray(2**32)", "MemoryError"),
         "writes": ("open('a', 'wb').write(bytes(2**21)); __import__('time').sleep(9)", "of files"),
+        "hides": (
+            "import tempfile; a = tempfile.TemporaryFile(); a.write(bytes(2**21))\n"
+            "import time; time.sleep(9)",
+            "of files",
+        ),
         "crashes": ("import ctypes; ctypes.string_at(8)", "crashed"),
         "honest": ("", "Every cell was right"),
     }
@@ -193,7 +208,7 @@ def test_a_submission_that_passes_a_limit_spoils_no_other(tmp_path, monkeypatch)
 def test_a_task_is_held_to_its_limits_with_all_that_it_starts(tmp_path):
     def starting(code):
         told = f"import os; open({str(tmp_path)!r} + f'/{{os.getpid()}}', 'w'); {code}"
-        return lambda: subprocess.run([sys.executable, "-c", told], process_group=0).stdout
+        return lambda _: subprocess.run([sys.executable, "-c", told], process_group=0).stdout
 
     planned = [
         tasks.Task(starting("sum(range(10**15))"), tasks.Limits(seconds=0.5)),
@@ -201,8 +216,8 @@ def test_a_task_is_held_to_its_limits_with_all_that_it_starts(tmp_path):
             starting("import time; kept = b'x' * 2**28; time.sleep(99)"),
             tasks.Limits(memory=psutil.Process().memory_info().rss + 2**27),
         ),
-        tasks.Task(lambda: os.kill(os.getpid(), 9), tasks.Limits()),
-        tasks.Task(lambda: time.sleep(0.3) or bytes(Path.cwd()), tasks.Limits()),
+        tasks.Task(lambda _: os.kill(os.getpid(), 9), tasks.Limits()),
+        tasks.Task(lambda scratch: time.sleep(0.3) or bytes(scratch), tasks.Limits()),
     ]
     slow, large, killed, scratch = (answer for _, answer in sorted(tasks.run(planned)))
     assert ("processor" in slow.how, "memory" in large.how, "crashed" in killed.how) == (True,) * 3

@@ -7,6 +7,7 @@ from cuda_pitfalls import catalog, lesson
 from cuda_pitfalls.cli.main import main
 from cuda_pitfalls.confinement import walls
 from cuda_pitfalls.course import knobs
+from tests.helpers import python
 from tests.marking.helpers import code_cells, hand_in, marked, notebook, results, rows_for, source
 from tests.test_cupy_host_code import COMPACTING, FIXES
 
@@ -186,6 +187,12 @@ def test_names_and_messages_stay_text(tmp_path, capsys):
     assert list(rows) == ["'=1+1.cu", "'@a;'-b.cu", "a\\x1b[2J b.cu", "caf\\udce9.cu"]
     assert all(";'=1" in row["reason"] for row in rows.values())
     assert "\x1b" not in capsys.readouterr().out
+
+
+def test_a_name_that_the_terminal_cannot_show(tmp_path):
+    hand_in(tmp_path, {"Zoë.ipynb": "{"})
+    code = "import sys; from cuda_pitfalls.cli.main import main; main(sys.argv[1:])"
+    assert "Zo\\xeb.ipynb" in python(code, "mark", tmp_path, PYTHONIOENCODING="ascii").stdout
 
 
 @pytest.mark.parametrize(

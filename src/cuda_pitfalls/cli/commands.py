@@ -1,6 +1,8 @@
 """The commands for the course, and what each takes."""
 
 import argparse
+import io
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -92,6 +94,8 @@ def _add_judging(command: Callable[[str, str], argparse.ArgumentParser]) -> None
 
 
 def carry_out(words: Sequence[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a learner's name may be in any script
+        sys.stdout.reconfigure(errors="backslashreplace")
     split = words.index("--") if "--" in words else len(words)
     given = _parser().parse_args(words[:split], argparse.Namespace(jupyter=words[split + 1 :]))
     return int(given.action(given) or 0)

@@ -17,7 +17,7 @@ from cuda_pitfalls.confinement import landlock
 # What is opened is for Landlock to decide. A name that this architecture lacks is passed over.
 _FOR_ALL = """
     read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek close close_range
-    dup dup2 dup3 fsync fdatasync ftruncate unlink unlinkat rename renameat renameat2
+    dup dup2 dup3 ftruncate unlink unlinkat rename renameat renameat2
     stat lstat fstat newfstatat statx access faccessat faccessat2 readlink readlinkat getdents64
     getcwd chdir umask poll ppoll select pselect6 futex sched_yield sched_getaffinity getcpu
     brk mmap munmap mremap mprotect madvise rseq set_robust_list set_tid_address

@@ -5,6 +5,7 @@ busy machine stops nothing that an idle one would let finish.
 """
 
 import contextlib
+import itertools
 import mmap
 import os
 import resource
@@ -19,6 +20,7 @@ from typing import NamedTuple, NoReturn
 
 from cuda_pitfalls.confinement import walls
 
+LARGEST_FILE = 16 * 2**20
 _LOOK_SECONDS = 0.2
 _MOST_ANSWER_BYTES, _MOST_FILES = 2**24, 1000
 _RESTING_SHARE = 0.2  # of a processor; what uses more is working, though it was seen asleep
@@ -34,7 +36,7 @@ class Limits(NamedTuple):
 
 
 class Task(NamedTuple):
-    work: Callable[[], bytes]  # its working folder is its scratch folder
+    work: Callable[[Path], bytes]  # given its scratch folder
     limits: Limits
 
 
@@ -73,7 +75,7 @@ class _Running:
     def __init__(self, task: Task) -> None:
         self._limits, self._answer = task.limits, b""
         self._seconds = self._seconds_asleep = 0.0
-        self._scratch = Path(tempfile.mkdtemp(prefix="cuda-pitfalls-"))
+        self._scratch = Path(tempfile.mkdtemp(prefix="cuda-pitfalls-")).resolve()
         self.pipe, answers = os.pipe()
         self.pid = os.fork()
         if not self.pid:
@@ -98,7 +100,7 @@ class _Running:
         is_resting = self._seconds - before < _RESTING_SHARE * _LOOK_SECONDS
         if is_resting and not any(each.is_awake for each in used):
             self._seconds_asleep += _LOOK_SECONDS
-        sizes = _file_sizes(self._scratch)
+        sizes = _file_sizes(self._scratch, members)
         passed = {
             f"{limits.seconds:g} s of processor time": self._seconds > limits.seconds,
             f"{limits.seconds_asleep:g} s asleep": self._seconds_asleep > limits.seconds_asleep,
@@ -129,9 +131,9 @@ def _carry_out(task: Task, scratch: Path, answers: int) -> NoReturn:
             if int(each.name) not in (answers, nowhere):  # kept open, for the objects that own them
                 os.dup2(nowhere, int(each.name), inheritable=int(each.name) <= 2)
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        os.chdir(scratch)
-        os.environ["TMPDIR"] = str(scratch)
-        answer = task.work()
+        with contextlib.suppress(ValueError):  # it is lower already
+            resource.setrlimit(resource.RLIMIT_FSIZE, (LARGEST_FILE, LARGEST_FILE))
+        answer = task.work(scratch)
         with os.fdopen(answers, "wb", closefd=False) as pipe:
             pipe.write(answer)
         status = 0
@@ -167,10 +169,22 @@ def _usage(pid: int) -> _Usage:
     return _Usage(seconds, int(own[21]) * mmap.PAGESIZE, not states.isdisjoint((b"R", b"D")))
 
 
-def _file_sizes(folder: Path) -> list[int]:
-    sizes = []
-    with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        for each, _ in zip(entries, range(_MOST_FILES + 1), strict=False):
-            with contextlib.suppress(OSError):
-                sizes.append(each.stat().st_size)
-    return sizes
+def _file_sizes(folder: Path, members: list[int]) -> list[int]:
+    """A deleted file takes room for as long as it is open or mapped."""
+    sizes: dict[int, int] = {}  # by inode
+    paths: list[Path] = []
+    with contextlib.suppress(OSError):
+        paths += itertools.islice(folder.iterdir(), _MOST_FILES + 1)
+    for process in (Path(f"/proc/{pid}") for pid in members):
+        with contextlib.suppress(OSError):
+            maps = (process / "maps").read_bytes().splitlines()
+            inodes = (int(line.split()[4]) for line in maps if bytes(folder) in line)
+            sizes |= dict.fromkeys(inodes, LARGEST_FILE)  # unless its size is found below
+            paths += (
+                each for each in (process / "fd").iterdir() if each.readlink().parent == folder
+            )
+    for path in paths:
+        with contextlib.suppress(OSError):
+            facts = path.stat()
+            sizes[facts.st_ino] = facts.st_size
+    return list(sizes.values())

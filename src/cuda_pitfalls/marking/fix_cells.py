@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from cuda_pitfalls.compiler import source
 from cuda_pitfalls.support import cells
 from cuda_pitfalls.support.errors import UsageError
 
 MAX_BYTES = 64 * 2**20
-_LONGEST_LINE = 500
+_MOST_CELLS, _LONGEST_LINE = 2000, 500
 _LAB = re.compile(
     r"""(?:(?:\w+\.)?lesson\(\s*(?:name\s*=\s*)?r?["'](?P<lesson>[^"']*)["'][^()]*\)|(?P<lab>\w+))"""
     r"(?P<part>\.second|\.others\[(?P<index>-?\d{1,3})\])?\s*(?:[#;].*)?"
@@ -34,7 +35,7 @@ def code_cells(path: Path) -> list[str]:
         if path.stat().st_size > MAX_BYTES:
             raise UsageError(f"It is larger than the limit of {MAX_BYTES >> 20} MiB.")
         found = json.loads(path.read_bytes())["cells"]
-        return ["".join(each["source"]) for each in found if each["cell_type"] == "code"]
+        code = ["".join(each["source"]) for each in found if each["cell_type"] == "code"]
     except OSError as error:
         raise UsageError(f"It cannot be read: {error.strerror}.") from None
     except UsageError:
@@ -43,12 +44,18 @@ def code_cells(path: Path) -> list[str]:
         raise UsageError(f"It is not a notebook, or a damaged one: {error}.") from None
     except (TypeError, KeyError, RecursionError):
         raise UsageError("It is not a notebook: it has no list of cells.") from None
+    if len(code) > _MOST_CELLS or sum(map(len, code)) > source.MAX_BYTES:
+        raise UsageError(
+            f"It has more code than the limit of {_MOST_CELLS:,} cells and"
+            f" {source.MAX_BYTES >> 20} MiB."
+        )
+    return code
 
 
 def fix_cells(path: Path) -> Iterator[FixCell]:
     labs, found = {"lab": Place(None)}, list[FixCell]()
-    for source in code_cells(path):
-        lines = cells.magic_first(re.sub(r"\r\n?", "\n", source).splitlines(keepends=True))
+    for text in code_cells(path):
+        lines = cells.magic_first(re.sub(r"\r\n?", "\n", text).splitlines(keepends=True))
         if lines and lines[0].split()[:1] == ["%%fix"]:
             lab = lines[0].strip().removeprefix("%%fix").strip()[:_LONGEST_LINE] or "lab"
             found.append(FixCell(lab, _place(lab, labs), "".join(["\n", *lines[1:]])))

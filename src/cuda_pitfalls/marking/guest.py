@@ -32,7 +32,7 @@ LAUNCHES = "launch", "launch_raw", "launch_cooperative"
 ALLOCATIONS = "to_device", "zeros", "malloc"
 OTHER_CALLS = "copy_to_symbol", "get_last_error", "synchronize", "resident_blocks"
 SHARED_ALLOWANCE = "max_dynamic_shared_size_bytes"
-_LIMITS = {resource.RLIMIT_AS: 2**31, resource.RLIMIT_FSIZE: 2**26, resource.RLIMIT_NOFILE: 64}
+_LIMITS = {resource.RLIMIT_AS: 2**31, resource.RLIMIT_NOFILE: 64}
 
 
 class KernelFacts(NamedTuple):

@@ -3,13 +3,13 @@
 import copy
 import functools
 import operator
-import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from multiprocessing.connection import Pipe
+from pathlib import Path
 from typing import Any, NoReturn
 
 import numpy as np
@@ -56,8 +56,11 @@ class GuestLostError(PitfallsError):
 
 
 class Guest:
-    def __init__(self, grants: Sequence[Grant] | None, environment: Mapping[str, str]) -> None:
-        """With no `grants`, it is trusted."""
+    def __init__(self, grants: Sequence[Grant] | None, scratch: Path) -> None:
+        """With no `grants`, it is trusted.
+
+        Only the guest works in `scratch`: Python and the loader may look for code in that folder.
+        """
         (orders, self.orders), (self.calls, calls) = Pipe(duplex=False), Pipe(duplex=False)
         ends = orders.fileno(), calls.fileno()
         with orders, calls:
@@ -66,7 +69,8 @@ class Guest:
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
                 pass_fds=ends,
-                env={**environment, "TMPDIR": os.environ["TMPDIR"]},
+                cwd=scratch,
+                env=_environment() | {"TMPDIR": str(scratch)},
             )
         self.pid, said = self._process.pid, self._process.stderr
         assert said
@@ -78,16 +82,16 @@ class Guest:
             raise SetupError(f"The process for host code did not start:\n{complaint}") from None
         said.close()
 
-    @staticmethod
-    def environment() -> dict[str, str]:
-        """None of the marker's secrets. A set's order is the same at each marking."""
-        whole = subprocesses.environment()
-        kept = {name: whole[name] for name in _KEPT_VARIABLES if name in whole}
-        return kept | _ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
-
     @property
     def seconds(self) -> float:
         return time.clock_gettime(~self.pid << 3 | 2)  # Linux's number for its processor time
+
+
+def _environment() -> dict[str, str]:
+    """None of the marker's secrets. A set's order is the same at each marking."""
+    whole = subprocesses.environment()
+    kept = {name: whole[name] for name in _KEPT_VARIABLES if name in whole}
+    return kept | _ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
 
 
 class _ToldPages:

@@ -5,9 +5,9 @@ import functools
 import json
 import linecache
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from cuda_pitfalls import catalog
 from cuda_pitfalls.compiler import nvrtc
@@ -27,11 +27,6 @@ LIMITS = tasks.Limits()
 _LONGEST_REASON = 20_000
 
 
-class _Walls(NamedTuple):
-    grants: list[Grant] | None  # for every submission; None if they are trusted
-    environment: Mapping[str, str]  # a guest's
-
-
 def marks(submissions: Sequence[Submission], is_trusted: bool) -> Iterator[tuple[int, Mark]]:
     """Each with the number of its submission, as they come."""
     if not submissions:
@@ -44,10 +39,10 @@ def marks(submissions: Sequence[Submission], is_trusted: bool) -> Iterator[tuple
     exercises = dict.fromkeys(each.exercise for each in submissions)
     for exercise in exercises:  # once here, and each judge begins with the simulator loaded
         exercise.run(exercise.starter, {}, Options("simulator"))
-    shared = _Walls(None if is_trusted else _grants(submissions), Guest.environment())
+    grants = None if is_trusted else _grants(submissions)
     planned = [
         tasks.Task(
-            functools.partial(_answer, each, shared),
+            functools.partial(_answer, each, grants),
             LIMITS._replace(seconds=LIMITS.seconds * max(each.exercise.patience, 1)),
         )
         for each in submissions
@@ -55,10 +50,8 @@ def marks(submissions: Sequence[Submission], is_trusted: bool) -> Iterator[tuple
     for number, answer in tasks.run(planned):
         if isinstance(answer, tasks.Stopped):
             yield number, Mark(FAILED, f"It {answer.how}.")
-        elif isinstance(told := json.loads(answer), str):
-            raise SetupError(told)
         else:
-            yield number, Mark(*told)
+            yield number, Mark(*json.loads(answer))
 
 
 def _grants(submissions: Sequence[Submission]) -> list[Grant]:
@@ -76,13 +69,13 @@ def _grants(submissions: Sequence[Submission]) -> list[Grant]:
     return installation.grants([nvrtc.library_path().parent, *nvrtc.header_folders()], hidden)
 
 
-def _answer(submission: Submission, shared: _Walls) -> bytes:
-    """In the judge's process: a mark, or what is wrong with this computer."""
+def _answer(submission: Submission, grants: list[Grant] | None, scratch: Path) -> bytes:
+    """In the judge's process. With no `grants`, the submission is trusted."""
     try:
         with progress.sent_to(lambda _: None):
-            mark = _judged(submission, shared)
+            mark = _judged(submission, grants, scratch)
     except SetupError as error:
-        return json.dumps(str(error)).encode()
+        mark = Mark(NOT_MARKED, str(error))
     except GuestLostError as error:
         mark = Mark(FAILED, str(error))
     except PitfallsError as error:
@@ -95,17 +88,17 @@ def _answer(submission: Submission, shared: _Walls) -> bytes:
     return json.dumps(mark._replace(reason=reason, refusal=refusal)).encode()
 
 
-def _judged(submission: Submission, shared: _Walls) -> Mark:
-    exercise, grants = submission.exercise, shared.grants
+def _judged(submission: Submission, grants: list[Grant] | None, scratch: Path) -> Mark:
+    exercise = submission.exercise
     starter = exercise.starter.cuda
     handed_out = [exercise.folder / name for name in (starter.file_name, *starter.header_names)]
     starters = {each.starter_host for each in submission.lesson.exercises}
     linecache.clearcache()  # a message quotes the line of any file that host code names
     if grants is not None:
-        grants = [*grants, Grant(Path.cwd(), WRITE)]
+        grants = [*grants, Grant(scratch, WRITE)]
         sources = (*handed_out, *submission.headers, cache.folder() / "simulator")
         walls.enter([*grants, *(Grant(each, READ) for each in sources)], is_parent=True)
-    guest = functools.cache(lambda: Guest(grants, shared.environment))
+    guest = functools.cache(lambda: Guest(grants, scratch))
 
     def runner(code: host_code.Code, *rest: Any) -> host_code.HostCode:
         if isinstance(code, str) and code not in starters:

@@ -10,6 +10,7 @@ from cuda_pitfalls.marking.marks import PASSED, RESULTS, Row
 
 HEAD = "submission", "lesson", "exercise", "result", "setting", "reason"
 _LONGEST_CELL, _WIDEST_COLUMN = 1000, 60
+_HARMLESS = "\n\t\u200c\u200d"  # the last two join and part letters in names
 # Where a cell begins, also for a spreadsheet that splits at semicolons.
 _FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@])")
 
@@ -17,7 +18,7 @@ _FORMULA = re.compile(r"(?:^|(?<=;))(?=[\s\"]*[=+\-@])")
 def printable(text: str) -> str:
     """With no control character, by which it could redraw a terminal."""
     return "".join(
-        each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text
+        each if each.isprintable() or each in _HARMLESS else ascii(each)[1:-1] for each in text
     )
 
 
