@@ -87,8 +87,10 @@ class Mover:
         if end.allocation:
             self._refreshed.pop(end.allocation, None)
         is_unset = None if _is_all_set(set_bits) else np.asarray(set_bits) == 0
-        rows = np.broadcast_to(np.asarray(values, np.uint8), end.shape).reshape(-1, end.shape[-1])
-        for number, offset in enumerate(row_offsets(end.shape, end.strides).tolist()):
+        whole = np.full(end.shape, values, np.uint8) if isinstance(values, int) else values
+        rows = whole.reshape(-1, end.shape[-1])
+        offsets = row_offsets(end.shape, end.strides).tolist() if len(rows) > 1 else [0]
+        for number, offset in enumerate(offsets):
             unset = None if is_unset is None else is_unset.reshape(rows.shape)[number]
             self._write_row(end, end.address + offset, rows[number], unset)
         if is_unset is not None and source and context.running:

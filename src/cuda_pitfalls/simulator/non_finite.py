@@ -20,6 +20,7 @@ from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.plan import Array, Box, Buffer, Memory, Plan, Pointer
 
 _VECTOR = re.compile(r"(float|double|u?(?:char|short|int|long|longlong))[1-4](?:_\d+a)?")
+_HIGH_BYTE = re.compile(rb"[\x7c-\x7f\xfc-\xff]")  # of a NaN or an infinity, in any form
 _PIECE = 2**18  # bytes that are scanned at once
 
 
@@ -55,7 +56,7 @@ class Lookout:
         declared = _declared_form(box.memory, element)
         for form in self._computed_forms() if declared is None else filter(None, [declared]):
             sighting = _Sighting(first.steps_taken, box, form, declared is not None)
-            if any(_non_finite(first, sighting)):
+            if _may_hold_any(memory.read(box)[0], form) and any(_non_finite(first, sighting)):
                 self._sightings.append(sighting)
 
     def notes(self) -> list[str]:
@@ -122,6 +123,12 @@ def _declared_form(memory: Memory, element: CType | None) -> int | None:
     if isinstance(memory, Buffer) and (dtype := memory.content.dtype).kind in "fc":
         return floats.OF_SIZE.get(dtype.itemsize // (1 + (dtype.kind == "c")))
     return None
+
+
+def _may_hold_any(content: Array, form: int) -> bool:
+    """A quick look at a small copy, of which a program may make very many."""
+    size = floats.size_of(form)
+    return content.size > 4096 or bool(_HIGH_BYTE.search(content.tobytes()[size - 1 :: size]))
 
 
 def _non_finite(run: Simulation, sighting: _Sighting) -> Iterator[tuple[Array, Array]]:
