@@ -264,6 +264,11 @@ CASE(libraries_fill_fresh_arrays) { // prints: 8
     count<<<1, host[1]>>>(x);
     printf("%d\n", first_of(x));
 }
+CASE(library_fills_an_array_backwards) { // prints: 100000
+    int n = 100000, *host = new int[n];
+    for (int i = n - 1; i >= 0; i--) sscanf("1", "%d", &host[i]);
+    printf("%d\n", std::accumulate(host, host + n, 0));
+}
 CASE(host_reads_its_fresh_array) {
     int* host = new int[8];
     host[3] += 1; // note: a part of the array from line
@@ -363,6 +368,33 @@ CASE(clock_after_a_wait) { // prints: 1
     count<<<1, 1>>>(x);
     printf("%d\n", first_of(x));
     clock();
+}
+CASE(clock_begins_after_a_warm_up) { // prints: 2
+    int* x = zeros(1);
+    clock();
+    count<<<1, 1>>>(x);
+    clock();
+    count<<<1, 1>>>(x);
+    printf("%d\n", first_of(x));
+    clock();
+}
+CASE(clock_in_a_callback) { // prints: 1
+    int* x = zeros(1);
+    clock();
+    count<<<1, 1>>>(x);
+    cudaLaunchHostFunc(0, [](void*) { clock(); }, nullptr);
+    printf("%d\n", first_of(x));
+}
+double seconds() { return clock() / 1e6; }
+CASE(clock_ends_one_time_and_begins_another) {
+    int* x = zeros(1);
+    seconds();
+    count<<<1, 1>>>(x);
+    seconds(); // note: without having waited for the launch of `count`
+    seconds();
+    put<<<1, 1>>>(x, 1);
+    cudaDeviceSynchronize();
+    seconds();
 }
 CASE(upload_may_not_have_arrived) {
     int host = 1, *x = zeros(1);

@@ -60,6 +60,30 @@ def test_a_case(program, name):
         assert len(repr(run)) < 3000
 
 
+@pytest.mark.parametrize("level", ["-O0", "-O3"])
+def test_copies_of_partly_set_structs_get_one_note_however_they_are_compiled(level):
+    source = """
+    #include <cstdio>
+    struct Hit { int ok; float t; };
+    __global__ void trace(Hit* hits) {
+        if (hits[threadIdx.x].ok = threadIdx.x % 2) hits[threadIdx.x].t = 2;
+    }
+    int main() {
+        Hit *hits, *host = new Hit[64];
+        float sum = 0;
+        cudaMalloc(&hits, 64 * sizeof(Hit));
+        trace<<<1, 64>>>(hits);
+        cudaMemcpy(host, hits, 64 * sizeof(Hit), cudaMemcpyDeviceToHost);
+        cudaFree(hits);
+        for (int i = 0; i < 64; i++) { Hit hit = host[i]; if (hit.ok) sum += hit.t; }
+        for (int i = 0; i < 64; i++) { auto [ok, t] = host[i]; sum += ok ? t : 0; }
+        printf("%g", sum);
+    }"""
+    run = Program(source, options=["-w", level])()
+    assert (run.output, run.findings) == ("128", [])
+    assert len(run.notes) == 1
+
+
 def test_arguments_and_input_stay_as_they_are(program):
     run = program("echo", "$HOME; ls", "é *", 5, stdin="one\ntwo")
     assert (run.output, run.status) == ("[$HOME; ls][é *][5]<one><two>!", 5)

@@ -26,6 +26,8 @@ _CHECKED_HOST = (
 )
 # g++ would check a large function by calls, which report without asking the stub.
 _INLINE_CHECKS = "--param=asan-instrumentation-with-call-threshold=2147483647"
+# It would also copy a struct member by member, and an unset one would then seem to be used.
+_WHOLE_COPIES = "-fno-tree-sra,-fno-ipa-sra"
 _BORROWS_VARIABLE = re.compile(
     r"\bextern\s+(?:\w+\s+)*__attribute__\(\((?:device|constant|managed)\)\)[^(){};]*;"
     r"|__attribute__\(\((?:device|constant|managed)\)\)\s+extern\b[^(){};]*;"
@@ -111,7 +113,7 @@ class _Workshop:
 
     def build_checked(self, stub: str) -> Products:
         self._compile_all(
-            ["-lineinfo", "-Xcompiler", f"{_CHECKED_HOST},{_INLINE_CHECKS}"],
+            ["-lineinfo", "-Xcompiler", f"{_CHECKED_HOST},{_INLINE_CHECKS},{_WHOLE_COPIES}"],
             [
                 *(functools.partial(self._compile_debug, unit) for unit in self._cuda),
                 functools.partial(self._compile_stub, stub),

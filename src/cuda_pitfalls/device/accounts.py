@@ -1,6 +1,5 @@
 """Tells of a program's races and loose ends, and sets its kernels' faults in their surroundings."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ from cuda_pitfalls.device.order import Operation, Stream
 from cuda_pitfalls.device.races import Race, Side
 from cuda_pitfalls.device.transfers import is_count_of
 from cuda_pitfalls.support.phrases import counted, sentences
-from cuda_pitfalls.work.calls import Call, Place, call_text, line_text
+from cuda_pitfalls.work.calls import Place, call_text, line_text
 from cuda_pitfalls.work.findings import Finding, at_place
 from cuda_pitfalls.work.plan import Launch
 from cuda_pitfalls.work.touches import ATOMIC, READ, WRITE
@@ -98,19 +97,6 @@ def unfinished(context: Context) -> Finding | None:
         " be done, and what it prints and its errors are lost. End with cudaDeviceSynchronize()."
     )
     return at_place("unfinished", place_of(last), message)
-
-
-def untimed(context: Context, clock: Call, since: int) -> Iterator[str]:
-    """The host has read a clock, as it last did when the order was at `since`."""
-    for stream in context.order.busy:
-        recent = itertools.takewhile(lambda each: each.issued > since, reversed(stream.unknown))
-        if launch := next((each for each in recent if each.what == "launch"), None):
-            yield (
-                f"The host read its clock at {line_text(clock.place)} without having waited for"
-                f" {operation_text(launch)}. Such a time leaves out the kernel's work: call"
-                " cudaDeviceSynchronize first, or time with events."
-            )
-            return
 
 
 def unfreed(context: Context) -> Iterator[str]:

@@ -38,6 +38,7 @@ class Allocation:
     is_gone: bool = False  # a free in a stream takes effect later than its call
     is_lent: bool = False  # whether, lying on the host, a kernel may have its address
     may_be_unset: bool = False  # in part, on the host
+    was_copied_unset: bool = False  # by the host, in a struct; one note of that is enough
     short_write: tuple[Call, int] | None = None  # the call that set only so many of its first bytes
     unset_upload: tuple[Call, range] | None = None  # the copy to these bytes, some of them unset
     odd_fill: tuple[Call, int] | None = None  # the set whose byte may have been meant for elements

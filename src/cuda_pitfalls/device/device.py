@@ -7,6 +7,7 @@ import numpy as np
 
 from cuda_pitfalls.device import accounts, garbage
 from cuda_pitfalls.device.allocations import Sort
+from cuda_pitfalls.device.clocks import Clocks
 from cuda_pitfalls.device.context import Context
 from cuda_pitfalls.device.failures import NOT_READY, CallError
 from cuda_pitfalls.device.host_side import HostSide
@@ -37,7 +38,7 @@ class Device:
         self.kernels = Kernels(context, self.memory, self._mover)
         self.settings = Settings(context)
         self.last_errors: dict[int, str] = {}  # by thread
-        self._clock_read_at: int | None = None
+        self.clocks = Clocks(context)
 
     def answer(
         self, work: Callable[[], object], call: Call | None = None, thread: int = 0
@@ -61,6 +62,7 @@ class Device:
 
     def launch(self, launch: Launch, stream: Stream) -> None:
         self.kernels.launch_from(launch, stream, self.settings)
+        self.clocks.on_launch()
 
     def choose(self, number: int) -> None:
         require_device(number)
@@ -111,14 +113,9 @@ class Device:
         if said := garbage.judge(self.context, self._mover.downloads, read):
             self.context.findings.add(said)
 
-    def on_clock_read(self, call: Call) -> None:
-        if self._clock_read_at is not None:
-            for note in accounts.untimed(self.context, call, self._clock_read_at):
-                self.context.findings.add(note)
-        self._clock_read_at = self.context.order.now
-
     def report_loose_ends(self) -> None:
         context = self.context
+        self.clocks.report()
         if not context.lasting_error:
             if finding := accounts.unfinished(context):
                 context.findings.add(finding)

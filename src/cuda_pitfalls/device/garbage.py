@@ -71,8 +71,9 @@ def judge(context: Context, downloads: Sequence[Download], read: UnsetRead) -> F
         return at_place("uninitialized", read.place, f"{message} {why_unset(allocation, byte)}")
     if read.is_by_library:
         return f"At {line} the host compared, printed or saved unset bytes, such as {what}."
-    if not element.kind:  # they may be padding
+    if not element.kind or allocation.was_copied_unset:  # of no known type, they may be padding
         return None
+    allocation.was_copied_unset = True
     return (
         f"At {line} the host copied a struct with unset bytes, such as {what}. That is no fault,"
         " but it was not checked whether the copy's unset members are used."

@@ -136,15 +136,21 @@ CHECKS(1) CHECKS(2) CHECKS(4) CHECKS(8) CHECKS(16)
 void __asan_report_load_n_noabort(word at, word size) { on_access(PC, at, size, size, 0); }
 void __asan_report_store_n_noabort(word at, word size) { on_access(PC, at, size, size, 1); }
 
+static void give_up(word grain, int step, word count) {
+    for (; count-- && !is_foreign(*shadow_of(grain) & ~7); grain += step)
+        if ((*shadow_of(grain) & ~7) == UNSET) remember(grain, 0xFF, 0);
+}
+
 /* The report names the first marked byte, and the access may begin in the plain ones before it. */
 static void on_library_access(word address, word size, int is_write) {
     word before = 0, grain = address >> 3;
     while (address % 8 == 0 && before < size && !*shadow_of(grain - 1 - before / 8)) before += 8;
     on_access(0, address, size, before < size ? size - before : 1, is_write);
-    /* Such a report is slow, so there shall not be one for each element. */
-    word end = address + size + 32768;
-    for (; grain << 3 < end && !is_foreign(*shadow_of(grain) & ~7); grain++)
-        if ((*shadow_of(grain) & ~7) == UNSET) remember(grain, 0xFF, 0);
+    /* Such a report is slow, so there shall not be one for each element. Arrays are mostly filled
+     * forwards, so what lies before is given up only once there have been many. */
+    static unsigned reports;
+    give_up(grain, 1, (size + 32768 + 7) / 8);
+    if (++reports > 20) give_up(grain - 1, -1, 32768 / 8);
 }
 
 /* For a call of the C library, such as fwrite or free. */

@@ -120,7 +120,7 @@ class Session:
         elif kind == stub.READ_UNSET:
             self._on_unset_read(message)
         elif kind == stub.READ_CLOCK:
-            self.device.on_clock_read(self._call("the host", message))
+            self.device.clocks.on_read(self._call("the host", message))
             return
         elif kind == stub.STRAYED:
             place = self._place_of(message.frames)

@@ -29,7 +29,7 @@ size_t __asan_get_free_stack(void *address, void **frames, size_t room, int *thr
 const char *__asan_locate_address(void *address, char *name, size_t room, void **start, size_t *size);
 void __sanitizer_set_report_fd(void *descriptor);
 
-static int calls, errands, has_called;
+static int calls, errands, readings_to_tell;
 static pid_t process;
 static size_t shadow_offset;
 static pthread_t errand_thread;
@@ -114,7 +114,7 @@ static word ask(uint32_t kind, const void *body, size_t size) {
     begin(&head, kind);
     if (head.thread) pthread_mutex_lock(&calling);
     send_log();
-    has_called |= kind >= FIRST_CALL;
+    if (kind >= FIRST_CALL) readings_to_tell = 2;
     tell(&head, body, size);
     receive(head.thread ? calls : errands, &answer, sizeof answer);
     if (head.thread) pthread_mutex_unlock(&calling);
@@ -124,14 +124,14 @@ static word ask(uint32_t kind, const void *body, size_t size) {
 
 #include "accesses.c"
 
-/* Python hears of the first reading of a clock after a call of CUDA. */
+/* Python hears of the first readings of a clock after a call of CUDA: one may end a time, and the
+ * next begin another. A callback reads it in its stream's order, so is never early. */
 
 static void on_clock(void) {
-    if (!has_called || getpid() != process) return;
+    if (readings_to_tell <= 0 || getpid() != process) return;
     Head head;
-    has_called = 0;
     begin(&head, READ_CLOCK);
-    tell(&head, NULL, 0);
+    if (head.thread) readings_to_tell--, tell(&head, NULL, 0);
 }
 
 #define CLOCK(wrapper, name) \
@@ -142,6 +142,24 @@ CLOCK(__wrap_clock_gettime, clock_gettime)
 CLOCK(__wrap_gettimeofday, gettimeofday)
 CLOCK(__wrap__ZNSt6chrono3_V212steady_clock3nowEv, _ZNSt6chrono3_V212steady_clock3nowEv)
 CLOCK(__wrap__ZNSt6chrono3_V212system_clock3nowEv, _ZNSt6chrono3_V212system_clock3nowEv)
+
+/* A frame is kept apart from the stack, so that a use after its return is seen. That is slow, so a
+ * small one is given no place there after its function's first calls, and stays on the stack. */
+
+static int is_called_often(word pc) {
+    static unsigned char counts[1 << 16];
+    unsigned char *count = &counts[pc / 16 % sizeof counts];
+    if (*count >= CALLS_WITH_FRAME_APART) return 1;
+    return ++*count, 0;
+}
+
+#define FRAME(wrapper, name) \
+    word __real_##name(word); \
+    word wrapper(word size) { return is_called_often(PC) ? 0 : __real_##name(size); }
+FRAME(__wrap___asan_stack_malloc_0, __asan_stack_malloc_0)
+FRAME(__wrap___asan_stack_malloc_1, __asan_stack_malloc_1)
+FRAME(__wrap___asan_stack_malloc_2, __asan_stack_malloc_2)
+FRAME(__wrap___asan_stack_malloc_3, __asan_stack_malloc_3)
 
 /* Errands: Python has this thread call any function. */
 

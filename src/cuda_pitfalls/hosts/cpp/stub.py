@@ -15,6 +15,7 @@ WATCHED, UNSET = 0xD0, 0xE0  # in AddressSanitizer's shadow, above its three bit
 SCRATCH_BYTES, LOGGED_STRETCHES, MOST_FRAMES = 2**16, 2048, 96
 LEAST_FRESH_BYTES, MOST_FRESH_BYTES = 16, 2**24  # of an array from malloc, that begin unset
 MOST_FRESH_ARRAYS = 500
+CALLS_WITH_FRAME_APART = 200  # of each function
 SOCKETS_VARIABLE = "CUDA_PITFALLS_SOCKETS"
 
 _CONSTANTS = {
