@@ -110,5 +110,5 @@ def test_the_first_cell_among_colabs_versions(tmp_path):
     notebook.cells.insert(0, nbformat.v4.new_code_cell(pretend))
     assert environment.accepts_the_fix(notebook)
     assert before < environment.versions()
-    environment.passes(*ENGINE_TESTS, "tests/test_lab.py")
+    environment.passes(*ENGINE_TESTS, "tests/test_lab.py", "tests/test_watch.py")
     environment.builds_programs()

@@ -225,3 +225,36 @@ def test_what_cannot_be_watched_is_refused_with_the_reason():
 def test_the_source_stays_text():
     viewing = viewing_of("a[t] = 1; // <img src=x onerror=alert(1)>")
     assert "<img" not in json.dumps(stepper.script(viewing)) + stepper.stills(viewing, "", 1)[0]
+
+
+def ask(widget, action, *arguments):
+    """As the stepper's script does. Returns the film that it is then given."""
+    widget._handle_custom_msg({"action": action, "arguments": arguments}, [])
+    return json.loads(widget.film)
+
+
+def test_a_click_opens_the_stepper_just_before_the_moment(on):
+    panel = lesson("missing_barrier", on).panel
+    panel.go_to({"threads": 33, "blocks": 2})
+    helpers.click(panel.widget, "watch_cell", 32)
+    shown = json.loads((widget := panel.viewer.stepper).film)
+    assert "thread 32 reads <code>vector[0]" in shown["sentences"][shown["step"] + 1]
+    assert ("the simulator&#x27;s order" in shown["title"]) == (on == "gpu")
+    assert "which is right" in ask(widget, "swap")["outcome"]
+    assert "is held back" in panel.still()[0]
+    assert ask(widget, "swap") == shown
+    panel.go_to({"threads": 32})
+    assert (panel.viewer.stepper, widget.comm) == (None, None)
+
+
+def test_the_stepper_asks_for_another_thread_block_or_launch(monkeypatch):
+    opened, answers = [], []
+    monkeypatch.setattr(watching.Watchable, "show", lambda self: opened.append(self))
+    lesson("block_order", "simulator").watch("fixed", blocks=8, threads=64, gap=2)
+    widget = opened[0].viewer.stepper
+    monkeypatch.setattr(widget, "send", answers.append)
+    assert ask(widget, "show_launch", 1)["launch"][0] == 1
+    assert ask(widget, "follow", 1, 3)["launch"][0] == 1
+    assert json.loads(answers[0]["thread"])["nameText"] == "thread 35 of block 0"
+    ask(widget, "show_launch", 99)
+    assert "The launch must be from 1 to" in opened[0].status.value
