@@ -77,6 +77,7 @@ def test_the_other_order_makes_a_wrong_cell_right(name):
     assert usual.outcome().endswith("which is wrong.")
     assert other.outcome().endswith("which is right.")
     assert "is held back" in other.reel.sentences[other.marks[0]]
+    assert other.reel.shots["waiting"][other.marks[0]]
     assert assert_ends_as_the_run_did(other)
 
 

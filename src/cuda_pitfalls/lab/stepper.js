@@ -140,7 +140,7 @@ class Stepper {
   }
 
   addBlock(name, block) {
-    add(add(this.ui.warps, "div"), "span", `tag ${block ? "second" : ""}`, `warps of ${name}`);
+    add(add(this.ui.warps, "div"), "span", `pin ${block ? "second" : ""}`, `warps of ${name}`);
     return Array.from({ length: this.perBlock }, (_, w) => {
       const row = add(this.ui.warps, "div", "warp");
       add(row, "span", "", w);
@@ -295,7 +295,7 @@ class Stepper {
     [...this.ui.source.children].forEach((element, at) => {
       const tag = (warps, block) => {
         const kinds = `${block ? "second" : ""} ${at === line && block === Math.floor(now / this.perBlock) ? "now" : ""}`;
-        return warps.length ? `<span class="tag ${kinds}" title="warps ${warps.join(", ")}">${ranges(warps)}</span>` : "";
+        return warps.length ? `<span class="pin ${kinds}" title="warps ${warps.join(", ")}">${ranges(warps)}</span>` : "";
       };
       set(element, "className", at === line ? "now" : "");
       set(element.firstChild, "innerHTML", tags[at].map(tag).join(""));

@@ -208,7 +208,6 @@ def before(m: Machine, pc: int, lanes: int) -> None:
 
 @rare
 def on_hold(m: Machine, pc: int, lanes: int) -> None:
-    end_shot(m)
     _begin_shot(m, pc, lanes, False)
     m.warp.pose.kind, m.warp.pose.pc = kinds.HOLD, pc
     end_shot(m)

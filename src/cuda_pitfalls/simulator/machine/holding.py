@@ -14,6 +14,8 @@ def before(m: Machine, pc: int, lanes: int) -> int:
     warp, is_access = m.warp, codes.LOAD <= m.rows[pc].kind <= codes.ATOMIC
     if not is_access or m.work + count_lanes(lanes) != m.hold_time:
         return lanes
+    if warp.pose.address:
+        filming.end_shot(m)
     warp.held, m.held_warp, m.hold_time = lanes & m.hold_lanes, warp, 0
     set_lanes(warp.pcs, warp.held, pc)
     if warp.pose.address:
