@@ -164,3 +164,54 @@ def test_a_host_says_that_main_was_left_out():
     cuda = Host()
     cuda.launch(Kernel("__global__ void k() {}\nint main() { k<<<1, 1>>>(); }", "k"), 1, 1, ())
     assert ["main" in note for note in cuda.run("simulator").notes] == [True]
+
+
+COPY4 = """__global__ void k(const float* s, const float4* x, float4* y) {
+    y[threadIdx.x] = x[threadIdx.x];
+    y[threadIdx.x].w = *s;
+}"""
+
+
+def test_an_aligned_view_beside_one_that_is_not_runs(on):
+    v = floats(80)
+    run = Kernel(COPY4, "k")(1, 4, (v[1:2], v[4:20], v[64:]), on=on)
+    assert (run.error, run.findings, run.args[2][:4].tolist()) == (None, [], [4, 5, 6, 1])
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+@pytest.mark.parametrize(("x", "y", "blamed"), [(1, 32, "x"), (32, 2, "y"), (36, 65, "y")])
+def test_a_view_is_as_aligned_as_in_its_whole_array(x, y, blamed, is_shared):
+    v = floats(96)
+    args = (floats(), v[x : x + 16], (v if is_shared else v.copy())[y : y + 16])
+    (finding,) = Kernel(COPY4, "k")(1, 4, args, on="simulator").findings
+    assert (finding.kind, finding.variable, finding.index) == ("misaligned", blamed, 0)
+
+
+def test_a_finding_names_the_pointer_that_was_used():
+    def message(name, threads, *args):
+        return kernel(name)(1, threads, args, on="simulator").findings[0].message
+
+    x = floats(65)
+    assert "`to[4]` at line 6; the array has 4 " in message("shift", 5, x[:8], x[9:13])
+    assert "`from[8]`" in message("shift", 9, x[9:17], x[:9])
+    assert "`row[1][1]`" in message("rows", 2, [floats(), floats(1)])
+    assert "`v.data[-1]`" in message("spread", 1, {"data": x[3:], "columns": [0, -1]}, floats())
+
+
+def export_of_views(folder):
+    v = floats(80)
+    run = Kernel(COPY4, "k")(1, 4, (v[1:2], v[4:20], v[64:]), on="simulator")
+    return export(run, folder / "views.cu")
+
+
+def test_an_export_keeps_a_views_alignment(tmp_path):
+    text = export_of_views(tmp_path).read_text()
+    assert "d_s = (float*)((char*)d_s + 4);" in text
+    assert "cudaFree((char*)d_s - 4)" in text
+
+
+@pytest.mark.gpu
+def test_that_export_runs(tmp_path):
+    from tests.test_export import build_and_run
+
+    assert build_and_run(export_of_views(tmp_path)).returncode == 0

@@ -413,3 +413,15 @@ def test_an_export_gives_the_same_on_a_gpu(explored, tmp_path, name):
     build(explored(RIGHT[name]).export(tmp_path / "out.cu", n=20))
     printed = subprocess.run(["./a.out"], cwd=tmp_path, capture_output=True, text=True).stdout
     assert printed == "0 of 20 cells are wrong\n"
+
+
+def test_a_race_of_streams_leads_the_fault_that_it_causes():
+    text = FIXES["undersized_buffer"].replace(
+        "    keep_positive(", "    with cp.cuda.Stream(non_blocking=True): keep_positive("
+    )
+    assert lesson("undersized_buffer").check(text).finding.kind == "race"
+
+
+def test_a_verdict_says_that_nothing_wrote_a_cell():
+    text = FIXES["argument_types"].replace("values.size))", "values.size - 1))")
+    assert "Nothing wrote `out[" in lesson("argument_types").check(text).reason

@@ -63,6 +63,8 @@ def test_a_script_prints_what_real_cupy_does(path, on):
         ),
         ("x.set(host, side)\nhost[3] = 1", "race", 10, "byte 12"),
         ("add((1,), (8,), (np.zeros(8), one))", "crash", FIRST, "TypeError"),
+        ("add((1,), (16 / 2,), (x, one))", "crash", FIRST, "block's first size is 8.0"),
+        ("cp.sum([1, 2])", "crash", FIRST, "not a list"),
         ("cp.RawKernel('__global__ void k() {}', 'k').compile()", "crash", FIRST, 'extern "C"'),
     ],
 )
@@ -211,3 +213,36 @@ def test_bad_input_gets_one_clear_error(script, tmp_path):
         Program.from_file(tmp_path / "absent.py")
     with pytest.raises(UsageError, match="given alone"):
         Program.from_file(tmp_path / "main.py", options=["-DN=1"])
+
+
+def test_only_what_would_mislead_gets_a_word(script):
+    run = script("""
+        code = '''int two() { return 2; }
+        extern "C" __global__ void k(float* x, int n) { x[n - 1] = two(); }'''
+        cp.RawKernel(code, "k")((1.0, 1.5), (1, 1.0), (x, x.nbytes))
+        x.get()
+    """)
+    assert "`.nbytes` given for `.size`" in run.findings[0].message
+    assert ["grid is 1.5" in each for each in run.notes] == [True]
+
+
+def test_small_everyday_helpers(script, on):
+    text = """
+        import io
+        from cupy.lib.stride_tricks import sliding_window_view
+        x = cp.arange(6, dtype=cp.int32)
+        cupyx.scatter_add(x, cp.array([1, 1, 7]), 10)
+        print(cp.r_[x[:2], 9], sliding_window_view(x, 5)[1])
+        turned = x.reshape(2, 3).T
+        turned.flat[1] = -1
+        turned.flat[4:] = 8
+        print(turned.flat[2], [int(each) for each in turned.flat])
+        cp.save(file := io.BytesIO(), x)
+        file.seek(0)
+        print(cp.load(file) + 1)
+    """
+    assert script(text, on=on).output.splitlines() == [
+        "[ 0 31  9] [31  2  3  4  5]",
+        "31 [0, -1, 31, 4, 8, 8]",
+        "[ 1 32  9  0  5  9]",
+    ]

@@ -78,3 +78,17 @@ def test_tables_and_structs_get_the_cards_addresses(name, parameter):
     x = np.arange(4, dtype="f4")
     run = Kernel(source, name)(1, 1, ([x[:2], x[2:]], 2), on="gpu")
     assert run.args[0][1].tolist() == [4, 5]
+
+
+def test_a_view_keeps_its_alignment_on_the_card(monkeypatch):
+    seen = []
+
+    def launch(_function, _asked, table):
+        seen.extend(int(at(each, ctypes.c_uint64)[0]) for each in table)
+
+    monkeypatch.setattr(driver, "launch", launch)
+    x = np.arange(99, dtype="f4")
+    run = Kernel("__global__ void k(int* a, float* b) {}", "k")(
+        1, 1, (np.zeros(1, "i4"), x[67:70]), on="gpu"
+    )
+    assert ((seen[1] - seen[0]) % 256, run.args[1].tolist()) == (12, [67, 68, 69])

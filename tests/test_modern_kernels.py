@@ -389,3 +389,23 @@ def test_a_masked_score_is_meant_and_a_masked_row_is_not():
     note = kernel(4, 128, args, on="simulator").notes[0]
     line = line_of(products.source("softmax"), "out[start + i]")
     assert f"of block 2 computed `-inf - -inf` = NaN at line {line}." in note
+
+
+def test_the_lanes_that_give_ldmatrix_no_address_are_not_idle():
+    source = """__global__ void k(int* o) {
+        __shared__ __align__(16) int s[32];
+        s[threadIdx.x] = 1;
+        __syncwarp();
+        unsigned at = __cvta_generic_to_shared(s + threadIdx.x % 8 * 4);
+        asm("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%0}, [%1];"
+            : "=r"(o[threadIdx.x]) : "r"(at));
+    }"""
+    costs = Kernel(source, "k")(1, 32, (ints(32),), on="simulator").costs()
+    assert [each.idle_lanes for each in costs] == [0, 0, 0]
+
+
+def test_a_member_of_a_base_class_has_the_name_that_the_source_gives_it():
+    source = """struct Base { int x[2]; };
+    struct Part : Base {};
+    __global__ void k(int* o) { Part c; c.x[0] = 1; *o = c.x[1]; }"""
+    assert "`c.x[1]`" in Kernel(source, "k")(1, 1, (ints(1),), on="simulator").findings[0].message

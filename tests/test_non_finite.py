@@ -215,3 +215,14 @@ def test_a_cells_story_has_that_cells_own_origin(tmp_path):
     ]
     assert "<code>expf(100)</code>" in report.story(stories[1], result)
     assert stories[0].origin in result.notes[0]
+
+
+def test_garbage_that_passed_through_a_variable_is_traced_to_its_first_read():
+    source = """__global__ void k(float* y) {
+        __shared__ float s[1024];
+        float sum[2] = {0, 0};
+        for (int i = 0; i < 1024; i++) sum[i % 2] += s[i] * 1e-38f;
+        y[0] = sum[0] + sum[1];
+    }"""
+    (note,) = Kernel(source, "k")(1, 1, (np.zeros(1, "f4"),), on="simulator").notes
+    assert "read `s[" in note

@@ -265,3 +265,38 @@ def test_cupys_complex_numbers(real, dtype, on):
     run = Kernel(source, "k")(1, 8, (z, np.zeros((len(expected), 8), dtype)), on=on)
     assert run.findings == []
     np.testing.assert_allclose(run.args[1], [f(z) for f in expected.values()], rtol=2e-5)
+
+
+UNMARKED = "int gain = 2;\n__global__ void k(int* o) { *o = gain; }\n"
+
+
+@pytest.mark.parametrize(
+    "host",
+    ["void go() { k<<<1, 1>>>(0); }", "void go() { cudaFree(0); }", "#include <iostream>"],
+)
+def test_with_any_host_code_what_is_unmarked_is_the_hosts(host):
+    with pytest.raises(CompileError, match=r"`gain`, at line 1 .* is host code"):
+        Kernel(UNMARKED + host, "k")
+
+
+@pytest.mark.parametrize("more", ["", "int unused() { return 1; }  // cudaFree(0);"])
+def test_without_it_a_note_says_that_nvcc_would_refuse(more):
+    run = run_k(UNMARKED + more)
+    assert run.args[0][0] == 2
+    assert ["__device__: `gain`. " in each for each in run.notes] == [True]
+
+
+def test_thrusts_complex_numbers_and_swap():
+    source = """#include <thrust/complex.h>
+    #include <thrust/swap.h>
+    __global__ void k(int* o) {
+        o[0] = thrust::abs(thrust::complex<float>(3, 4));
+        thrust::swap(o[0], o[1]);
+    }"""
+    assert run_k(source).args[0].tolist() == [0, 5]
+
+
+@pytest.mark.parametrize(("name", "words"), [("k", 'as in "k<float>"'), ("j", "kernels: k<…>")])
+def test_a_template_with_no_instance_is_named(name, words):
+    with pytest.raises(UsageError, match=words):
+        Kernel("template <class T> __global__ void k(T* x) {}", name)

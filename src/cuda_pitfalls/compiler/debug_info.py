@@ -20,6 +20,7 @@ _CONSTANT, _FILE = 0x1C, 0x3A
 _NUMPY_KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
 _LARGEST_MAPPED_RECORD = 1 << 16
 _DEEPEST_TYPE = 100
+_BASE_CLASS = "__b_"  # how the compiler's name for one begins
 
 
 @dataclass(frozen=True)
@@ -38,16 +39,24 @@ class CType:
     def total_size(self) -> int:
         return self.size * math.prod(self.shape)
 
+    def named_members(self, start: int = 0) -> Iterator[tuple[str, int, "CType"]]:
+        """As the source has them: those of a base class or an unnamed union count as its own."""
+        for name, offset, inner in self.members:
+            if name and not name.startswith(_BASE_CLASS):
+                yield name, start + offset, inner
+            else:
+                yield from inner.named_members(start + offset)
+
     def member_at(self, offset: int) -> str:
         """What follows an element's name to reach this byte of it, such as ".normal[2]"."""
         offset %= self.size or 1
-        for name, start, inner in self.members:
+        for name, start, inner in self.named_members():
             if 0 <= offset - start < inner.total_size:
                 index, subscripts = (offset - start) // inner.size, ""
                 for extent in reversed(inner.shape):
                     index, last = divmod(index, extent)
                     subscripts = f"[{last}]{subscripts}"
-                return f"{'.' * bool(name)}{name}{subscripts}{inner.member_at(offset - start)}"
+                return f".{name}{subscripts}{inner.member_at(offset - start)}"
         return ""
 
 

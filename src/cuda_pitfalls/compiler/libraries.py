@@ -14,12 +14,17 @@ _STANDARD = re.compile(
     r"\w+|(std\w+|assert|ctype|errno|float|inttypes|limits|malloc|math|memory|string|time)\.h"
     r"|(dirent|fcntl|getopt|omp|pthread|signal|strings|unistd)\.h|sys/\w+\.h"
 )
+_ONLY_FOR_HOSTS = re.compile(
+    r"(io|f|s)stream|vector|string|(unordered_)?map|chrono|thread|random|(unistd|pthread)\.h|sys/.*"
+    r"|cu(blas|dnn|solver|sparse)\w*\.h|thrust/(host|device)_vector\.h|torch/.*"
+)
 FOR_STD = "pitfalls_std.h"
 _ASKED_FOR = re.compile(r'__has_include\s*\(\s*["<]([^">\n]+)')
 # What a header that NVRTC lacks may have brought with it, by the names that device code misses.
 _SUPPLIES = {
     FOR_STD: r"std",
     "pitfalls_cub.cuh": r"cub",
+    "pitfalls_thrust.cuh": r"thrust",
     "pitfalls_torch.cuh": r"at|c10|torch|CUDA_(1D_)?KERNEL_\w+|C10_\w+|gpuAtomicAdd\w*",
     "pitfalls_cufft.cuh": r"cufft(Double)?(Real|Complex)",
     "cuda_fp16.h": r"(__)?half2?|__half2\w+|__\w+2half\w*",
@@ -56,6 +61,10 @@ def absent(source: Source) -> list[str]:
 
 def may_lack_one(source: Source) -> bool:
     return not all(is_standard(name) or name in _BUILT_IN for name in included(source))
+
+
+def has_one_for_hosts(source: Source) -> bool:
+    return any(map(_ONLY_FOR_HOSTS.fullmatch, included(source)))
 
 
 def is_standard(name: str) -> bool:

@@ -11,6 +11,7 @@ from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType, DebugInfo, Declare
 from cuda_pitfalls.compiler.linking import Linked, Unit
 from cuda_pitfalls.compiler.log import messages_in
 from cuda_pitfalls.compiler.nvrtc_unit import NvrtcUnit
+from cuda_pitfalls.compiler.outline import kernel_templates
 from cuda_pitfalls.compiler.ptx import Function, Ptx, Variable, source_name
 from cuda_pitfalls.compiler.selection import Selection
 from cuda_pitfalls.compiler.source import Source
@@ -256,8 +257,13 @@ def find_kernel(source: Source, name: str) -> Entry:
     if found:
         symbols = ", ".join(f"{entry.name} ({entry.symbol})" for entry in found)
         raise UsageError(f"{name!r} could mean several kernels. Name one of: {symbols}.")
-    names = ", ".join(entry.name for entry in module.kernels) or "none"
+    templates = kernel_templates(source.texts, source.options)
+    listed = [*(entry.name for entry in module.kernels), *(f"{each}<…>" for each in templates)]
+    names = ", ".join(listed) or "none"
     message = f"{source.file_name} has no __global__ function named {name!r}. Its kernels: {names}."
-    if "template" in source.text:
-        message += ' A template needs its arguments, as in "scale<float>".'
+    if name.partition("<")[0].rpartition("::")[2] in templates:
+        message = f"In {source.file_name}, {name!r} names no instance of that template."
+    if templates:
+        example = name if name in templates else templates[0]
+        message += f' A template needs all its arguments, as in "{example}<float>".'
     raise UsageError("\n".join([message, *(remark for _, remark in pasted.remarks(source))]))

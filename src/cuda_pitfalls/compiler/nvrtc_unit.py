@@ -29,7 +29,8 @@ class NvrtcUnit:
         self._newest = newest
         self._source, self._instance, self._architecture = source, instance, architecture
         self._own = {PurePath(name).name: name for name in source.header_names} | {MAIN_FILE: ""}
-        form = source.file_name, libraries.absent(source)  # its notes tell of these
+        # Its notes depend on these.
+        form = source.file_name, libraries.absent(source), source.is_for_cupy
         head, _, code = self._cached(form, self._build_debug).partition(b"\n")
         chosen, said, lacks_markers, lowered_names = json.loads(head)
         self.selection = Selection(*chosen)
@@ -56,7 +57,7 @@ class NvrtcUnit:
         selector = Selector(self._source, self._instance)
         selection = selector.selection()
         # Most sources have nothing to search for, and are compiled once.
-        if selector.has_host_functions or (output := marked(selection)).code is None:
+        if selector.has_host_code or (output := marked(selection)).code is None:
             selection = selector.search(
                 lambda each: self._compile(each, "PTX", *_ONLY_CHECK), self._refusal_of
             )

@@ -126,6 +126,17 @@ class Outline:
         return end if is_call and (tokens.is_name(end) or tokens[end] in ("", "}")) else None
 
 
+def kernel_templates(texts: Sequence[str], macros: Iterable[str]) -> list[str]:
+    """Their names. The compiler tells nothing of one that has no instance."""
+    found = (
+        name
+        for each in Outline(texts, macros).declarations
+        if each.side is Side.KERNEL and texts[each.file].startswith("template", each.start)
+        for name in sorted(each.names)
+    )
+    return list(dict.fromkeys(found))
+
+
 class _Shape:
     """Of the declaration that begins at the token `start`."""
 

@@ -23,6 +23,7 @@ _MOST_NAMED = 6
 _LASTING_DIRECTIVE = re.compile(
     r"(^[ \t]*#[ \t]*(?:if|el|endif|define|undef)(?:\\\n|[^\n])*)", re.MULTILINE
 )
+_HOST_CALL = re.compile(r"<<<|\bcuda[A-Z]\w*\s*\(")
 _CONDITION = re.compile(r"[ \t]*#[ \t]*(?:el)?if\b((?:\\\n|[^\n])+)")
 
 
@@ -45,12 +46,16 @@ class Selector:
         self._refused: dict[str, str] = {}  # library headers, each with the compiler's reason
         self._supplied: list[str] = []
         self._has_main = any(each.defines_function and "main" in each.names for each in self._all)
-        self.has_host_functions = any(
-            each.defines_function and each.side is Side.HOST for each in self._all
+        self._unmarked = [each for each in self._all if each.side is Side.HOST]
+        self._is_for_nvcc = (
+            self._has_main
+            or libraries.has_one_for_hosts(source)
+            or any(_HOST_CALL.search(self._code_of(each)) for each in self._unmarked)
         )
-        self._host = {
-            each for each in self._all if each.side is Side.HOST and self.has_host_functions
-        }
+        self.has_host_code = any(
+            each.defines_function or self._is_for_nvcc for each in self._unmarked
+        )
+        self._host = set(self._unmarked if self.has_host_code else ())
         self._out: set[Declaration] = set(self._host)
         self._needed: set[Declaration] = set()
         self._texts = source.texts
@@ -166,9 +171,7 @@ class Selector:
             return self._lacks_library and bool(is_other)
         if declaration.side is Side.DEVICE:
             return self._lacks_library
-        return (
-            declaration.is_method or self.has_host_functions or bool(self._absent or self._refused)
-        )
+        return declaration.is_method or self.has_host_code or bool(self._absent or self._refused)
 
     def _supply(self, complaints: list[Complaint]) -> bool:
         names = [name for name in self._missed(complaints) if self._lacks_library or name == "std"]
@@ -179,10 +182,10 @@ class Selector:
         return bool(new)
 
     def _bring_back(self, complaints: list[Complaint]) -> bool:
-        """NVRTC lets a kernel use what has no mark. nvcc does not, and a program is for nvcc."""
+        """NVRTC lets a kernel use what has no mark. nvcc does not, and host code is for nvcc."""
         names = set(self._missed(complaints))
         found = {each for each in self._out if each.names & names}
-        found -= self._host if self._has_main else set()
+        found -= self._host if self._is_for_nvcc else set()
         self._out -= found
         self._needed |= found
         return bool(found)
@@ -204,6 +207,18 @@ class Selector:
                 start = starts[line - 1] + (column or 0)
                 yield file, start, starts[line] if column is None else start + 1
 
+    def _code_of(self, declaration: Declaration) -> str:
+        text = self._source.texts[declaration.file]
+        return without_comments(text[declaration.start : declaration.end])
+
+    def _used_unmarked(self) -> list[Declaration]:
+        if self.has_host_code or not self._unmarked:
+            return [each for each in self._unmarked if each in self._needed]
+        # With only variables to doubt, the compiler was not asked.
+        marked = " ".join(self._code_of(each) for each in self._all if each.is_marked)
+        words = set(re.findall(r"\w+", marked))
+        return [x for x in self._unmarked if x.names & words and "(" not in self._code_of(x)]
+
     def _place(self, declaration: Declaration) -> str:
         line = self._source.texts[declaration.file].count("\n", 0, declaration.start) + 1
         names = [self._source.file_name, *self._source.header_names]
@@ -214,6 +229,12 @@ class Selector:
             yield (
                 "`main` was left out, with the other host code. To run and check the whole program,"
                 " use `Program`."
+            )
+        if not self._source.is_for_cupy and (used := self._used_unmarked()):
+            names = dict.fromkeys(f"`{name}`" for each in used for name in sorted(each.names))
+            yield (
+                f"Device code uses what is not marked __device__: {_some(names)}. CuPy's compiler"
+                " allows that, and nvcc would refuse it."
             )
         texts = self._source.texts
         if own := [name for name in self._foreign if any(f'"{name}"' in each for each in texts)]:

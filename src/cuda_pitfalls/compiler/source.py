@@ -27,6 +27,7 @@ class Source:
     file_name: str = "kernel.cu"
     headers: tuple[tuple[str, str], ...] = ()  # (name, text)
     options: tuple[str, ...] = ()  # for NVRTC
+    is_for_cupy: bool = False  # and so never for nvcc
 
     @classmethod
     def from_text(

@@ -141,7 +141,8 @@ def _about(allocation: Allocation, finding: Finding, launch: Launch, context: Co
     elif finding.kind == "out-of-bounds" and offset >= allocation.size:
         counts = (int.from_bytes(each, "little") for each in launch.args if isinstance(each, bytes))
         if allocation.size in counts and finding.index != offset:
-            said.append("That is as many as the kernel was told of elements: is `sizeof` missing?")
+            hint = "was `.nbytes` given for `.size`?" if launch.is_raw else "is `sizeof` missing?"
+            said.append(f"That is as many as the kernel was told of elements: {hint}")
     return said
 
 

@@ -40,6 +40,7 @@ class Context:
         self.most_pending, self.most_staged_bytes = _MOST_PENDING, _MOST_STAGED_BYTES
         self.is_ending = False  # no later call can ask how a launch went, so it need not run yet
         self._milliseconds = 0.0
+        self._failed_at = 0  # when the launch that left the lasting error was issued
         self._exposed: dict[Operation, Collection[Allocation]] = {}
         self._watchers: Counter[Allocation] = Counter()
 
@@ -96,12 +97,17 @@ class Context:
         self.turn += 1
         for operation in self.order.needed_for(targets):
             self.running, action, operation.action = operation, operation.action, None
-            if action and (not self.lasting_error or operation.what == "callback"):
+            if action and (not self.lasting_error or self._outlives_error(operation)):
                 touches = action(operation)
                 if self.needs_touches:
                     self.races.add(operation, touches)
-                if self._host and (self.needs_touches or not self.is_ending):
-                    self.lasting_error = self.lasting_error or self.simulator.lasting_error()
+                if (
+                    self._host
+                    and not self.lasting_error
+                    and (self.needs_touches or not self.is_ending)
+                ):
+                    self.lasting_error = self.simulator.lasting_error()
+                    self._failed_at = operation.issued if self.lasting_error else 0
             self._milliseconds += _MILLISECONDS
             operation.is_done, operation.milliseconds = True, self._milliseconds
         self.running = None
@@ -133,6 +139,11 @@ class Context:
             output, errors = self.simulator.first.take_output()
             if output or errors:
                 self.host.print(output, errors)
+
+    def _outlives_error(self, operation: Operation) -> bool:
+        """A copy that the failed launch overtook still runs: their race may be why it failed."""
+        was_overtaken = operation.what in ("copy", "set") and operation.issued < self._failed_at
+        return was_overtaken or operation.what == "callback"
 
     def _stop_watching(self, allocation: Allocation) -> None:
         del self._watchers[allocation]

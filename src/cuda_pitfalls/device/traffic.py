@@ -109,7 +109,7 @@ def _traffic(names: Names, record: Cost) -> Traffic | None:
         record.requests,
         record.cost,
         record.least,
-        codes.WARP_SIZE * record.requests - record.lanes,
+        (codes.WARP_SIZE - op.spare_lanes) * record.requests - record.lanes,
         np.array(lanes),
         np.array(addresses) & codes.ALL_LANES,
     )

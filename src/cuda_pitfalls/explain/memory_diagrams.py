@@ -81,15 +81,16 @@ def alignment_map(names: Names, finding: Finding, cell: Cell) -> Diagram:
     needed = max(op.alignment for op in names.program.code.ops if op.line == finding.line)
     element = cell.element_size or 1
     step = max(min(element, needed), needed // 4)
-    if cell.offset % step:
+    past = (finding.address or 0) % needed  # its array itself may start off a boundary
+    if past % step:
         step = min(element, needed)
-    start = cell.offset // needed * needed
+    start = cell.offset - past
     offsets = range(start, start + 2 * needed, step)
     cells = (
         marked(AT_FAULT, 0 <= at - cell.offset < needed, f"{_at(cell, at // element)}\nbyte {at}")
         for at in offsets
     )
-    starts = ("*allowed" if at % needed == 0 else "~no" for at in offsets)
+    starts = ("*allowed" if (at - start) % needed == 0 else "~no" for at in offsets)
     return Diagram(
         f"The {needed} bytes that {finding.thread} asked for at line {finding.line} straddle a"
         f" {needed}-byte boundary.",

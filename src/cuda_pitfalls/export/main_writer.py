@@ -77,8 +77,8 @@ class MainWriter:
         if result:
             lines += self._compare(result)
         lines += (
-            f"CHECK({'cudaFreeHost' if each.is_pinned else 'cudaFree'}({name}));"
-            for each, name in self.names.items()
+            self._free(each)
+            for each in self.names
             if not self.plan.was_freed(each, len(self.plan.launches))
         )
         lines.append("CHECK(cudaDeviceReset());")
@@ -93,7 +93,12 @@ class MainWriter:
         name, (element, count) = self.names[buffer], _c_type(buffer.content)
         size = f"{count} * sizeof({element})"
         yield f"{element}* {name};"
-        yield f"CHECK({'cudaMallocHost' if buffer.is_pinned else 'cudaMalloc'}(&{name}, {size}));"
+        call = "cudaMallocHost" if buffer.is_pinned else "cudaMalloc"
+        if buffer.lead:
+            yield f"CHECK({call}(&{name}, {buffer.lead} + {size}));"
+            yield f"{name} = ({element}*)((char*){name} + {buffer.lead});  // aligned as given"
+        else:
+            yield f"CHECK({call}(&{name}, {size}));"
         if buffer.is_unset:
             return
         if not raw_bytes(buffer.content).any():
@@ -103,6 +108,11 @@ class MainWriter:
                 f"CHECK(cudaMemcpy({name}, {self._next(buffer.content)}, {size},"
                 " cudaMemcpyDefault));"
             )
+
+    def _free(self, buffer: Buffer) -> str:
+        name = self.names[buffer]
+        start = f"(char*){name} - {buffer.lead}" if buffer.lead else name
+        return f"CHECK({'cudaFreeHost' if buffer.is_pinned else 'cudaFree'}({start}));"
 
     def _step(self, step: Step | None) -> Iterator[str]:
         match step:
@@ -126,7 +136,7 @@ class MainWriter:
                     ends = f"{self._start(to, one)}, {self._start(source, other)}"
                     yield f"CHECK(cudaMemcpy({ends}, {to.shape[-1]}, cudaMemcpyDefault));"
             case Free(buffer):
-                yield f"CHECK(cudaFree({self.names[buffer]}));"
+                yield self._free(buffer)
 
     def _start(self, box: Box, more: int = 0) -> str:
         memory, offset = box.memory, box.offset + more

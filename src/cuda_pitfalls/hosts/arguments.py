@@ -1,5 +1,6 @@
 """Checks a call against the kernel's parameters, which neither CUDA nor CuPy does."""
 
+import contextlib
 import numbers
 import operator
 import re
@@ -14,6 +15,7 @@ from cuda_pitfalls.support.phrases import counted
 from cuda_pitfalls.work.plan import Array, Shape
 
 _NUMBER_KINDS = ("b", "i", "u", "f")
+_NUMBERS = {(str(each.kind), each.itemsize): each for each in map(np.dtype, "?bhilBHILefd")}
 _SCALARS = {"char": "i1", "short": "i2", "int": "i4", "long": "i8", "longlong": "i8"}
 _SCALARS |= {f"u{name}": f"u{code[1]}" for name, code in _SCALARS.items()}
 _SCALARS |= {"half": "f2", "float": "f4", "double": "f8"}
@@ -34,6 +36,8 @@ def as_whole_number(value: Any, what: str) -> int:
 
 
 def as_shape(value: Any, what: str) -> Shape:
+    if type(value) is int:
+        return value, 1, 1
     sizes = list(value) if isinstance(value, tuple | list) or np.ndim(value) == 1 else [value]
     if not 1 <= len(sizes) <= 3:
         raise ArgumentError(f"The {what} must have one to three sizes, not {len(sizes)}.")
@@ -58,8 +62,7 @@ def check_count(kernel: Entry, args: Any) -> None:
 
 
 def _dtype_of(c_type: CType) -> np.dtype[Any] | None:
-    is_number = c_type.kind in _NUMBER_KINDS and c_type.size <= 8
-    return np.dtype(f"{c_type.kind}{c_type.size}") if is_number else None
+    return _NUMBERS.get((c_type.kind, c_type.size))
 
 
 def _scalar_of(element: CType | None) -> np.dtype[Any] | None:
@@ -82,7 +85,7 @@ def _fits(given: np.dtype[Any], wanted: np.dtype[Any]) -> bool:
 def _holds(given: np.dtype[Any], element: CType | None) -> bool:
     if (wanted := _scalar_of(element)) is None:
         return not (element and element.kind == "P") or _is_address(given) or given.kind == "V"
-    if given.name == "bfloat16":  # as the package ml_dtypes has it
+    if given.type.__name__ == "bfloat16":  # as the package ml_dtypes has it
         return wanted is _BFLOAT16
     if given.kind == "c":
         given = np.dtype(f"f{given.itemsize // 2}")
@@ -143,9 +146,11 @@ def value_mismatch(parameter: Parameter, given: Array) -> str:
         if least <= given.nbytes <= parameter.size or not parameter.type.kind:
             return ""
         return f"{what} has {parameter.size} bytes, and was passed {given.nbytes} of {given.dtype}."
+    if _fits(given.dtype, wanted):
+        return ""
     seen = as_seen(parameter, given.tobytes())
     # The low bytes of a small integer are that integer.
-    if _fits(given.dtype, wanted) or (seen == given and "f" not in given.dtype.kind + wanted.kind):
+    if "f" not in given.dtype.kind + wanted.kind and seen.item() == given.item():
         return ""
     return (
         f"{what} was passed the {given.dtype} {given}, whose bytes the kernel takes for the"
@@ -182,6 +187,9 @@ def needs_array(parameter: Parameter, value: Any) -> ArgumentError:
 
 def value_bytes(parameter: Parameter, value: Any) -> bytes:
     """The bytes of an argument that is not an array."""
+    if type(value) is int and parameter.type.kind in ("i", "u") and parameter.size <= 8:
+        with contextlib.suppress(OverflowError):  # the common case, for speed
+            return value.to_bytes(parameter.size, "little", signed=parameter.type.kind == "i")
     what, wanted = describe(parameter), _dtype_of(parameter.type)
     if parameter.type.kind == "P":
         if value is None:

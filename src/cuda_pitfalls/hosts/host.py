@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -30,6 +30,7 @@ from cuda_pitfalls.work.plan import (
 )
 
 MAX_MALLOC_BYTES = 2**31
+_Held: TypeAlias = list[tuple[Parameter, Pointer]]
 
 
 class Launchable(Protocol):
@@ -273,19 +274,23 @@ class Host:
     ) -> Launch:
         shapes = arguments.as_shape(grid, "grid"), arguments.as_shape(block, "block")
         shared_mem = arguments.as_whole_number(shared_mem, "shared_mem")
-        targets = (one for each in given if isinstance(each, Packed) for one in each.targets())
-        arrays = [each for each in targets if isinstance(each, np.ndarray)]
-        for array in arrays:
-            arguments.check_storable(array, "An argument")
-        self._places.add(arrays)
-        args, embedded = list[Argument](), list[tuple[int, Memory]]()
+        linked = (each for each in given if isinstance(each, Packed) and each.links)
+        if arrays := [x for each in linked for x in each.targets() if isinstance(x, np.ndarray)]:
+            for array in arrays:
+                arguments.check_storable(array, "An argument")
+            self._places.add(arrays)
+        args: list[Argument] = []
+        embedded: list[tuple[int, Memory]] = []
+        held: _Held = []
         for parameter, each in zip(kernel.entry.parameters, given, strict=True):
             if not isinstance(each, Packed):
                 args.append(each)
-            elif parameter.type.kind == "P" and each.links:
-                args.append(self._followed(each.links[0]))
+            elif not each.links:
+                args.append(each.raw)
+            elif parameter.type.kind == "P":
+                args.append(self._followed(each.links[0], held))
             else:
-                raw, pointers = self._linked(each)
+                raw, pointers = self._linked(each, held)
                 args.append(raw)
                 embedded += ((parameter.offset + at, to.buffer) for at, to in pointers)
         return Launch(
@@ -296,20 +301,23 @@ class Host:
             bool(cooperative),
             allowance=_allowance_of(kernel),
             embedded=tuple(embedded),
+            held=tuple(held),
         )
 
-    def _linked(self, packed: Packed) -> tuple[bytes, list[tuple[int, Pointer]]]:
-        """Its bytes, with the addresses that it holds; and those."""
-        raw = bytearray(packed.raw)
-        pointers = [(each.position, self._followed(each)) for each in packed.links]
-        for at, pointer in pointers:
+    def _linked(self, packed: Packed, held: _Held) -> tuple[bytes, list[tuple[int, Pointer]]]:
+        """Its bytes, with the addresses that it holds; and those, which also join `held`."""
+        raw, pointers = bytearray(packed.raw), []
+        for link in packed.links:
+            at, pointer = link.position, self._followed(link, held)
+            pointers.append((at, pointer))
+            held.append((link.slot, pointer))
             raw[at : at + 8] = self.script.address_of(pointer).to_bytes(8, "little")
         return bytes(raw), pointers
 
-    def _followed(self, link: Link) -> Pointer:
+    def _followed(self, link: Link, held: _Held) -> Pointer:
         if not isinstance(link.target, Packed):
             return self._pointer_to(link.slot, link.target)
-        raw = self._linked(link.target)[0]
+        raw = self._linked(link.target, held)[0]
         return self._allocate(np.frombuffer(raw, np.uint8).copy()).pointer
 
     def _pointer_to(self, slot: Parameter, value: Any, is_checked: bool = True) -> Pointer:

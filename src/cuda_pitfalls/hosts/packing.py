@@ -81,7 +81,7 @@ def _row(slot: Parameter, element: CType, values: Any, depth: int) -> Packed:
 
 
 def _members(slot: Parameter, value: Any) -> Iterator[tuple[Parameter, Any]]:
-    members = list(_flattened(slot.type, 0))
+    members = list(slot.type.named_members())
     names = [name for name, _, _ in members]
     is_named = isinstance(value, Mapping)
     if not members or (set(value) - set(names) if is_named else len(value) != len(names)):
@@ -98,15 +98,6 @@ def _members(slot: Parameter, value: Any) -> Iterator[tuple[Parameter, Any]]:
         if name in by_name:
             part = Parameter(f"{slot.name}.{name}", c_type, offset, c_type.total_size)
             yield part, by_name[name]
-
-
-def _flattened(record: CType, start: int) -> Iterator[tuple[str, int, CType]]:
-    """The members of a base class count as its own."""
-    for name, offset, c_type in record.members:
-        if name and not name.startswith("__b_"):
-            yield name, start + offset, c_type
-        else:
-            yield from _flattened(c_type, start + offset)
 
 
 def _joined(size: int, parts: Iterator[tuple[Parameter, Any]], depth: int) -> Packed:

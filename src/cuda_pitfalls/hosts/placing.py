@@ -10,7 +10,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from cuda_pitfalls.device.script import Script
 from cuda_pitfalls.support.errors import ArgumentError
-from cuda_pitfalls.work.plan import Array, Buffer, Pointer
+from cuda_pitfalls.work.plan import PROMISED_ALIGNMENT, Array, Buffer, Pointer
 
 
 class _Span(NamedTuple):
@@ -28,7 +28,10 @@ class Output(NamedTuple):
 
 
 class Places:
-    """An allocation spans only the views that were passed, so an overrun of a slice is found."""
+    """An allocation spans only the views that were passed, so an overrun of a slice is found.
+
+    It is aligned as it would be within a copy of their whole array.
+    """
 
     def __init__(self, script: Script) -> None:
         self._script = script
@@ -46,7 +49,9 @@ class Places:
             addresses = _addresses(views)
             if old and addresses == old.addresses:
                 continue
-            buffer = Buffer(_content(addresses, views))
+            whole = owner_of(views[0])
+            lead = (addresses.start - _addresses([whole]).start) % PROMISED_ALIGNMENT
+            buffer = Buffer(_content(addresses, views, whole), lead=lead)
             if old:
                 shift = old.addresses.start - addresses.start
                 self._script.widen(old.buffer, Pointer(buffer, shift))
@@ -94,8 +99,7 @@ def _addresses(views: list[Array]) -> range:
     return range(min(first for first, _ in bounds), max(end for _, end in bounds))
 
 
-def _content(addresses: range, views: list[Array]) -> Array:
-    whole = owner_of(views[0])
+def _content(addresses: range, views: list[Array], whole: Array) -> Array:
     if whole.flags.owndata and _addresses([whole, *views]) != _addresses([whole]) and addresses:
         raise ArgumentError("A view reaches outside the memory of its array.")
     for view in views:

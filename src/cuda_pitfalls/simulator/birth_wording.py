@@ -75,7 +75,8 @@ def _deed(run: Following, birth: Birth) -> str:
         name = f"`{op.name}`" if op.name else "a variable"
         return f"{thread} used {name}, which was never set"
     fault = "was never set" if birth.cause == codes.NEVER_SET else "is out of bounds"
-    return f"{thread} read {names.cell(birth.value) or 'memory'}, which {fault},{where}".rstrip(",")
+    cell = names.cell(birth.value, by=op)
+    return f"{thread} read {cell or 'memory'}, which {fault},{where}".rstrip(",")
 
 
 def _arithmetic(op: Op, birth: Birth) -> str:

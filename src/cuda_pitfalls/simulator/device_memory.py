@@ -62,7 +62,7 @@ _TOUCH_KINDS = (touches.READ, touches.WRITE, touches.ATOMIC)
 
 def pointer_value(plan: Plan, pointer: Pointer) -> int:
     start = address_of(codes.GLOBAL, WORKSPACE + 1 + plan.numbers[pointer.buffer])
-    return (start + pointer.offset) % 2**64
+    return (start + pointer.buffer.lead + pointer.offset) % 2**64
 
 
 def variable_address(symbol: Symbol) -> int:
@@ -270,6 +270,8 @@ class DeviceMemory:
         region, placed.history = placed.region, Storage()
         region.is_packed = is_array and use.narrowest == 1 and region.size > PACKED_FROM
         is_dense = is_array and not region.is_packed
+        if is_array:  # its cells are counted from its start, which may not be aligned
+            use = use._replace(narrowest=min(use.narrowest, region.start & -region.start))
         for access_class, size in regions.plan_history(region, use, self._survey.orders).items():
             region.history[access_class] = placed.history.take(
                 size, is_dense and access_class in _DENSE_CLASSES
@@ -300,7 +302,10 @@ class DeviceMemory:
         index = WORKSPACE + 1 + self._plan.numbers[buffer]
         region, self._array_count = self._array_table[index], max(self._array_count, index + 1)
         ctypes.memset(region.address, 0, Region.stride)
-        region.start, region.size = address_of(codes.GLOBAL, index), buffer.content.nbytes
+        region.start, region.size = (
+            pointer_value(self._plan, Pointer(buffer)),
+            buffer.content.nbytes,
+        )
         placed = self._add(buffer, region)
         if buffer.is_unset:
             placed.set_bits = zeroed(region.size, is_dense=True)

@@ -18,6 +18,7 @@ MAX_FINDINGS = 20
 _CAUSES_FIRST = (
     "invalid-call",
     "invalid-launch",
+    "race of streams",  # a kernel that was given the wrong values can go wrong in any way
     "misaligned",
     "out-of-bounds",
     "barrier-divergence",
@@ -63,12 +64,17 @@ class Findings:
             or each.variable is None
             or (each.variable, each.line) not in raced
         ]
-        found.sort(key=lambda each: _CAUSES_FIRST.index(each.kind))
+        found.sort(key=_rank)
         firsts = {each.kind: each for each in reversed(found)}.values()
         kept = [*firsts, *(each for each in found if each not in firsts)][:MAX_FINDINGS]
         if len(found) > len(kept):
             self.add(f"{len(found) - len(kept):,} more findings are not shown.")
         return [each for each in found if each in kept]
+
+
+def _rank(finding: Finding) -> int:
+    is_of_streams = finding.kind == "race" and not finding.thread
+    return _CAUSES_FIRST.index("race of streams" if is_of_streams else finding.kind)
 
 
 def leaks(heap: Heap, plan: Plan, programs: Sequence[Translation]) -> Iterator[Finding]:

@@ -4,10 +4,12 @@ import math
 from dataclasses import dataclass, replace
 
 from cuda_pitfalls.compiler.debug_info import UNKNOWN, CType
+from cuda_pitfalls.compiler.module import Parameter
 from cuda_pitfalls.simulator.device_memory import WORKSPACE
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate.ops import Op
 from cuda_pitfalls.simulator.translate.program import Translation
+from cuda_pitfalls.simulator.translate.reach import ARGUMENTS
 from cuda_pitfalls.simulator.translate.symbols import (
     RESERVED_SHARED_BYTES,
     address_of,
@@ -92,13 +94,13 @@ class Names:
             number,
         )
 
-    def cell(self, address: int, heap_bytes: int = 0) -> Cell | None:
-        """None for an address that came from no array or variable."""
+    def cell(self, address: int, heap_bytes: int = 0, by: Op | None = None) -> Cell | None:
+        """None for an address that came from no array or variable. `by` is what accessed it."""
         (space, index), symbols = region_of(address), self.program.symbols
         offset = address - address_of(space, index)
         if space == codes.GLOBAL and index > WORKSPACE:
             buffer = self.plan.buffer_numbered(index - WORKSPACE - 1, self.number)
-            return self.array_cell(buffer, offset) if buffer else None
+            return self.array_cell(buffer, offset - buffer.lead, by) if buffer else None
         if space == codes.HEAP:
             offset = (address & (1 << codes.ALLOCATION_SHIFT) - 1) - codes.HEAP_MIDDLE
             return Cell(HEAP_MEMORY, space, offset, heap_bytes, 1, None)
@@ -125,15 +127,34 @@ class Names:
             return Cell("the kernel's arguments", space, offset, size, 1, None)
         return None
 
-    def array_cell(self, buffer: Buffer, offset: int) -> Cell:
-        name, content = self.plan.name_of(buffer, self.launch), buffer.content
-        targets = (each.type.target for each in self.launch.kernel.parameters if each.name == name)
+    def array_cell(self, buffer: Buffer, offset: int, by: Op | None = None) -> Cell:
+        name, start, content = self.plan.name_of(buffer, self.launch), 0, buffer.content
+        pointers = self.launch.pointers_into(buffer)
+        if by and pointers[1:]:
+            name, start = self._pointer_used(pointers, offset, by)
+        slots = (*self.launch.kernel.parameters, *(slot for slot, _ in pointers))
+        targets = (each.type.target for each in slots if each.name == name)
         given = CType(content.dtype.name, content.dtype.kind, content.itemsize)
         element = next((x for x in targets if x and x.kind), UNKNOWN if buffer.call else given)
         size = element.total_size if element.kind else 0
         pointer, shape = Pointer(buffer, offset), () if size else None
         element = replace(element, shape=())
-        return Cell(name, codes.GLOBAL, offset, content.nbytes, size, shape, pointer, element)
+        rest = max(content.nbytes - start, 0)
+        return Cell(name, codes.GLOBAL, offset - start, rest, size, shape, pointer, element)
+
+    def _pointer_used(
+        self, pointers: list[tuple[Parameter, int]], offset: int, by: Op
+    ) -> tuple[str, int]:
+        """Of several into one array. If the code does not tell, the nearest below the offset."""
+        roots = next((roots for op, roots in self.program.reach.accesses if op is by), frozenset())
+        parameters = self.launch.kernel.parameters
+        possible = [
+            (slot, start)
+            for slot, start in pointers
+            if slot in parameters and (ARGUMENTS, slot.offset) in roots
+        ]
+        slot, start = min(possible or pointers, key=lambda x: (x[1] > offset, abs(offset - x[1])))
+        return slot.name, start
 
     def landing(self, pointer: Pointer) -> str:
         """Where an access outside its array ends up."""

@@ -67,12 +67,15 @@ class Wording:
             other_thread=names.thread(report.other_thread) if report.kind in _PAIRS else None,
         )
 
+    def _cell(self, heap_bytes: int = 0) -> Cell | None:
+        return self.names.cell(self.report.where, heap_bytes, self.op)
+
     def _access(self, cell: Cell | None) -> str:
         what = cell or f"address 0x{self.report.where & (1 << 64) - 1:016X}"
         return f"{self.thread} {_VERBS[self.op.kind]} {what} at {self.line}"
 
     def out_of_bounds(self) -> Finding:
-        cell = self.names.cell(self.report.where, self.report.detail)
+        cell = self._cell(self.report.detail)
         if cell is None:
             return self._finding("out-of-bounds", f"{self._access(None)}. {self._why_wild()}")
         if cell.pointer and self.names.plan.was_freed(cell.pointer.buffer, self.names.number):
@@ -120,7 +123,7 @@ class Wording:
         )
 
     def use_after_free(self) -> Finding:
-        cell = self.names.cell(self.report.where, self.report.detail)
+        cell = self._cell(self.report.detail)
         return self._finding("out-of-bounds", f"{self._access(cell)}, after it was freed.", cell)
 
     def bad_free(self) -> Finding:
@@ -132,7 +135,7 @@ class Wording:
         return self._finding("out-of-bounds", f"{self.thread} freed {what} at {self.line}.")
 
     def past_member(self) -> Finding:
-        cell, op = self.names.cell(self.report.where), self.op
+        cell, op = self._cell(), self.op
         size, element = (each.value for each in op.ins[2:] if isinstance(each, Fixed))
         index = self.report.detail // element
         whole = f"`{cell.name}`" if cell and " " not in cell.name else "its struct"
@@ -144,7 +147,7 @@ class Wording:
         return self._finding("out-of-bounds", message, cell)
 
     def dead_local(self) -> Finding:
-        cell = self.names.cell(self.report.where)
+        cell = self._cell()
         message = (
             f"{self._access(cell)}, through a pointer that outlived it. A local variable ends with"
             " the function or the braces in which it is declared."
@@ -152,7 +155,7 @@ class Wording:
         return self._finding("out-of-bounds", message, cell)
 
     def foreign_local(self) -> Finding:
-        cell = self.names.cell(self.report.where)
+        cell = self._cell()
         message = (
             f"{self._access(cell)}, through a pointer that another thread took. A local variable"
             " can be reached only by its own thread."
@@ -160,7 +163,7 @@ class Wording:
         return self._finding("out-of-bounds", message, cell)
 
     def wrong_space(self) -> Finding:
-        cell = self.names.cell(self.report.where)
+        cell = self._cell()
         space = {codes.LOCAL: "is a thread's own", codes.SHARED: "is in shared memory"}.get(
             cell.space if cell else codes.NOWHERE, "a kernel may only read"
         )
@@ -202,7 +205,7 @@ class Wording:
         )
 
     def misaligned(self) -> Finding:
-        cell, needed = self.names.cell(self.report.where), self.op.alignment
+        cell, needed = self._cell(), self.op.alignment
         cell = None if cell and cell.space == codes.HEAP else cell
         message = (
             f"{self._access(cell)}. An access of {needed} bytes must start at a multiple of"
@@ -211,7 +214,7 @@ class Wording:
         return self._finding("misaligned", message, cell)
 
     def misaligned_tile(self) -> Finding:
-        cell, needed = self.names.cell(self.report.where), self.op.alignment
+        cell, needed = self._cell(), self.op.alignment
         message = (
             f"{self.thread} gave wmma a tile that starts at {cell or 'a bad address'} at"
             f" {self.line}. It must start at a multiple of {needed} bytes, and this one is"
@@ -228,7 +231,7 @@ class Wording:
         return self._finding("misaligned", message)
 
     def copy_in_flight(self) -> Finding:
-        cell, other = self.names.cell(self.report.where), self.names.op(self.report.other_pc)
+        cell, other = self._cell(), self.names.op(self.report.other_pc)
         copier = self.names.thread(self.report.other_thread)
         message = (
             f"{self._access(cell)}, while the asynchronous copy to it that"
@@ -239,7 +242,7 @@ class Wording:
 
     def race(self) -> Finding:
         names, other = self.names, self.names.op(self.report.other_pc)
-        cell, other_thread = names.cell(self.report.where), names.thread(self.report.other_thread)
+        cell, other_thread = self._cell(), names.thread(self.report.other_thread)
         if cell and cell.space == codes.HEAP:
             cell = None
         message = (
@@ -252,7 +255,7 @@ class Wording:
 
     def stale_cache(self) -> Finding:
         names, other = self.names, self.names.op(self.report.other_pc)
-        cell = names.cell(self.report.where)
+        cell = self._cell()
         cell = None if cell and cell.space == codes.HEAP else cell
         message = (
             f"{self.thread} read {cell or HEAP_MEMORY} through the read-only cache at {self.line},"
@@ -323,7 +326,7 @@ class Wording:
                 " took no part in that shuffle."
             )
         else:
-            cell = self.names.cell(report.where)
+            cell = self._cell()
             what = HEAP_MEMORY if cell and cell.space == codes.HEAP else cell and cell.with_member
             message = f"{self.thread} read {what} at {self.line} before anything had set it."
         if use.place != self.op.place:
@@ -452,7 +455,7 @@ class Wording:
         return self._finding("deadlock", f"{message} The rest wait elsewhere.")
 
     def phase_never_ends(self) -> Finding:
-        cell, missing = self.names.cell(self.report.where), self.report.detail
+        cell, missing = self._cell(), self.report.detail
         lack = f"still expects {counted(missing, 'arrival')}" if missing else "expects other bytes"
         message = (
             f"{self.thread} waits at {self.line} for the barrier in {cell or 'shared memory'},"

@@ -18,6 +18,7 @@ Shape: TypeAlias = tuple[int, int, int]
 Symbol: TypeAlias = tuple[Module, str]
 
 ALIGNMENT = 512
+PROMISED_ALIGNMENT = 256  # by cudaMalloc
 PAGE_BYTES = 2 * 2**20
 WARP_SIZE = 32
 MAX_BUFFERS = 4_000  # at one time
@@ -38,6 +39,7 @@ class Buffer:
     is_pinned: bool = False  # in host memory that the GPU can reach
     is_unset: bool = False  # its content is what happens to lie there
     call: Call | None = None  # that allocated it. Later steps fill it, and not `content`
+    lead: int = 0  # bytes from an aligned address to its start, if it is a part of a larger array
 
     @classmethod
     def of_bytes(cls, size: int, call: Call) -> "Buffer":
@@ -89,6 +91,7 @@ class Launch:
     cluster: Shape | None = None  # if the launch, and not the kernel, gives it
     embedded: tuple[tuple[int, Memory], ...] = ()  # addresses in arguments of bytes, by offset
     call: Call | None = None  # a program's
+    held: tuple[tuple[Parameter, Pointer], ...] = ()  # the pointers in its structs and tables
 
     @property
     def is_a_librarys(self) -> bool:
@@ -125,6 +128,15 @@ class Launch:
     def buffers(self) -> list[tuple[str, Buffer]]:
         """Those among the arguments, each with its parameter's name."""
         return [(each.name, to.buffer) for each, to in self.passed if not isinstance(to, bytes)]
+
+    def pointers_into(self, buffer: Buffer) -> list[tuple[Parameter, int]]:
+        """Each with its offset, the lowest first."""
+        found = (
+            (slot, to.offset)
+            for slot, to in (*self.passed, *self.held)
+            if not isinstance(to, bytes) and to.buffer is buffer
+        )
+        return sorted(found, key=lambda each: each[1])
 
 
 class Layout(NamedTuple):
@@ -265,6 +277,7 @@ class Plan:
             if needed > len(self._free):
                 self._free = range(size, size := size + PAGE_BYTES)
             offsets[buffer], self._free = self._free.start, self._free[needed:]
+        offsets[buffer] += buffer.lead
         self.layout = Layout(offsets, size)
 
     @property
@@ -275,7 +288,7 @@ class Plan:
         self._launches_before[Free(buffer)] = len(self.launches)
         self.steps.append(Free(buffer))
         self.array_bytes -= buffer.content.nbytes
-        self._spare_offsets[_room_for(buffer)].append(self.layout.offsets[buffer])
+        self._spare_offsets[_room_for(buffer)].append(self.layout.offsets[buffer] - buffer.lead)
         self._spare_numbers.append(self.numbers[buffer])
 
     def add_variable(self, symbol: Symbol, content: Array) -> None:
@@ -342,14 +355,13 @@ class Plan:
         """The name of the parameter that it is passed as, in `launch` if it is used there."""
         others = () if buffer.call else self.launches
         for each in (launch, *others) if launch else others:
-            for name, passed in each.buffers:
-                if passed is buffer:
-                    return name
+            for slot, _ in each.pointers_into(buffer):
+                return slot.name
         if buffer.call:
             return buffer.call.argument(0) or f"the memory from {call_text(buffer.call)}"
         return f"array {self.numbers[buffer] + 1}"
 
 
 def _room_for(buffer: Buffer) -> int:
-    needed = round_up(buffer.content.nbytes or 1, ALIGNMENT)
+    needed = round_up(buffer.lead + buffer.content.nbytes or 1, ALIGNMENT)
     return round_up(needed, PAGE_BYTES) if needed > PAGE_BYTES // 2 else needed

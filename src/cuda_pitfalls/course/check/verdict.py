@@ -18,6 +18,7 @@ from cuda_pitfalls.support.phrases import counted, sentences
 from cuda_pitfalls.work.card import T4, Card
 from cuda_pitfalls.work.findings import Finding
 from cuda_pitfalls.work.outcome import Options, ending
+from cuda_pitfalls.work.plan import UNSET_BYTE
 
 _MOST_NOTES = 3
 _QUIET_SECONDS = 3  # a slow reference or compilation makes a check take longer
@@ -129,7 +130,7 @@ def judge(
         failure = looking.run([({}, 0), *ruled, *filter(None, [on_screen])])
     tried, left_out = tuple(looking.tried), tuple(looking.left_out)
     if failure:
-        reason = _refusal(failure, space)
+        reason = sentences(_refusal(failure, space), _unwritten(failure.result))
         return Verdict(False, reason, failure.trial, failure.result, tried, left_out)
     if not examiner.has_kernel_worked:
         reason = (
@@ -158,6 +159,16 @@ def _refusal(failure: Failure, space: Space) -> str:
     )
     opening = ", ".join(filter(None, (at, past, inputs, f"on a simulated {card.name}")))
     return f"{opening[0].upper()}{opening[1:]}, {failure.complaint}"
+
+
+def _unwritten(result: Result | None) -> str:
+    """Of the cell that the complaint gives as an example."""
+    if not result or result.error or not result.wrong_count:
+        return ""
+    part, index = result.locate(cell := int(result.wrong.argmax()))
+    if set(part.output.flat[index].tobytes()) != {UNSET_BYTE} or story.tell(result, cell).write:
+        return ""
+    return f"Nothing wrote `{story.name_of(result, cell)}`, so it holds fresh memory's garbage."
 
 
 def _left_out(settings: Sequence[Setting]) -> str:

@@ -1,7 +1,6 @@
 """Bytes, as the value that their C type makes of them."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,6 @@ from cuda_pitfalls.work.plan import Array
 
 UNSET = "unset"
 _MOST_LISTED = 16
-_BASE = "__b_"  # as the compiler names a base class
 
 
 def text_of(raw: bytes, is_set: bytes, c_type: CType, names: Names) -> str:
@@ -26,7 +24,8 @@ def text_of(raw: bytes, is_set: bytes, c_type: CType, names: Names) -> str:
     if c_type.name == "__nv_bfloat16":
         raw, is_set, c_type = b"\0\0" + raw[:2], b"\1\1" + is_set[:2], CType("float", "f", 4)
     if c_type.kind == "V":
-        members = list(_public_members(c_type, 0))
+        # A library's own begin with an underscore.
+        members = [each for each in c_type.named_members() if not each[0].startswith("_")]
         parts = [
             f"{name}: {text_of(raw[at:], is_set[at:], inner, names)}"
             for name, at, inner in members[:_MOST_LISTED]
@@ -57,15 +56,6 @@ def texts_of(raw: Array, set_bits: Array, c_type: CType, names: Names) -> tuple[
         return [text_of(bytes(row[:size]), bytes(row[size:]), c_type, names) for row in rows], which
     numbers = rows[:, :size].copy().view(f"{c_type.kind}{size}").ravel().astype(str)
     return np.where(rows[:, size:].all(axis=1), numbers, UNSET).tolist(), which
-
-
-def _public_members(record: CType, start: int) -> Iterator[tuple[str, int, CType]]:
-    """With those of its bases and unnamed unions. A library's own begin with an underscore."""
-    for name, offset, inner in record.members:
-        if not name or name.startswith(_BASE):
-            yield from _public_members(inner, start + offset)
-        elif not name.startswith("_"):
-            yield name, start + offset, inner
 
 
 def _count(c_type: CType) -> int:

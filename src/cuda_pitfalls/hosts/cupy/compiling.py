@@ -42,7 +42,7 @@ class Compiled:
             source = replace(
                 source, text=f'#include "{file}"', headers=((file, source.text), *source.headers)
             )
-        return cls(load_module(source), expressions)
+        return cls(load_module(replace(source, is_for_cupy=True)), expressions)
 
     def kernel(self, name: str) -> Entry | None:
         if name in self._expressions:

@@ -196,6 +196,12 @@ class Runtime:
             f" {most:,}. CuPy launches only those, with no more than a warning."
         )
 
+    def note_cut_size(self, what: str, size: float) -> None:
+        self.context.findings.add(
+            f"At {line_text(self._call.place)}, a size of the {what} is {size:g}. CuPy drops its"
+            " fraction, with no warning."
+        )
+
     def set_attribute(self, kernel: int, name: str, value: int) -> None:
         self.device.kernels.set_attribute(self._kernels[kernel - 1], name, value)
 
@@ -231,7 +237,7 @@ class Runtime:
                 numbers += [(parameter.name, value)] * bool(mismatch)
             bound.append(arguments.unchecked(parameter, given))
             mismatches += [(parameter.name, mismatch)] * bool(mismatch)
-        shapes = (arguments.as_shape([max(n, 1) for n in each], "") for each in (grid, block))
+        shapes = ((max(x, 1), max(y, 1), max(z, 1)) for x, y, z in (grid, block))
         launch = Launch(
             kernel,
             next(shapes),

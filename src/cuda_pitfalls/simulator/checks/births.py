@@ -207,9 +207,10 @@ def on_load(m: Machine, row: Row, lanes: int) -> None:
         if not _holds_suspect(read(m, row, 0, lane)):
             continue
         tag, address = 0, access.addresses[lane]
+        bits = unset.unset_bits(m, row, 0, lane) if m.warp.unset_slots else 0
         if not 0 <= access.offsets[lane] <= access.region.size - access.width:
             tag = _new_birth(m, codes.READ_ASTRAY, access.pc, lane, address)
-        elif m.warp.unset_slots and unset.unset_bits(m, row, 0, lane):
+        elif bits and not unset.was_stored(m, lane, bits):
             tag = _new_birth(m, codes.NEVER_SET, access.pc, lane, address)
         for half in range(access.width + 1 >> 1):
             tags_of(m, row, 0, lane)[half] = tag or _loaded_tag(m, lane, half)

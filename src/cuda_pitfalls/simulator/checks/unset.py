@@ -234,6 +234,16 @@ def _data_bits(m: Machine, lane: int) -> int:
     return bits
 
 
+@native
+def was_stored(m: Machine, lane: int, bits: int) -> bool:
+    """Whether these unset bits, which the lane has loaded, were put there from somewhere else."""
+    access = m.access
+    if _keeps_no_origins(access.space):
+        return False
+    at = access.base + lane * access.lane_stride + access.offsets[lane]
+    return 0 < U8(at + 2 * access.set_plane)[first_lane(bits) // 8] <= m.origin_count
+
+
 @rare
 def on_unset_load(m: Machine, lanes: int) -> None:
     """Some of these lanes have loaded unset bits. Those bits become garbage, and stay unset."""

@@ -125,6 +125,7 @@ def _move_tile(
         words = [e.assign(e.new(32), number(0, 32)) for _ in range(per_chunk * len(addresses))]
     else:
         words = _permute(e, moved, pieces, width, _read_all(e, registers))
+    fields["spare_lanes"] = max(WARP_SIZE - len(chunks), 0)
     with _first_lanes(e, len(chunks)):
         for n, (address, offset) in enumerate(addresses):
             kind, chunk = codes.LOAD if is_load else codes.STORE, words[n * per_chunk :][:per_chunk]

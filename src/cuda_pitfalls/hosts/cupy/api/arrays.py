@@ -72,6 +72,10 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):  # noqa: N801
     def device(self) -> Device:
         return Device()
 
+    @property
+    def flat(self) -> "flatiter":
+        return flatiter(self)
+
     def get(
         self, stream: Stream | None = None, order: Any = "C", out: Any = None, blocking: bool = True
     ) -> Any:
@@ -215,6 +219,23 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):  # noqa: N801
                 parts[place] = each.astype(np.intp) % max(self.shape[axis], 1)
             axis += self.ndim - sum(widths) if each is ... else widths[place]
         return tuple(parts)
+
+
+class flatiter:  # noqa: N801
+    def __init__(self, base: ndarray) -> None:
+        self.base = base
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.base.ravel()[key].copy()
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self.base[np.unravel_index(np.arange(len(self))[key], self.base.shape)] = value
+
+    def __iter__(self) -> Iterator[ndarray]:
+        yield from self.base.ravel()
+
+    def __len__(self) -> int:
+        return int(self.base.size)
 
 
 def _as_basic(key: Any) -> tuple[Any, ...] | None:

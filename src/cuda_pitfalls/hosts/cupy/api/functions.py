@@ -9,12 +9,12 @@ import numpy as np
 
 from cuda_pitfalls.hosts.cupy.api import arrays, memory
 from cuda_pitfalls.hosts.cupy.api.arrays import FUNCTIONS, computed, ndarray, shown, viewed
-from cuda_pitfalls.hosts.cupy.api.link import Partial, ask, link
+from cuda_pitfalls.hosts.cupy.api.link import Partial, ask, link, refuse
 from cuda_pitfalls.hosts.cupy.api.streams import Stream, get_current_stream
 
 _VIEWING = """array_split atleast_1d atleast_2d atleast_3d broadcast_to diagonal expand_dims flip
     fliplr flipud hsplit imag moveaxis ravel real reshape rot90 split squeeze swapaxes transpose
-    vsplit"""
+    vsplit lib.stride_tricks.sliding_window_view"""
 _MOVING = """append column_stack concatenate diag dstack hstack pad repeat roll stack tile tril triu
     vstack"""
 _COMPUTING = """all amax amin angle any arange argmax argmin argsort around average clip convolve
@@ -25,6 +25,10 @@ _COMPUTING = """all amax amin angle any arange argmax argmin argsort around aver
     linalg.inv linalg.matrix_power linalg.solve nanargmax nanargmin nanstd packbits partition
     quantile take_along_axis tril_indices triu_indices unpackbits unravel_index"""
 _WAITING = "argwhere bincount flatnonzero histogram nonzero unique"  # for the size of the result
+# Of all those, these may begin with a list. The others need an array.
+_TAKING_LISTS = """angle append around atleast_1d atleast_2d atleast_3d average column_stack
+    concatenate cross diag diff dstack gradient hstack imag indices kron linspace logspace
+    nan_to_num percentile quantile real round stack tile tril triu unravel_index vstack"""
 _SHOWING = "__bool__ __complex__ __float__ __format__ __int__ __repr__ __str__ item tobytes tolist"
 _OF_LAYOUTS = "may_share_memory ndim result_type shape shares_memory size"
 _METHODS = """all any argmax argmin argsort clip conj conjugate cumprod cumsum diagonal dot max mean
@@ -127,6 +131,22 @@ def frombuffer(*args: Any, **options: Any) -> Any:
 
 
 @_offered
+def save(file: Any, arr: Any, allow_pickle: Any = None) -> None:
+    np.save(file, np.asarray(asnumpy(arr)))
+
+
+@_offered
+def load(file: Any, mmap_mode: Any = None, allow_pickle: Any = None) -> Any:
+    loaded = np.load(file, mmap_mode, bool(allow_pickle))
+    return array(loaded) if isinstance(loaded, np.ndarray) else refuse("cupy.load of an .npz file")
+
+
+@_offered
+def show_config() -> None:
+    print(f"CuPy : simulated\nDevice 0 Name : {ask('device_properties')['name'].decode()}")
+
+
+@_offered
 def copyto(dst: ndarray, src: Any, casting: Any = "same_kind") -> None:
     if isinstance(src, ndarray) and not np.can_cast(src.dtype, dst.dtype, casting):
         raise TypeError(f"Cannot cast {src.dtype} to {dst.dtype} in {casting} casting mode")
@@ -147,6 +167,16 @@ def where(condition: Any, *choices: Any) -> Any:
 
 def as_strided(x: ndarray, shape: Any = None, strides: Any = None) -> ndarray:
     return ndarray(shape or x.shape, x.dtype, x.data, strides or x.strides)
+
+
+class Joiner:
+    """`cupy.r_`."""
+
+    def __getitem__(self, key: Any) -> Any:
+        parts = key if isinstance(key, tuple) else (key,)
+        if any(isinstance(each, slice | str) for each in parts):
+            raise NotImplementedError("CuPy's r_ takes only arrays and numbers")
+        return computed(np.r_.__getitem__, (parts,), {})
 
 
 def empty_pinned(shape: Any, dtype: Any = float, order: Any = "C") -> Any:
@@ -175,6 +205,12 @@ def _computed(function: Callable[..., Any], use: arrays.Use, *args: Any, **optio
     if args and isinstance(args[0], np.ndarray) and function.__name__ in _METHODS.split():
         return function(*args, **options)  # CuPy only calls the array's method
     return computed(function, args, options, use)
+
+
+def _of_an_array(name: str, function: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    if args and isinstance(args[0], list | tuple):
+        raise TypeError(f"cupy.{name} needs a cupy.ndarray, not a {type(args[0]).__name__}")
+    return function(*args, **options)
 
 
 def _awaited(function: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -246,6 +282,10 @@ def _complete() -> None:
     ):
         for name in names.split():
             FUNCTIONS[name] = _method(how, _from_numpy(name), *use)
+    for name in {*f"{_VIEWING} {_MOVING} {_COMPUTING} {_WAITING}".split()} - {
+        *_TAKING_LISTS.split()
+    }:
+        FUNCTIONS[name] = _method(_of_an_array, name, FUNCTIONS[name])
     for name, value in vars(np).items():
         if isinstance(value, np.ufunc):
             FUNCTIONS[name] = _Ufunc(value)

@@ -23,6 +23,7 @@ _ATTRIBUTES = {
     "max_dynamic_shared_size_bytes": "maxDynamicSharedSizeBytes",
     "preferred_shared_memory_carveout": "preferredShmemCarveout",
 }
+_FLOATS = (float, np.floating)
 _SETTABLE = {
     "max_dynamic_shared_size_bytes": "MaxDynamicSharedMemorySize",
     "preferred_shared_memory_carveout": "PreferredSharedMemoryCarveout",
@@ -170,11 +171,23 @@ def _sizes(shape: Any, what: str) -> list[int]:
         raise TypeError(
             f"Argument '{what}' has incorrect type (expected tuple, got {type(shape).__name__})"
         )
-    return [int(each) for each in (*shape, 1, 1, 1)[:3]]
+    x, *others = (*shape, 1, 1, 1)[:3]
+    # Only the first size must be an integer, and CuPy has put 1 in place of any that is not above.
+    if isinstance(x, _FLOATS) and x > 1:
+        raise TypeError(
+            f"{type(x).__name__!r} object cannot be interpreted as an integer: the {what}'s first"
+            f" size is {x}. Use // to divide, as in (n + threads - 1) // threads"
+        )
+    for size in others:
+        if isinstance(size, _FLOATS) and size > 1 and size % 1:
+            ask("note_cut_size", what, float(size))
+    return [int(each) for each in (x, *others)]
 
 
 def _passed(value: Any) -> Any:
     """A pointer, or a NumPy array that holds the argument's bytes."""
+    if type(value) is int and abs(value) < 2**63:  # the common case, for speed
+        return np.array(value)
     if isinstance(value, ndarray):
         flags = value.flags
         return Passed(address_of(value.data), value.dtype, flags.c_contiguous, flags.f_contiguous)

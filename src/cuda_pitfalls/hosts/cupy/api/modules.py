@@ -59,6 +59,7 @@ def _contents() -> dict[str, Any]:
         **_named(
             "cupy",
             *(ndarray, RawKernel, RawModule),
+            r_=functions.Joiner(),
             __version__="14.0.0+simulated",
             memoize=lambda for_each_device=False: _memoized,
             get_array_module=_array_module,
@@ -127,6 +128,7 @@ def _contents() -> dict[str, Any]:
         **_named(
             "cupyx",
             *(functions.empty_pinned, functions.zeros_pinned),
+            scatter_add=np.add.at,
             empty_like_pinned=partial(functions.like, functions.empty_pinned),
             zeros_like_pinned=partial(functions.like, functions.zeros_pinned),
         ),
