@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from cuda_pitfalls import Program, UsageError
+from cuda_pitfalls import CompileError, Program, UsageError
 from cuda_pitfalls.cli.main import main
 from cuda_pitfalls.hosts.relay import Relay
 
@@ -156,3 +156,8 @@ def test_an_interrupt_ends_every_process_and_gives_the_findings_so_far(program, 
     assert re.findall(r":\d+: ([a-z-]+):", said) == ["invalid-call", "race"]
     time.sleep(0.1)
     assert all(not each.is_running() or each.status() == "zombie" for each in children)
+
+
+def test_an_old_shuffle_is_told_its_successor():
+    with pytest.raises(CompileError, match="no longer has __shfl_down: add _sync"):
+        Program("__global__ void sum(int* x) { *x += __shfl_down(*x, 1); }\nint main() {}")

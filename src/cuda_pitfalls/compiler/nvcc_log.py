@@ -34,6 +34,7 @@ _REMOVED = {
     r"|singleToDoublePrecisionPerfRatio|maxTexture1DLinear": "ask cudaDeviceGetAttribute",
     r"deviceOverlap": "read asyncEngineCount",
     r"cooperativeMultiDeviceLaunch|cudaLaunchCooperativeKernelMultiDevice": "leave it out",
+    r"__(?:shfl(?:_up|_down|_xor)?|ballot|any|all)": "add _sync to its name, and pass a mask first",
     r"texture|cudaBindTexture\w*|cudaUnbindTexture": "read through a pointer",
     r"nvToolsExt\.h": "include nvtx3/nvToolsExt.h",
 }
