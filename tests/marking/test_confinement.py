@@ -64,7 +64,7 @@ def test_host_code_can_do_only_when_trusted_what_it_must_not(
             "solution": solution,
             "answers": files.ROOT / "docs" / "answers.md",
             "notebook": next(files.NOTEBOOKS.glob("*.ipynb")),
-            "lessons": catalog.__file__,
+            "lessons": solution.with_name("lesson.py"),
             "classmate": tmp_path / "class" / "honest.py",
             "cache": cache.folder() / "doctor" / cache.digest(()),
             "machine_code": next((cache.folder() / "simulator").iterdir(), secret),

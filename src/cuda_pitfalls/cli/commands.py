@@ -8,7 +8,6 @@ from pathlib import Path
 
 from cuda_pitfalls import catalog
 from cuda_pitfalls.cli import checking, copying, diagnosis, maintaining, starting
-from cuda_pitfalls.course import recordings
 from cuda_pitfalls.hosts import command_line
 from cuda_pitfalls.marking.submissions import Choice
 
@@ -48,9 +47,9 @@ def _parser() -> argparse.ArgumentParser:
         action=lambda _: starting.warm()
     )
     _add_judging(command)
-    record = command("record", "for maintainers: record lessons on this GPU")
-    record.add_argument("lessons", nargs="*", help="default: all")
-    record.add_argument("--into", type=Path, default=recordings.FOLDER)
+    record = command("record", "record lessons on this GPU, for learners who have none")
+    record.add_argument("lessons", nargs="*", metavar="LESSON", help="default: all the course's")
+    record.add_argument("--into", type=Path, metavar="FOLDER")
     record.set_defaults(
         action=lambda given: maintaining.record(given.lessons or catalog.names(), given.into)
     )

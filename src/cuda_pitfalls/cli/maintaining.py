@@ -72,6 +72,6 @@ def write_pages() -> None:
         (files.ROOT / name).write_text(text, encoding="utf-8")
 
 
-def record(names: Sequence[str], folder: Path) -> None:
+def record(names: Sequence[str], folder: Path | None) -> None:
     for lesson in [catalog.find(name) for name in names]:
         print(f"Recorded {recordings.record(lesson, folder)}", flush=True)

@@ -53,6 +53,7 @@ def _answers(lessons: list[Lesson]) -> str:
         ),
     ]
     for each in lessons:
+        assert each.question, f"{each.name} needs a question, as it is one of the course's"
         (right,) = (option for option in each.question.options if option.is_right)
         finding = f"finding: `{each.exercise.finding}`" if each.exercise.finding else "no finding"
         lines += [
@@ -69,10 +70,10 @@ def _answers(lessons: list[Lesson]) -> str:
                 for option in each.question.options
                 if not option.is_right
             ),
-            f"- **Fix.** {each.hints[-1]} {each.reason}",
+            f"- **Fix.** {each.hints[-1]} {each.exercise.reason}",
             *(
-                f"- **Kernel {number}.** {reason}"
-                for number, (_, reason) in enumerate(each.others, 2)
+                f"- **Kernel {number}.** {other.reason}"
+                for number, other in enumerate(each.others, 2)
             ),
         ]
     return "\n".join([*lines, ""])

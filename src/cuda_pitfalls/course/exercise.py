@@ -1,20 +1,22 @@
 """A kernel with a fault, the host code that launches it, and what it should compute."""
 
 import functools
+import inspect
 import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, get_args
 
 import numpy as np
 
 from cuda_pitfalls.compiler.source import Source, read_text
 from cuda_pitfalls.confinement.walls import unconfined
-from cuda_pitfalls.course import knobs, launch_function
+from cuda_pitfalls.course import edits, knobs, launch_function, mistakes
 from cuda_pitfalls.course.dice import Dice
 from cuda_pitfalls.course.host_code import Calls, HostCode, Parameters
 from cuda_pitfalls.course.knobs import Knob, Setting
+from cuda_pitfalls.course.mistakes import FieldError, require, require_list
 from cuda_pitfalls.device import engines
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.hosts import placing
@@ -26,6 +28,8 @@ from cuda_pitfalls.work.card import Card
 from cuda_pitfalls.work.findings import Kind
 from cuda_pitfalls.work.outcome import Options
 from cuda_pitfalls.work.plan import Array
+
+_OWN_VERSIONS = "broken", "fixed"
 
 
 class Problem(NamedTuple):
@@ -60,6 +64,11 @@ class Attempt(NamedTuple):
     version: Version
     result: Result
 
+    def with_kernel(self, text: str) -> Result:
+        """The same run, with this CUDA text in place of the kernel."""
+        version = self.version._replace(cuda=Source(text))
+        return self.exercise.run_at(version, self.result.knobs, self.result.run.options)
+
 
 class Rule(NamedTuple):
     """A condition of the task."""
@@ -73,17 +82,18 @@ class Rule(NamedTuple):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Exercise:
-    """`folder` holds the versions, such as `broken` and `fixed`.
+    """`folder` holds the versions: `broken`, `fixed`, and those in `attempts/`.
 
     They are `.cu` files beside `launch.py` or, for a fault in host code, `.py` files beside
     `kernel.cu`.
     """
 
-    folder: Path
+    folder: Path = Path()  # set as its lesson is loaded
     knobs: Sequence[Knob]
     problem: Callable[..., Problem]  # takes `Dice`, then the knobs that it names
-    finding: Kind | None  # what the starter is refused for; None if only its values or its cost
+    finding: Kind | None = None  # what the starter is refused for, unless only its values or a rule
     task: str = ""
+    reason: str = ""  # why the solution is right
     presets: Sequence[Setting] = ()
     sweep: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # across, down, held fixed
     tolerance: float | None = 0
@@ -96,6 +106,32 @@ class Exercise:
 
     # Marking replaces it, so that no way of making a version runs a learner's Python in the judge.
     runner: ClassVar[Callable[..., HostCode]] = HostCode
+
+    def __post_init__(self) -> None:
+        require_list(self.knobs, Knob, "knobs", "what `slider`, `size` and `choice` make")
+        names = [knob.name for knob in self.knobs]
+        require(len(set(names)) == len(names), "knobs", "has two of one name.")
+        require(callable(self.problem), "problem", "must be a function.")
+        try:
+            given = launch_function.asked_for(self.problem, dict.fromkeys(names))
+            inspect.signature(self.problem).bind(None, **given)
+        except TypeError as error:
+            takes = f"must take `rng`, and then only knobs ({', '.join(names)}): {error}."
+            raise FieldError("problem", takes) from None
+        kinds = get_args(Kind)
+        require(self.finding in (None, *kinds), "finding", f"must be one of: {', '.join(kinds)}.")
+        require_list(self.rules, Rule, "rules", "`Rule(objection)`")
+        for rule in self.rules:  # one that no setting reaches would never be judged
+            self.require_settings(rule.at, "rules")
+        self.require_settings(self.presets, "presets")
+
+    def require_settings(self, settings: Sequence[Setting], field: str) -> None:
+        require_list(settings, dict, field, 'settings, such as {"n": 64}')
+        try:
+            for each in settings:
+                knobs.complete(self.knobs, each)
+        except UsageError as error:
+            raise FieldError(field, f"has a setting that the knobs cannot reach. {error}") from None
 
     @functools.cached_property
     def is_about_host_code(self) -> bool:
@@ -114,6 +150,10 @@ class Exercise:
         return read_text(self.folder / self._starter_file)
 
     @property
+    def _suffix(self) -> str:
+        return ".py" if self.is_about_host_code else ".cu"
+
+    @property
     def _starter_file(self) -> str:
         return "broken.py" if self.is_about_host_code else "launch.py"
 
@@ -123,9 +163,28 @@ class Exercise:
         options = Options("simulator")
         return self._host_code(self.with_kernel(Source("")), options).parameters()
 
+    @property
+    def has_solution(self) -> bool:
+        return "fixed" in self.version_names()
+
+    def starter_and_solution(self) -> list[Version]:
+        """A lesson may be handed out with only the first."""
+        return [self.starter, self.version("fixed")] if self.has_solution else [self.starter]
+
     def version_names(self) -> list[str]:
-        files = (path for path in self.folder.iterdir() if path.suffix in (".cu", ".py"))
-        return sorted({path.stem for path in files} - {"kernel", "launch"})
+        return list(self._version_files())
+
+    @unconfined
+    def read(self, name: str) -> str:
+        """The text of a file in its folder. While marking, a rule can read one in no other way."""
+        return read_text(self.folder / name)
+
+    @unconfined
+    def _version_files(self) -> dict[str, Path]:
+        own = (self.folder / f"{name}{self._suffix}" for name in _OWN_VERSIONS)
+        tried = (self.folder / "attempts").glob("[!.]*")
+        kept = sorted(each for each in tried if each.suffix in (".cu", self._suffix, edits.SUFFIX))
+        return {path.stem: path for path in (*filter(Path.exists, own), *kept)}
 
     def version(self, name: str) -> Version:
         if name not in (names := self.version_names()):
@@ -136,9 +195,13 @@ class Exercise:
 
     @unconfined
     def read_version(self, name: str) -> Version:
-        if (python := self.folder / f"{name}.py").exists():
-            return self.with_host_code(read_text(python), name)
-        return self.with_kernel(Source.from_file(self.folder / f"{name}.cu"), name)
+        is_own = name in _OWN_VERSIONS
+        path = self.folder / f"{name}{self._suffix}" if is_own else self._version_files()[name]
+        is_edit = path.suffix == edits.SUFFIX
+        path, text = edits.applied(path, self.folder) if is_edit else (path, read_text(path))
+        if path.suffix == ".py":
+            return self.with_host_code(text, name)
+        return self.with_kernel(Source.from_text(text, f"{name}.cu", self.folder), name)
 
     def version_from(self, text: str) -> Version:
         """Even in a lesson on host code, CUDA text is taken as the kernel."""
@@ -171,7 +234,8 @@ class Exercise:
         """`setting` gives every knob a value, which may lie past its slider."""
         options, asked = engines.settled(replace(options, patience=self.patience)), setting
         if self.fitted:
-            setting = self.fitted(setting, options.card or Card())
+            with mistakes.blamed():
+                setting = self.fitted(setting, options.card or Card())
         dice = Dice(options.seed)
         problem = self._problem_at(setting, dice)
         host, outputs, printed = self._calls(version, setting, problem, options)
@@ -190,7 +254,13 @@ class Exercise:
         return result
 
     def _problem_at(self, setting: Setting, dice: Dice) -> Problem:
-        return self.problem(dice, **launch_function.asked_for(self.problem, setting))
+        with mistakes.blamed():
+            made = self.problem(dice, **launch_function.asked_for(self.problem, setting))
+        if not (isinstance(made, Problem) and isinstance(made.inputs, Mapping)):
+            raise mistakes.in_function(
+                self.problem, "It must return `Problem(inputs, reference)`, with inputs in a dict."
+            )
+        return made
 
     def _host_code(self, version: Version, options: Options) -> HostCode:
         return Exercise.runner(

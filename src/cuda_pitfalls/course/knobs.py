@@ -10,6 +10,7 @@ import numpy as np
 from cuda_pitfalls.support.errors import UsageError
 
 Setting: TypeAlias = dict[str, Any]
+_RESERVED = ("on", "seed", "version", "path", "overwrite", "rng", "cuda")
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,13 @@ class Knob:
     values: range | tuple[Any, ...]
     default: Any
     is_open: bool = False  # a fix must hold past the slider's top too
+
+    def __post_init__(self) -> None:
+        if self.name in _RESERVED:
+            raise UsageError(f"A knob cannot have one of these names: {', '.join(_RESERVED)}.")
+        if not self.values:
+            raise UsageError(f"The knob `{self.name}` has no values.")
+        self.checked(self.default)
 
     def checked(self, value: Any) -> Any:
         if not isinstance(self.values, range):
@@ -48,9 +56,8 @@ def size(name: str, low: int, high: int, default: int) -> Knob:
     return Knob(name, range(low, high + 1), default, is_open=True)
 
 
-def choice(name: str, *values: Any) -> Knob:
-    """The first is the default."""
-    return Knob(name, values, values[0])
+def choice(name: str, default: Any, *others: Any) -> Knob:
+    return Knob(name, (default, *others), default)
 
 
 def complete(knobs: Sequence[Knob], given: Mapping[str, Any]) -> Setting:

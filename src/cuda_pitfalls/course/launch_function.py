@@ -3,6 +3,8 @@
 import dis
 import functools
 import inspect
+import io
+import tokenize
 from collections.abc import Callable, Mapping
 from types import CodeType
 from typing import Any
@@ -26,6 +28,16 @@ def compiled(text: str) -> CodeType:
         quoted = "".join(text.split("\n")[line - 1 : line]).strip() if line else ""
         said = f"The host code is not valid Python.{where} {error.args[0]}"
         raise CompileError(f"{said}, in `{quoted}`." if quoted else f"{said}.", line) from None
+
+
+def without_comments(text: str) -> str:
+    """They become spaces, so that all else keeps its place."""
+    lines = text.split("\n")
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if token.type == tokenize.COMMENT:
+            number, column = token.start
+            lines[number - 1] = lines[number - 1][:column].ljust(len(lines[number - 1]))
+    return "\n".join(lines)
 
 
 def among(names: Mapping[str, Any]) -> Callable[..., Any]:

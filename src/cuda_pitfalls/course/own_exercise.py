@@ -20,8 +20,6 @@ from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.support.errors import UsageError
 from cuda_pitfalls.work.outcome import Options
 
-_RESERVED = ("on", "seed", "version", "path", "overwrite", "rng", "cuda")
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class OwnExercise(Exercise):
@@ -117,15 +115,12 @@ def own_exercise(
         launch=launch,
         knobs=knobs,
         problem=problem,
-        finding=None,
         tolerance=tolerance,
         patience=patience,
     )
 
 
 def _knob(name: str, values: Sequence[Any]) -> Knob:
-    if name in _RESERVED:
-        raise UsageError(f"A knob cannot have one of these names: {', '.join(_RESERVED)}.")
     if isinstance(values, range) and values and values.step > 0:
         return Knob(name, values, values[0])
     if isinstance(values, tuple | list) and values:

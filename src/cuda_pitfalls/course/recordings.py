@@ -1,11 +1,12 @@
-"""What a real GPU made of each lesson, kept in `data/` for learners who have none."""
+"""What a real GPU made of each lesson, kept for learners who have none."""
 
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from cuda_pitfalls.compiler.module import load_module
-from cuda_pitfalls.course import sweep
+from cuda_pitfalls.compiler.source import without_comments
+from cuda_pitfalls.course import launch_function, mistakes, sweep
 from cuda_pitfalls.course.exercise import Version
 from cuda_pitfalls.course.lesson import Lesson
 from cuda_pitfalls.course.sweep import Tally
@@ -17,14 +18,13 @@ from cuda_pitfalls.support import cache, files
 from cuda_pitfalls.work.outcome import SIMULATOR, Options
 
 RUNS, RUNS_WITH_HEAP = 50, 3  # each run that uses the heap needs a new process
-FOLDER = files.DATA / "recordings"
 
 
 @dataclass(frozen=True)
 class Recording:
     card: str
     driver: str
-    kernel_hash: str
+    hashes: dict[str, str]  # of the starter's code, and the solution's
     tallies: list[Tally]  # of the starter, over the lesson's sweep
     tool_version: str  # the version that the tools ran: "fixed", if the starter might hang
     exchanges: list[Exchange]
@@ -35,25 +35,53 @@ class Recording:
         return f"Recorded on an {self.card} (driver for {self.driver})"
 
 
-def kernel_hash(lesson: Lesson) -> str:
-    versions = map(lesson.exercise.version, ("broken", "fixed"))
-    return cache.digest([(each.cuda.text, each.cuda.headers, each.host) for each in versions])
+def hashes(lesson: Lesson) -> dict[str, str]:
+    """Comments and blank lines do not count. A lesson may have been handed out with no solution."""
+    return {each.name: _hash(each) for each in lesson.exercise.starter_and_solution()}
+
+
+def _hash(version: Version) -> str:
+    cuda = [each for text in version.cuda.texts for each in _lines(without_comments(text, True))]
+    host = _lines(launch_function.without_comments(str(version.host)))
+    return cache.digest([each.split() for each in cuda], host)
+
+
+def _lines(code: str) -> list[str]:
+    return [line.rstrip() for line in code.split("\n") if line.strip()]
+
+
+def path_for(lesson: Lesson) -> Path:
+    return _in_data(lesson) if lesson.is_of_the_course else lesson.folder / "recording.json"
+
+
+def _in_data(lesson: Lesson) -> Path:
+    return files.DATA / "recordings" / f"{lesson.name}.json"
 
 
 def load(lesson: Lesson) -> Recording | None:
-    path = FOLDER / f"{lesson.name}.json"
-    if not path.exists():
+    """None too if it is of other code or settings. A copy of the course's lesson shares it."""
+    path = next(filter(Path.exists, (path_for(lesson), _in_data(lesson))), None)
+    if path is None:
         return None
-    fields = json.loads(path.read_text(encoding="utf-8"))
-    fields["tallies"] = [Tally(**each) for each in fields["tallies"]]
-    fields["exchanges"] = [Exchange(**each) for each in fields["exchanges"]]
-    return Recording(**fields)
+    try:
+        fields = json.loads(path.read_bytes())
+        fields["tallies"] = [Tally(**each) for each in fields["tallies"]]
+        fields["exchanges"] = [Exchange(**each) for each in fields["exchanges"]]
+        found = Recording(**fields)
+    except (ValueError, TypeError, KeyError) as error:
+        line = getattr(error, "lineno", None)
+        raise mistakes.at(path, line, "It is damaged. Record it again, or delete it.") from None
+    is_of_this_code = hashes(lesson).items() <= found.hashes.items()
+    settings = [each.setting for each in found.tallies]
+    return found if is_of_this_code and settings == sweep.settings(lesson.exercise) else None
 
 
 def run_tools(lesson: Lesson) -> tuple[str, list[Exchange]]:
     exercise, options = lesson.exercise, Options("gpu")
     name, result = "broken", exercise.run(exercise.version("broken"), lesson.failing, options)
     if result.device == SIMULATOR:
+        if not exercise.has_solution:
+            raise toolchain.ToolError("the starter might hang a GPU.")
         name, result = "fixed", exercise.run(exercise.version("fixed"), lesson.failing, options)
     return name, toolchain.try_out(result, lesson.name, lesson.tool)
 
@@ -63,14 +91,14 @@ def time_versions(lesson: Lesson, *others: Version) -> dict[str, float]:
     if lesson.timed is None:
         return {}
     exercise, options, times = lesson.timed, Options("gpu", is_checked=False, is_timed=True), {}
-    for version in (exercise.version("broken"), exercise.version("fixed"), *others):
+    for version in (*exercise.starter_and_solution(), *others):
         result = exercise.run(version, {}, options)
         if result.state == RIGHT and (milliseconds := result.run.outcome.milliseconds):
             times[version.name] = milliseconds
     return times
 
 
-def record(lesson: Lesson, folder: Path = FOLDER) -> Path:
+def record(lesson: Lesson, folder: Path | None = None) -> Path:
     gpu, exercise = find_gpu(), lesson.exercise
     starter, tallies = exercise.version("broken"), []
     runs = RUNS_WITH_HEAP if load_module(starter.cuda).uses_heap else RUNS
@@ -84,13 +112,13 @@ def record(lesson: Lesson, folder: Path = FOLDER) -> Path:
     fields = {
         "card": gpu.card.name,
         "driver": gpu.driver,
-        "kernel_hash": kernel_hash(lesson),
+        "hashes": hashes(lesson),
         "tallies": tallies,
         "tool_version": tool_version,
         "exchanges": [each._asdict() for each in exchanges],
         "milliseconds": time_versions(lesson),
     }
-    folder.mkdir(parents=True, exist_ok=True)
-    path = folder / f"{lesson.name}.json"
+    path = folder / f"{lesson.name}.json" if folder else path_for(lesson)
+    path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(json.dumps(fields, indent=1) + "\n", encoding="utf-8")
     return path

@@ -1,7 +1,9 @@
 """A workbench with a lesson's teaching around it."""
 
 import functools
+import os
 from collections.abc import Callable
+from typing import TypeVar
 
 from cuda_pitfalls import catalog
 from cuda_pitfalls.course import current, knobs, recordings
@@ -12,42 +14,51 @@ from cuda_pitfalls.lab.interrupts import stoppable
 from cuda_pitfalls.lab.workbench import Workbench
 from cuda_pitfalls.results.result import RIGHT
 from cuda_pitfalls.support.errors import UsageError
+from cuda_pitfalls.support.phrases import sentences
 
+Part = TypeVar("Part")
+
+_NO_RECORDING = "This needs a GPU: the lesson has no recording from one."
 _HINT_NAMES = ("Hint 1: the symptom", "Hint 2: the line", "Hint 3: the fix")
 
 
-def lesson(name: str, on: str = "auto") -> "Lab":
-    """The lab of a lesson. `on` is the engine that it uses unless a call names another."""
+def lesson(name: str | os.PathLike[str], on: str = "auto") -> "Lab":
+    """The lab of one of the course's lessons, or of a lesson's folder.
+
+    `on` is the engine that it uses unless a call names another.
+    """
     return Lab(catalog.find(name), on)
 
 
 class Lab(Workbench):
     def __init__(self, taught: Lesson, on: str = "auto") -> None:
-        super().__init__(taught.exercise, on, taught.reason)
+        super().__init__(taught.exercise, on)
         self.lesson = taught
-        self.others = [Workbench(exercise, on, reason) for exercise, reason in taught.others]
+        self.others = [Workbench(exercise, on) for exercise in taught.others]
 
     @property
     def second(self) -> Workbench:
         """The same fault in another kernel."""
-        return self.others[0]
+        return self._require(self.others, "others")[0]
 
     def concept(self) -> None:
         from cuda_pitfalls.lab import showing
         from cuda_pitfalls.views import diagram
 
-        showing.show(diagram.html(self.lesson.concept), self.lesson.concept.caption)
+        concept = self._require(self.lesson.concept, "concept")
+        showing.show(diagram.html(concept), concept.caption)
 
     def predict(self) -> None:
         from cuda_pitfalls.lab import aids
 
-        aids.Quiz(self.lesson.question).show()
+        aids.Quiz(self._require(self.lesson.question, "question")).show()
 
     @stoppable()
     def sweep(self, version: str = "broken") -> None:
         """A map of many settings; with no GPU, beside what one did."""
         from cuda_pitfalls.lab import aids
 
+        self._require(self.exercise.sweep, "sweep")
         chosen = self._version(version)
         defaults = knobs.complete(self.exercise.knobs, {})
         aids.fill_with_sweep(
@@ -62,8 +73,9 @@ class Lab(Workbench):
     def hint(self, number: int = 1) -> None:
         from cuda_pitfalls.lab import showing
 
-        if number not in (1, 2, 3):
-            raise UsageError(f"The hints are numbered 1, 2 and 3, not {number!r}.")
+        count = len(self._require(self.lesson.hints, "hints"))
+        if number not in range(1, count + 1):
+            raise UsageError(f"The hints are numbered from 1 to {count}, not {number!r}.")
         showing.show(self._hint_page(number - 1), self.lesson.hints[number - 1])
 
     @stoppable()
@@ -80,7 +92,9 @@ class Lab(Workbench):
             except toolchain.ToolError as error:
                 is_live, why_not = False, str(error)
         if not is_live:
-            recording = self._recording()
+            if not (recording := recordings.load(self.lesson)):
+                self._say(sentences(_NO_RECORDING, why_not and f"No tool ran, because {why_not}"))
+                return
             label, version, exchanges = recording.label, recording.tool_version, recording.exchanges
         which = (
             "the starter" if version == "broken" else "the solution (the starter might hang a GPU)"
@@ -107,9 +121,11 @@ class Lab(Workbench):
             yours = [self._version(None)] if is_right else []
             label = f"Timed just now on {gpu.card.name}"
             times = recordings.time_versions(self.lesson, *yours)
-        else:
-            recording = self._recording()
+        elif recording := recordings.load(self.lesson):
             label, times = recording.label, recording.milliseconds
+        else:
+            self._say(_NO_RECORDING)
+            return
         rows = [
             (current.label(name), f"{1000 * time:,.0f} µs", f"{times['broken'] / time:.1f}×")
             for name, time in times.items()
@@ -123,13 +139,10 @@ class Lab(Workbench):
             f"{heading} {rows}",
         )
 
-    def _recording(self) -> recordings.Recording:
-        if recording := recordings.load(self.lesson):
-            return recording
-        raise UsageError(
-            "This lesson has no recording yet. With a GPU, `cuda-pitfalls record"
-            f" {self.lesson.name}` makes one."
-        )
+    def _require(self, value: Part | None, field: str) -> Part:
+        if not value:
+            raise UsageError(f"This lesson has no `{field}`.")
+        return value
 
     def _hint_page(self, index: int) -> str:
         from cuda_pitfalls.views import markup
@@ -139,7 +152,7 @@ class Lab(Workbench):
     def _help_pages(self) -> dict[str, Callable[[], str]]:
         hints = {
             name: functools.partial(self._hint_page, index)
-            for index, name in enumerate(_HINT_NAMES)
+            for index, name in enumerate(_HINT_NAMES[: len(self.lesson.hints)])
         }
         return {**hints, **super()._help_pages()}
 

@@ -13,6 +13,7 @@ from cuda_pitfalls.course.check.verdict import Verdict, judge
 from cuda_pitfalls.course.current import YOURS, Current, label
 from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.course.launch_function import LaunchFunctionError
+from cuda_pitfalls.course.own_exercise import OwnExercise
 from cuda_pitfalls.device import engines
 from cuda_pitfalls.device.costs import Costs
 from cuda_pitfalls.export.program import write_program
@@ -60,9 +61,9 @@ class ShownVerdict(Verdict):
 class Workbench:
     others: Sequence["Workbench"] = ()
 
-    def __init__(self, exercise: Exercise, on: str = "auto", reason: str = "") -> None:
+    def __init__(self, exercise: Exercise, on: str = "auto") -> None:
         engines.check_name(on)
-        self.exercise, self._on, self._reason = exercise, on, reason
+        self.exercise, self._on = exercise, on
         self._own_desk = Desk(Current(exercise))
         magic.register()
         succession.watch(self, self._is_alike, self._take_over)
@@ -204,15 +205,23 @@ class Workbench:
     def solution(self) -> None:
         from cuda_pitfalls.lab import showing
 
-        showing.show(self._solution_page(), self.source("fixed"))
+        if isinstance(self.exercise, OwnExercise):
+            raise UsageError("Only a lesson has a solution. For your own kernel, try `cause()`.")
+        if self.exercise.has_solution:
+            showing.show(self._solution_page(), self.source("fixed"))
+        else:
+            self._say("This exercise was handed out without its solution.")
 
     def help(self) -> None:
         """Buttons for the hints and the solution."""
         from cuda_pitfalls.lab import aids
 
-        if not (pages := self._help_pages()):
+        if isinstance(self.exercise, OwnExercise):
             raise UsageError("Only a lesson has hints. For your own kernel, try `cause()`.")
-        aids.Help(pages).show()
+        if pages := self._help_pages():
+            aids.Help(pages).show()
+        else:
+            self._say("This exercise comes with no hints and no solution.")
 
     @stoppable()
     def reset(self) -> None:
@@ -261,7 +270,13 @@ class Workbench:
         return self.exercise.run_at(version, setting | self._checked(knobs), options)
 
     def _help_pages(self) -> dict[str, Callable[[], str]]:
-        return {"Solution": self._solution_page} if "fixed" in self.exercise.version_names() else {}
+        return {"Solution": self._solution_page} if self.exercise.has_solution else {}
+
+    def _say(self, text: str) -> None:
+        from cuda_pitfalls.lab import showing
+        from cuda_pitfalls.views import markup
+
+        showing.show(markup.paragraph(text), text)
 
     def _report_on(self, version: str | None, html: str = "", text: str = "") -> "Report":
         """Shows it. None stands for the current version."""
@@ -275,9 +290,7 @@ class Workbench:
     def _solution_page(self) -> str:
         from cuda_pitfalls.views import markup
 
-        if "fixed" not in self.exercise.version_names():
-            raise UsageError("Only a lesson has a solution. For your own kernel, try `cause()`.")
-        html = markup.paragraph(self._reason) + markup.difference(
+        html = markup.paragraph(self.exercise.reason) + markup.difference(
             self.source(), self.source("fixed")
         )
         in_c = self.exercise.folder / "fixed.cu"

@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cuda_pitfalls import catalog
 from cuda_pitfalls.compiler import nvrtc
 from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.confinement import installation, tasks, walls
@@ -20,7 +19,13 @@ from cuda_pitfalls.course.exercise import Exercise, Version
 from cuda_pitfalls.marking.hosting import Guest, GuestCode, GuestLostError
 from cuda_pitfalls.marking.marks import FAILED, NOT_MARKED, PASSED, Mark, Submission
 from cuda_pitfalls.support import cache, files, progress
-from cuda_pitfalls.support.errors import PitfallsError, SetupError, UsageError, in_words
+from cuda_pitfalls.support.errors import (
+    LessonError,
+    PitfallsError,
+    SetupError,
+    UsageError,
+    in_words,
+)
 from cuda_pitfalls.work.outcome import Options
 
 LIMITS = tasks.Limits()
@@ -58,11 +63,7 @@ def _grants(submissions: Sequence[Submission]) -> list[Grant]:
     copies = (each / installation.PACKAGE.name for each in installation.package_folders())
     hidden = [
         *(files.KERNELS, files.NOTEBOOKS, files.DATA, files.ROOT / "docs", cache.folder()),
-        *(
-            package / folder  # the lessons' hints, and an installed copy of their solutions
-            for package in (installation.PACKAGE, *copies)
-            for folder in (catalog.__name__.rpartition(".")[2], "material")
-        ),
+        *(each / "material" for each in (installation.PACKAGE, *copies)),  # installed solutions
         *(each.lesson.exercise.folder for each in submissions),
         *(each.path for each in submissions),
     ]
@@ -78,6 +79,8 @@ def _answer(submission: Submission, grants: list[Grant] | None, scratch: Path) -
         mark = Mark(NOT_MARKED, str(error))
     except GuestLostError as error:
         mark = Mark(FAILED, str(error))
+    except LessonError as error:
+        mark = Mark(NOT_MARKED, f"The lesson itself has a mistake. {error}")
     except PitfallsError as error:
         mark = Mark(FAILED, str(error), refusal=_located(error, submission.path))
     except MemoryError:

@@ -33,6 +33,10 @@ class EndlessHostCodeError(HostCodeError):
     """A lesson's host code was stopped in a loop."""
 
 
+class LessonError(UsageError):
+    """A mistake in a lesson's own files, which is its author's and no learner's."""
+
+
 class NoGpuError(PitfallsError, RuntimeError):
     """A GPU was asked for, and none can be used."""
 

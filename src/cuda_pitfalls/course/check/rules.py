@@ -22,6 +22,7 @@ _BUT = "the cells are right, but"
 # A smaller guess is overrun by a setting that the search can afford.
 _LARGEST_GUESS, _LARGEST_GUESS_OF_THREADS = 8192, 2**19
 _LEAST_SHARE_OF_CARD = 0.25
+_LEAST_SHARE_HANDED_ON = 0.25  # of the values that are read from global memory
 _WIDE_BYTES = 16
 _MOST_BETWEEN_SPARES = 64  # cells
 
@@ -148,6 +149,53 @@ def moves_little(sectors: float, passes: float) -> Objection:
         return None
 
     return objection
+
+
+def keeps_to_budget(budget: float, at: Setting) -> Rule:
+    """Threads read and write at most `budget` times the inputs' and outputs' bytes."""
+    return Rule(lambda attempt: _overspending(attempt.result, budget), [at])
+
+
+def uses_shared_memory(budget: float, at: Setting) -> Rule:
+    """Threads hand values to each other there. A token use of it cannot keep to the `budget`."""
+
+    def objection(attempt: Attempt) -> str | None:
+        events = replay.everything(attempt.result.run)
+        reads = events.of_kind(codes.READ_EVENT)
+        spaces = reads["where"] >> codes.SPACE_SHIFT
+        own = set(_shared_cells(events.of_kind(codes.WRITE_EVENT)))
+        handed = sum(each not in own for each in _shared_cells(reads))
+        handed += len(_shared_cells(events.of_kind(codes.ATOMIC_EVENT)))
+        if not handed or handed < _LEAST_SHARE_HANDED_ON * (spaces == codes.GLOBAL).sum():
+            return (
+                f"{_BUT} its threads hand each other {'few' if handed else 'no'} values through"
+                " shared memory, which this task is about."
+            )
+        return _overspending(attempt.result, budget)
+
+    return Rule(objection, [at])
+
+
+def _shared_cells(events: Array) -> list[tuple[int, int, int]]:
+    shared = events[events["where"] >> codes.SPACE_SHIFT == codes.SHARED]
+    return list(shared[["launch", "thread", "where"]].tolist())
+
+
+def _overspending(result: Result, budget: float) -> str | None:
+    def moved(line: traffic.Traffic) -> int:
+        return (codes.WARP_SIZE * line.requests - line.idle_lanes) * line.width
+
+    arrays = *result.inputs.values(), *(part.output for part in result.parts)
+    held = sum(each.nbytes for each in arrays if isinstance(each, np.ndarray))
+    lines = [each for each in result.traffic if not each.is_shared]
+    if (times := sum(map(moved, lines)) / held) <= budget:
+        return None
+    worst = max(lines, key=moved)
+    return (
+        f"{_BUT} its traffic to global memory is {times:.3g} times the size of its arrays, and the"
+        f" budget is {budget:g}. The most is where line {worst.line} {worst.verb}"
+        f" `{worst.variable}`."
+    )
 
 
 def _accesses_to_first_array(result: Result) -> tuple[Array, int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from cuda_pitfalls.compiler.module import load_module_also_for
-from cuda_pitfalls.course import knobs
+from cuda_pitfalls.course import knobs, mistakes
 from cuda_pitfalls.course.check import search
 from cuda_pitfalls.course.check.search import Failure, Search, Trial
 from cuda_pitfalls.course.check.space import Space
@@ -95,7 +95,8 @@ class Examiner:
     def _objection(self, result: Result) -> str | None:
         attempt = Attempt(self._exercise, self._version, result)
         applying = (rule for rule in self._exercise.rules if rule.applies_to(result.knobs))
-        return next(filter(None, (rule.objection(attempt) for rule in applying)), None)
+        with mistakes.blamed():
+            return next(filter(None, (rule.objection(attempt) for rule in applying)), None)
 
 
 def _complaint(result: Result) -> str | None:

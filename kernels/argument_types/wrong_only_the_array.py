@@ -1,8 +1,0 @@
-import numpy as np
-
-
-def launch(cuda, scale, values, factor):
-    on_device = cuda.to_device(values.astype(np.float32))
-    out = cuda.zeros(values.size, np.float32)
-    cuda.launch_raw(scale, 1, 64, (on_device, out, factor, values.size))
-    return out

@@ -1,0 +1,90 @@
+"""Dynamic shared memory is sized for 32 threads."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cuda_pitfalls.authoring import (
+    Diagram,
+    Dice,
+    Exercise,
+    Lesson,
+    Option,
+    Problem,
+    Question,
+    slider,
+)
+
+
+def reversed_pieces(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened((np.arange(threads) + rng.integers(1, 9, (blocks, 1))).astype(np.float32))
+    return Problem({"values": values}, values[:, ::-1])
+
+
+def mirrored(rng: Dice, blocks: int, threads: int) -> Problem:
+    values = rng.widened(rng.integers(1, 9, (blocks, threads)).astype(np.float32), factors=3)
+    return Problem({"values": values}, values**2 * values[:, ::-1])
+
+
+EXERCISE = Exercise(
+    knobs=(slider("threads", 1, 1024, 8), slider("blocks", 1, 256, 4)),
+    problem=reversed_pieces,
+    finding="out-of-bounds",
+    sweep={"threads": (1, 16, 31, 32, 33, 34, 64, 1024)},
+    reason=(
+        "Each thread stores one float, so a block needs `threads * sizeof(float)` bytes. The size"
+        " now follows the block."
+    ),
+)
+
+LESSON = Lesson(
+    number=5,
+    part="Memory",
+    title="It crashes as soon as a block has more than 32 threads",
+    minutes=10,
+    objective="Size dynamic shared memory in bytes, from the block's size.",
+    symptoms=("Works up to 32 threads", "`cudaErrorIllegalAddress`"),
+    concept=Diagram(
+        "A shared array gets its size in one of two places.",
+        [
+            ("", "~in the kernel|~in the launch"),
+            ("static", "*__shared__ float tile[64];|<<<blocks, threads>>>"),
+            ("dynamic", "extern __shared__ float tile[];|*<<<blocks, threads, bytes>>>"),
+        ],
+    ),
+    question=Question(
+        "The launch says `shared_mem=128`. How many floats does `tile` hold?",
+        (
+            Option("128", "The launch counts bytes. It does not know the array's type."),
+            Option("32", "128 bytes, at 4 to a float.", is_right=True),
+            Option(
+                "One for each thread",
+                "Nothing ties the size to the block, unless your host code does.",
+            ),
+            Option(
+                "As many as the kernel uses",
+                "The compiler cannot know that, and the array does not grow.",
+            ),
+        ),
+    ),
+    exercise=EXERCISE,
+    failing={"threads": 33},
+    hints=(
+        "The finding says how many elements `tile` has. Where does that number come from?",
+        (
+            "Look at `shared_mem` in the launch. How many bytes does a block of `threads` threads"
+            " need?"
+        ),
+        "Pass `shared_mem=4 * threads`: one float of 4 bytes for each thread.",
+    ),
+    others=[
+        replace(
+            EXERCISE,
+            problem=mirrored,
+            reason=(
+                "The kernel cuts two arrays from its one dynamic allocation, so the launch must"
+                " ask for the bytes of both."
+            ),
+        )
+    ],
+)

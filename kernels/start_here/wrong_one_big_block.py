@@ -1,9 +1,0 @@
-import numpy as np
-
-
-def launch(cuda, twice, values, n, threads):
-    on_device = cuda.to_device(values)
-    out = cuda.zeros(n, np.int32)
-    blocks, threads = 1, n
-    cuda.launch(twice, blocks, threads, (on_device, out, n))
-    return out

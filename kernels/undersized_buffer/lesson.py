@@ -1,0 +1,128 @@
+"""The host allocates one element where each block writes its own."""
+
+import numpy as np
+
+from cuda_pitfalls.authoring import (
+    AnyOrder,
+    Attempt,
+    Diagram,
+    Dice,
+    Exercise,
+    Lesson,
+    Option,
+    Problem,
+    Question,
+    Rule,
+    rules,
+    size,
+)
+
+THREADS = 32
+
+
+def compacted(rng: Dice, blocks: int) -> Problem:
+    is_kept = rng.random((blocks, THREADS)) < 0.6
+    is_kept[:, :2] = True
+    # No sum of other blocks' counts equals block 128's, so the cursor is never right by luck.
+    is_kept[128:129, 1:] = False
+    numbers = np.arange(1, blocks * THREADS + 1, dtype=np.int32)
+    values = np.where(is_kept.ravel(), numbers, -numbers)
+    count = int(is_kept.sum())
+    kept = np.pad(values[values > 0], (0, values.size - count))
+    return Problem({"values": values}, (np.array([count], np.int32), AnyOrder(kept, count)))
+
+
+def total(rng: Dice, n: int) -> Problem:
+    values = rng.widened(rng.integers(1, 10, n, dtype=np.int32), terms=n)
+    return Problem({"values": values}, values.sum(keepdims=True))
+
+
+def keeps_the_counts(attempt: Attempt) -> str | None:
+    result = attempt.result
+    counts = (result.inputs["values"].reshape(-1, THREADS) > 0).sum(axis=1, dtype=np.int32)
+    if any(counts.tobytes() in each.tobytes() for each in result.run.outcome.arrays.values()):
+        return None
+    return "the cells are right, but no array holds each block's count, which a later kernel needs."
+
+
+EXERCISE = Exercise(
+    knobs=(size("blocks", 1, 1024, 16),),
+    problem=compacted,
+    rules=[rules.no_size_is_guessed({"blocks": 1}), Rule(keeps_the_counts, [{"blocks": 129}])],
+    finding="out-of-bounds",
+    sweep={"blocks": (1, 2, 16, 64, 127, 128, 129, 130, 256, 512)},
+    reason=(
+        "Each block writes its own element of `counts`, so the array needs `blocks` of them."
+        " Reordering the allocations, or guessing a larger size, only moves the damage."
+    ),
+)
+
+LESSON = Lesson(
+    number=3,
+    part="Memory",
+    title="My atomic counter goes wrong, but only with many blocks",
+    minutes=15,
+    objective=(
+        "Trace a wrong value to a write through a different pointer, and size each allocation from"
+        " the launch."
+    ),
+    symptoms=("Works up to 128 blocks", "A variable changes that no line of the kernel assigns"),
+    concept=Diagram(
+        "`atomicAdd` returns the value from before the addition, so each block learns where its own"
+        " part of the output begins.",
+        [
+            ("blocks, as they come", "*one that found 3|*one that found 2|*one that found 4|"),
+            ("atomicAdd returns", "0|3|5|~cursor ends at 9"),
+            ("kept", "places 0 to 2|places 3 and 4|places 5 to 8|"),
+        ],
+        [(row, box, row + 1, box) for row in (0, 1) for box in range(3)],
+    ),
+    question=Question(
+        "The cursor is right with few blocks and wrong with many. What is the likeliest reason?",
+        (
+            Option(
+                "`atomicAdd` loses updates when too many blocks contend",
+                "Contention makes an atomic slower, never wrong. It is the usual suspect, and it is"
+                " innocent.",
+            ),
+            Option(
+                "Something else writes to the cursor's memory",
+                "A write that misses its own array lands in whatever was allocated next.",
+                is_right=True,
+            ),
+            Option(
+                "Blocks that do not fit on the GPU at once are dropped",
+                "They wait their turn. Every block of a launch runs.",
+            ),
+            Option(
+                "The blocks need a `__syncthreads()` between them",
+                "That barrier joins the threads of one block only, and atomics need none.",
+            ),
+        ),
+    ),
+    exercise=EXERCISE,
+    failing={"blocks": 129},
+    hints=(
+        (
+            "There is a finding from 2 blocks on, long before any cell is wrong. Which array does"
+            " it name, and how many elements has that array?"
+        ),
+        (
+            "The kernel writes `counts[blockIdx.x]`. Compare that with the line of the host code"
+            " that allocates `counts`."
+        ),
+        "`counts` needs one element for each block: `cuda.zeros(blocks, np.int32)`.",
+    ),
+    others=[
+        Exercise(
+            knobs=(size("n", 32, 8192, 1024),),
+            problem=total,
+            rules=[rules.no_size_is_guessed({"n": 32})],
+            finding="out-of-bounds",
+            reason=(
+                "The number of blocks is rounded up, and the size of `pieces` was rounded down."
+                " They must be the same number."
+            ),
+        )
+    ],
+)
