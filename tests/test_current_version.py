@@ -13,7 +13,6 @@ from cuda_pitfalls import CompileError, Kernel, UsageError, explore, export, les
 from cuda_pitfalls.course.check.search import Trial
 from cuda_pitfalls.course.check.verdict import Verdict
 from cuda_pitfalls.lab import interrupts, showing, workbench
-from cuda_pitfalls.support import files
 from cuda_pitfalls.work.card import Card
 from tests.helpers import click
 
@@ -235,8 +234,8 @@ def test_export_never_writes_over_a_source(path, overwrite):
     assert (path.read_text(), (folder / "own.h").read_text()) == (kernel(5), "#define ONE 1")
 
 
-def test_export_never_writes_over_a_lessons_file(path, monkeypatch):
-    monkeypatch.setattr(files, "KERNELS", path.parent)
+def test_export_never_writes_over_a_lessons_file(path):
+    path.with_name("lesson.py").touch()
     with pytest.raises(UsageError, match="is a source"):
         lesson("start_here", "simulator").export(path, overwrite=True)
 

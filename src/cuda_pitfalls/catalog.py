@@ -7,13 +7,12 @@ from pathlib import Path
 from cuda_pitfalls.compiler.source import is_file
 from cuda_pitfalls.course import loading
 from cuda_pitfalls.course.lesson import Lesson
-from cuda_pitfalls.course.mistakes import LESSON_FILE
 from cuda_pitfalls.support import files
 from cuda_pitfalls.support.errors import UsageError
 
 
 def names() -> list[str]:
-    return sorted(path.parent.name for path in files.KERNELS.glob(f"*/{LESSON_FILE}"))
+    return sorted(path.parent.name for path in files.KERNELS.glob(f"*/{files.LESSON}"))
 
 
 def find(name: str | os.PathLike[str]) -> Lesson:
@@ -21,13 +20,13 @@ def find(name: str | os.PathLike[str]) -> Lesson:
     if not isinstance(name, str | os.PathLike):
         raise UsageError(f"A lesson is given by its name or its folder, not {name!r:.60}.")
     path = files.KERNELS / name if name in names() else files.given_path(name)
-    if is_file(path / LESSON_FILE):
+    if is_file(path / files.LESSON):
         return loading.load(path.resolve())
-    if path.name == LESSON_FILE and is_file(path):
+    if path.name == files.LESSON and is_file(path):
         return loading.load(path.parent.resolve())
     known = ", ".join(lesson.name for lesson in every_lesson())
     raise UsageError(
-        f"There is no lesson named {str(name)!r}, and no file {path.absolute() / LESSON_FILE}."
+        f"There is no lesson named {str(name)!r}, and no file {path.absolute() / files.LESSON}."
         f" The lessons are: {known}."
     )
 

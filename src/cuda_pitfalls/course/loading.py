@@ -9,7 +9,7 @@ from types import ModuleType
 from cuda_pitfalls.course import mistakes
 from cuda_pitfalls.course.exercise import Exercise
 from cuda_pitfalls.course.lesson import OTHER_FOLDERS, Lesson
-from cuda_pitfalls.support import cache
+from cuda_pitfalls.support import cache, files
 
 _HOST_CODE = "launch.py", "broken.py"
 
@@ -17,7 +17,7 @@ _HOST_CODE = "launch.py", "broken.py"
 def load(folder: Path) -> Lesson:
     """The same object each time, until the lesson's Python is edited."""
     own = (folder / each / name for each in ("", *OTHER_FOLDERS) for name in _HOST_CODE)
-    paths = folder / mistakes.LESSON_FILE, *filter(Path.is_file, own)
+    paths = folder / files.LESSON, *filter(Path.is_file, own)
     try:
         return _load(*((path, path.read_bytes()) for path in paths))
     except PermissionError as error:
@@ -25,9 +25,9 @@ def load(folder: Path) -> Lesson:
 
 
 @functools.cache
-def _load(*files: tuple[Path, bytes]) -> Lesson:
-    tree, *_ = [mistakes.parsed(*each) for each in files]
-    path = files[0][0]
+def _load(*contents: tuple[Path, bytes]) -> Lesson:
+    tree, *_ = [mistakes.parsed(*each) for each in contents]
+    path = contents[0][0]
     # Not by `import`, which would leave a __pycache__ in the folder, and miss a quick second edit.
     module = ModuleType(f"lesson_{cache.digest(path)}")
     vars(module).update({"__file__": str(path), mistakes.SYNTAX: tree})

@@ -12,7 +12,6 @@ from types import FrameType
 
 from cuda_pitfalls.support.errors import LessonError, PitfallsError, UsageError, in_words
 
-LESSON_FILE = "lesson.py"
 SYNTAX = "__syntax__"  # the name under which a lesson's module holds its own tree
 
 

@@ -70,10 +70,11 @@ def _is_source(file: Path, sources: Sequence[Source]) -> bool:
     text, target = read_text(file), file.resolve()
     texts = {_ANY_INCLUDE.sub("", each) for source in sources for each in source.texts}
     names = {Path(name).name for each in sources for name in (each.file_name, *each.header_names)}
-    return (
-        target.is_relative_to(files.KERNELS.resolve())
-        or _ANY_INCLUDE.sub("", text) in texts
-        or (target.name in names and _MARK not in text)
+    is_a_lessons = target.suffix in (".cu", ".cuh", ".py", ".diff") and any(
+        (each / files.LESSON).is_file() for each in target.parents[:2]
+    )
+    return _ANY_INCLUDE.sub("", text) in texts or (
+        (is_a_lessons or target.name in names) and _MARK not in text
     )
 
 

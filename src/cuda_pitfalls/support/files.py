@@ -6,6 +6,7 @@ from pathlib import Path
 _PACKAGE = Path(__file__).parents[1]
 ROOT = _PACKAGE / "material" if (_PACKAGE / "material").is_dir() else _PACKAGE.parents[1]
 KERNELS, DATA, NOTEBOOKS = ROOT / "kernels", ROOT / "data", ROOT / "notebooks"
+LESSON = "lesson.py"  # it makes a lesson of its folder
 EDITIONS = ".cuda-pitfalls-editions.json"  # in a folder that `copy` made: what it was given
 
 
