@@ -11,6 +11,7 @@ dependencies:
   - jupyterlab
   - libseccomp # for marking
   - matplotlib-base
+  - nbclient
   - numba>=0.61.2,<0.69 # as in pyproject.toml
   - numpy
   - pillow

@@ -6,16 +6,15 @@ from collections import Counter
 from benchmarks.timing import table
 from cuda_pitfalls import catalog
 from cuda_pitfalls.support import progress
-from tests import mutation
-
-FATES = ("does not compile", "refused", "right", "missed")
+from cuda_pitfalls.verifying import mutants
+from cuda_pitfalls.verifying.mutants import FATES
 
 
 def count(name):
     fates = Counter()
     for exercise in catalog.find(name).exercises:
-        for change, text in mutation.mutants_of(exercise):
-            fate, failure = mutation.fate(exercise, text)
+        for change, text in mutants.mutants_of(exercise):
+            fate, failure = mutants.fate(exercise, text)
             fates[fate] += 1
             if fate in FATES[2:]:
                 why = f" ({failure.trial}: {failure.complaint})" if failure else ""

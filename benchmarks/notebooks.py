@@ -8,13 +8,13 @@ from nbclient import NotebookClient
 
 from benchmarks.timing import table
 from cuda_pitfalls import catalog
-from tests.notebooks import read
+from cuda_pitfalls.verifying.notebooks import read
 
 PEAK = 'print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)'
 
 
 def measure(name, folder):
-    notebook = read(name)
+    notebook = read(*catalog.notebooks_of(catalog.find(name)))
     notebook.cells.append(nbformat.v4.new_code_cell(PEAK))
     start = datetime.now().astimezone()
     NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()

@@ -6,7 +6,7 @@ import tomllib
 
 import numpy as np
 
-from cuda_pitfalls import Kernel
+from cuda_pitfalls import Kernel, catalog
 from cuda_pitfalls.support import files
 
 
@@ -38,6 +38,23 @@ def python(code, *arguments, check=True, **environment):
 def repository_address(root=files.ROOT):
     project = tomllib.loads((root / "pyproject.toml").read_text(encoding="utf-8"))
     return project["tool"]["cuda-pitfalls"]["address"]
+
+
+def solved(name):
+    from cuda_pitfalls.verifying import notebooks
+
+    taught = catalog.find(name)
+    return notebooks.solved(*catalog.notebooks_of(taught), taught)
+
+
+def texts(cell):
+    plain = (
+        out.get("text")
+        or out.get("data", {}).get("text/plain")
+        or "\n".join(out.get("traceback", []))
+        for out in cell.get("outputs", [])
+    )
+    return "\n".join(filter(None, plain))
 
 
 def click(widget, action, *arguments):

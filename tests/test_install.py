@@ -9,7 +9,7 @@ import nbformat
 import pytest
 
 from cuda_pitfalls.support import files
-from tests.notebooks import solved, texts
+from tests.helpers import solved, texts
 
 pytestmark = pytest.mark.install
 
@@ -87,6 +87,8 @@ def test_a_wheel_with_nvrtc_13(tmp_path):
     assert "NVRTC 13" in environment.run("cuda-pitfalls", "doctor")
     assert environment.accepts_the_fix(solved("halo_wraparound"))
     environment.passes("tests/test_corpus.py")
+    environment.run("cuda-pitfalls", "new", "mine")
+    assert "mine is sound." in environment.run("cuda-pitfalls", "verify", "mine")
     assert (tmp_path / "env/share/jupyter/labextensions/cuda-pitfalls/static/plugin.js").exists()
     too_early = "get_ipython().run_cell('%%fix lab\\n.')"
     assert "Run the cells above" in environment.run("ipython", "-c", too_early)

@@ -1,6 +1,8 @@
-"""What holds for every lesson."""
+"""What holds for every lesson of the course, beyond what `verify` proves."""
 
 import random
+import re
+from dataclasses import fields
 
 import pytest
 
@@ -9,27 +11,35 @@ from cuda_pitfalls.cli import pages
 from cuda_pitfalls.course import recordings
 from cuda_pitfalls.support import files
 
+OPTIONAL = "number", "explains", "timed"
 every_lesson = pytest.mark.parametrize("name", catalog.names())
 
 
 @every_lesson
-def test_only_true_fixes_pass(name):
-    lab = lesson(name, "simulator")
-    versions = lab.exercise.version_names()
+def test_a_lesson_of_the_course_has_every_part(name):
+    taught = catalog.find(name)
+    versions = taught.exercise.version_names()
     assert sum(version.startswith("wrong_") for version in versions) >= 2
     assert any(version.startswith("right_") for version in versions)
-    for bench in (lab, *lab.others):
-        for version in bench.exercise.version_names():
-            verdict = bench.check(bench.source(version))
-            assert verdict.passed == (version == "fixed" or version.startswith("right_")), (
-                version,
-                verdict,
-            )
+    assert all(getattr(taught, each.name) for each in fields(taught) if each.name not in OPTIONAL)
+    assert len(taught.hints) == 3
+    assert len({each.reason for each in taught.exercises} - {""}) == len(taught.exercises)
+
+
+def test_the_lessons_are_numbered_in_a_row():
+    assert [each.number for each in catalog.every_lesson()] == list(range(len(catalog.names())))
 
 
 @every_lesson
-def test_the_starter_fails_with_its_intended_finding(name, on):
-    lab = lesson(name, on)
+def test_a_lesson_imports_only_the_public_interface(name):
+    text = (catalog.find(name).folder / files.LESSON).read_text(encoding="utf-8")
+    assert set(re.findall(r"cuda_pitfalls[\w.]*", text)) == {"cuda_pitfalls.authoring"}
+
+
+@pytest.mark.gpu
+@every_lesson
+def test_on_a_gpu_the_starter_fails_with_its_intended_finding(name):
+    lab = lesson(name, "gpu")
     result = lab.run("broken", **lab.lesson.failing)
     if lab.exercise.finding:
         assert result.findings[0].kind == lab.exercise.finding
@@ -37,9 +47,6 @@ def test_the_starter_fails_with_its_intended_finding(name, on):
         assert any(line.cost > 2 * line.least for line in result.traffic)
     else:
         assert result.wrong.any()
-    for other in lab.others:
-        findings = other.check().result.findings
-        assert (findings[0].kind if findings else None) == other.exercise.finding
 
 
 @every_lesson
@@ -55,13 +62,6 @@ def test_every_solution_is_clean(name, on):
 
 
 @every_lesson
-def test_an_empty_kernel_is_refused(name):
-    lab = lesson(name, "simulator")
-    kernel = lab.exercise.version("broken").cuda.text
-    assert not lab.check(kernel.replace(") {\n    ", ") {\n    return;\n    ")).passed
-
-
-@every_lesson
 def test_the_recording_is_of_this_kernel(name):
     taught = catalog.find(name)
     recording = recordings.load(taught)
@@ -69,11 +69,6 @@ def test_the_recording_is_of_this_kernel(name):
     assert recording.card.startswith("NVIDIA")
     assert "error" not in recording.exchanges[0].output
     assert bool(recording.milliseconds) == bool(taught.timed)
-
-
-@every_lesson
-def test_the_question_has_one_right_answer(name):
-    assert sum(option.is_right for option in catalog.find(name).question.options) == 1
 
 
 def test_the_generated_pages_are_current():

@@ -6,20 +6,34 @@ import pytest
 from cuda_pitfalls import catalog, lesson
 from cuda_pitfalls.cli import maintaining
 from cuda_pitfalls.support import files
-from tests.helpers import repository_address
-from tests.notebooks import execute, read, solved, texts
+from cuda_pitfalls.verifying import notebooks, proofs
+from tests.helpers import repository_address, solved, texts
 
 every_lesson = pytest.mark.parametrize("name", catalog.names())
 
 
+def read(name):
+    return notebooks.read(*catalog.notebooks_of(catalog.find(name)))
+
+
 @every_lesson
-def test_a_notebook_runs_from_symptom_to_accepted_fix(name, on, tmp_path):
-    notebook = execute(solved(name), tmp_path, CUDA_PITFALLS_CLASS=on)
-    verdicts = [
-        texts(cell)
-        for cell in notebook.cells
-        if re.fullmatch(r"(lab|mystery)[\w.]*\.check\(\)", cell.source)
-    ]
+def test_a_lesson_is_sound(name):
+    proven = list(proofs.verify(catalog.find(name)))
+    assert [each[:3] for each in proven if not each.holds] == []
+    assert_it_goes_from_symptom_to_accepted_fix(proven[-1].notebook, name, "simulator")
+
+
+@pytest.mark.gpu
+@every_lesson
+def test_a_notebook_runs_on_a_gpu(name, tmp_path):
+    notebook = notebooks.execute(solved(name), tmp_path, CUDA_PITFALLS_CLASS="gpu")
+    assert list(notebooks.errors(notebook)) == []
+    assert_it_goes_from_symptom_to_accepted_fix(notebook, name, "gpu")
+
+
+def assert_it_goes_from_symptom_to_accepted_fix(notebook, name, on):
+    checks = r"(verdict = )?(lab|mystery)[\w.]*\.check\(\)"
+    verdicts = [texts(cell) for cell in notebook.cells if re.match(checks, cell.source)]
     assert [text.partition(".")[0].split("\n")[-1] for text in verdicts] == [
         "Not yet",
         "Passed",
@@ -52,8 +66,6 @@ def test_a_notebook_has_the_courses_form(name):
     assert re.findall(r"^## (\d)", prose, re.MULTILINE) == list("123456")
     assert not any(cell.outputs for cell in code)
     assert code[0].source == maintaining.first_cell(repository_address())
-    fixes = [cell.source.partition("\n")[2] for cell in code if cell.source.startswith("%%fix")]
-    assert fixes == [bench.source("broken").rstrip() for bench in (lab, *lab.others)]
     assert all(
         len(cell.source.splitlines()) <= 3 for cell in code if not cell.source.startswith("%%fix")
     )
@@ -71,7 +83,7 @@ def test_the_magic_gives_errors_at_the_cells_own_lines(tmp_path):
         "%%fix lob\n.",
     ]
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in cells])
-    _, fix, check, unknown = map(texts, execute(notebook, tmp_path, allow_errors=True).cells)
+    _, fix, check, unknown = map(texts, notebooks.execute(notebook, tmp_path).cells)
     assert "your cell, line 3: error" in fix
     assert "Traceback" not in fix
     assert "did not compile" in check

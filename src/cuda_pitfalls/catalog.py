@@ -31,6 +31,11 @@ def find(name: str | os.PathLike[str]) -> Lesson:
     )
 
 
+def find_given(word: str) -> Lesson:
+    """On a command line, a lesson's folder comes before the course's lesson of that name."""
+    return find(Path(word) if is_file(Path(word, files.LESSON)) else word)
+
+
 def every_lesson() -> list[Lesson]:
     found = (loading.load((files.KERNELS / name).resolve()) for name in names())
     return sorted(found, key=lambda lesson: lesson.number)

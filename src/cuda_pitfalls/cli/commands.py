@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cuda_pitfalls import catalog
-from cuda_pitfalls.cli import checking, copying, diagnosis, maintaining, starting
+from cuda_pitfalls.cli import checking, copying, diagnosis, maintaining, starting, teaching
 from cuda_pitfalls.hosts import command_line
 from cuda_pitfalls.marking.submissions import Choice
 
@@ -47,15 +47,26 @@ def _parser() -> argparse.ArgumentParser:
         action=lambda _: starting.warm()
     )
     _add_judging(command)
+    new = command("new", "start a lesson of your own, from a small one that works")
+    new.add_argument("folder", type=Path, metavar="FOLDER")
+    new.set_defaults(action=lambda given: teaching.new(given.folder))
+    verify = command("verify", "prove a lesson sound: exit status 0 if it is, 1 if not")
+    verify.add_argument("folder", metavar="FOLDER", help="or the name of one of the course's")
+    verify.set_defaults(action=lambda given: teaching.verify(given.folder))
     record = command("record", "record lessons on this GPU, for learners who have none")
     record.add_argument("lessons", nargs="*", metavar="LESSON", help="default: all the course's")
     record.add_argument("--into", type=Path, metavar="FOLDER")
     record.set_defaults(
         action=lambda given: maintaining.record(given.lessons or catalog.names(), given.into)
     )
-    command("pages", "for maintainers: rewrite the generated pages").set_defaults(
-        action=lambda _: maintaining.write_pages()
+    pages = command("pages", "write a lesson's starters into its notebook")
+    pages.add_argument(
+        "folder",
+        nargs="?",
+        metavar="FOLDER",
+        help="default: the course, with its index and answers",
     )
+    pages.set_defaults(action=lambda given: maintaining.write_pages(given.folder))
     publish = command(
         "publish", "for maintainers: write the repository's address into badges and first cells"
     )
@@ -66,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_judging(command: Callable[[str, str], argparse.ArgumentParser]) -> None:
     def choice(given: argparse.Namespace) -> Choice:
-        return Choice.of(given.lesson, given.exercise)
+        return Choice.of(given.lesson, given.exercise, vars(given).get("paths", ()))
 
     check = command(
         "check", "judge a file as a fix: exit status 0 if it passes, 1 if not, 2 for bad input"
@@ -83,7 +94,11 @@ def _add_judging(command: Callable[[str, str], argparse.ArgumentParser]) -> None
         action=lambda given: checking.mark(given.paths, choice(given), given.csv, given.trust)
     )
     for each in (check, mark):
-        each.add_argument("--lesson", metavar="NAME", help="default: the one that each file names")
+        each.add_argument(
+            "--lesson",
+            metavar="LESSON",
+            help="a name or a folder; default: the course's that each file names",
+        )
         each.add_argument(
             "--exercise", type=int, metavar="N", help="from 1; default: the one that each is for"
         )

@@ -1,4 +1,4 @@
-"""Commands that rewrite files of a checkout."""
+"""Commands that rewrite files of a checkout, or of a lesson."""
 
 import json
 import re
@@ -66,12 +66,19 @@ def _rewrite(path: Path, pattern: str, text: str) -> None:
     path.write_text(re.sub(pattern, lambda _: text, before, count=1), encoding="utf-8")
 
 
-def write_pages() -> None:
-    _require_checkout(files.ROOT)
-    for name, text in pages.generate().items():
-        (files.ROOT / name).write_text(text, encoding="utf-8")
+def write_pages(folder: str | None = None) -> None:
+    from cuda_pitfalls.verifying import notebooks  # no other command need wait for Jupyter to load
+
+    if folder is None:
+        _require_checkout(files.ROOT)
+        for name, text in pages.generate().items():
+            (files.ROOT / name).write_text(text, encoding="utf-8")
+    for lesson in catalog.every_lesson() if folder is None else [catalog.find_given(folder)]:
+        for path in catalog.notebooks_of(lesson):
+            if notebooks.bring_in_step(path, lesson):
+                print(f"Wrote the starters into {path}.")
 
 
 def record(names: Sequence[str], folder: Path | None) -> None:
-    for lesson in [catalog.find(name) for name in names]:
+    for lesson in [catalog.find_given(name) for name in names]:
         print(f"Recorded {recordings.record(lesson, folder)}", flush=True)

@@ -28,6 +28,7 @@ class FixCell(NamedTuple):
     lab: str  # what follows `%%fix`
     place: Place | None
     text: str  # as the lab is given it
+    number: int  # among the code cells, from 0
 
 
 def code_cells(path: Path) -> list[str]:
@@ -54,11 +55,11 @@ def code_cells(path: Path) -> list[str]:
 
 def fix_cells(path: Path) -> Iterator[FixCell]:
     labs, found = {"lab": Place(None)}, list[FixCell]()
-    for text in code_cells(path):
+    for number, text in enumerate(code_cells(path)):
         lines = cells.magic_first(re.sub(r"\r\n?", "\n", text).splitlines(keepends=True))
         if lines and lines[0].split()[:1] == ["%%fix"]:
             lab = lines[0].strip().removeprefix("%%fix").strip()[:_LONGEST_LINE] or "lab"
-            found.append(FixCell(lab, _place(lab, labs), "".join(["\n", *lines[1:]])))
+            found.append(FixCell(lab, _place(lab, labs), "".join(["\n", *lines[1:]]), number))
             continue
         for line in lines:
             assigned = _ASSIGNMENT.match(line[:_LONGEST_LINE])

@@ -4,7 +4,7 @@ import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from cuda_pitfalls import catalog
@@ -32,7 +32,14 @@ class Choice(NamedTuple):
     number: int | None = None
 
     @classmethod
-    def of(cls, name: str | None, number: int | None) -> "Choice":
+    def of(cls, name: str | None, number: int | None, marked: Sequence[Path]) -> "Choice":
+        if name and name not in _names():
+            above = files.given_path(name.removesuffix(files.LESSON)).resolve().parents
+            if any(each.resolve() in above for each in marked):
+                raise UsageError(
+                    f"{name} lies among the submissions, where a learner could have put it. A"
+                    " lesson's Python runs with your rights, so keep your own copy elsewhere."
+                )
         lesson = None if name is None else catalog.find(name)
         if number is not None and not lesson:
             raise UsageError("An exercise is one of a lesson's. Name that with --lesson.")
@@ -101,11 +108,23 @@ def _of_one_learner(
         try:
             if is_handed_in and os.path.islink(path):  # noqa: PTH114
                 raise UsageError("It is a link, which could lead to anyone's file.")
+            if is_handed_in and _was_handed_out(path, choice.lesson):
+                raise _OtherLessonError("It is a file of the lesson, and no answer.")
             found[path] = in_file(path, choice)
         except PitfallsError as error:
             is_other = isinstance(error, _OtherLessonError)
             (others if is_other else found)[path] = [_unmarked(path, str(error))]
     return found or others or {owner: [_unmarked(owner, "It holds no notebook, .cu or .py file.")]}
+
+
+def _was_handed_out(path: Path, lesson: Lesson | None) -> bool:
+    """A learner may hand in the lesson's whole folder, with their notebook in it."""
+    copy = next((each for each in path.parents[:2] if is_file(each / files.LESSON)), None)
+    if not (copy and lesson) or path.stem == "fixed":
+        return False
+    original = lesson.folder / path.relative_to(copy)
+    is_source = path.suffix != ".ipynb" and is_file(original) and is_file(path)
+    return path.name == files.LESSON or (is_source and read_text(path) == read_text(original))
 
 
 def _unmarked(path: Path, reason: str) -> Row:
@@ -137,7 +156,7 @@ def _in_notebook(path: Path, choice: Choice) -> list[Submission | Row]:
     """Of several cells for one exercise, the last that was edited."""
     chosen: dict[Exercise, Submission] = {}
     problems: dict[str, None] = {}
-    for cell in fix_cells.fix_cells(path):
+    for cell in _likeliest(list(fix_cells.fix_cells(path)), choice.lesson):
         try:
             found = _submission(path, cell, choice)
         except UsageError as error:
@@ -150,6 +169,14 @@ def _in_notebook(path: Path, choice: Choice) -> list[Submission | Row]:
         raise _OtherLessonError(f"It has no %%fix cell{whose}.")
     rows = [_unmarked(path, each) for each in list(problems)[:5]]
     return [*sorted(chosen.values(), key=lambda each: (each.lesson.name, each.number)), *rows]
+
+
+def _likeliest(cells: list[FixCell], lesson: Lesson | None) -> list[FixCell]:
+    """Any path may be the lesson's, as folders get renamed; but not beside one with its name."""
+    names = [PureWindowsPath((each.place and each.place.lesson) or "").name for each in cells]
+    if not lesson or lesson.name not in names:
+        return cells
+    return [each for each, name in zip(cells, names, strict=True) if name in (lesson.name, "")]
 
 
 def _submission(path: Path, cell: FixCell, choice: Choice) -> Submission | None:

@@ -1,0 +1,101 @@
+"""A lesson's notebook: keeps its `%%fix` cells in step, and runs it as a learner would."""
+
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import nbformat
+from nbclient import NotebookClient
+
+from cuda_pitfalls.course import mistakes
+from cuda_pitfalls.course.exercise import Exercise
+from cuda_pitfalls.course.lesson import Lesson
+from cuda_pitfalls.marking.fix_cells import FixCell, fix_cells
+from cuda_pitfalls.support.errors import UsageError
+
+Notebook: TypeAlias = Any
+Cell: TypeAlias = Any
+
+_SECONDS_PER_CELL = 600
+
+
+def read(path: Path) -> Notebook:
+    return nbformat.reads(path.read_text(encoding="utf-8-sig"), 4)
+
+
+def exercises_in(path: Path, lesson: Lesson) -> list[tuple[FixCell, Exercise]]:
+    try:
+        return [(cell, _exercise_of(cell, lesson)) for cell in fix_cells(path)]
+    except UsageError as error:
+        raise mistakes.at(path, None, str(error)) from None
+
+
+def _exercise_of(cell: FixCell, lesson: Lesson) -> Exercise:
+    if cell.place and cell.place.other is None:
+        return lesson.exercise
+    if cell.place and cell.place.other in range(-len(lesson.others), len(lesson.others)):
+        return lesson.others[cell.place.other or 0]
+    raise UsageError(f"No exercise of {lesson.name} belongs to `%%fix {cell.lab}`.")
+
+
+def outdated(path: Path, lesson: Lesson) -> Iterator[tuple[FixCell, str]]:
+    """Each `%%fix` cell that is not its starter's file, with that file's text."""
+    for cell, exercise in exercises_in(path, lesson):
+        if cell.text.strip() != (starter := exercise.starter.text.rstrip()).lstrip():
+            yield cell, starter
+
+
+def bring_in_step(path: Path, lesson: Lesson) -> bool:
+    """Whether there was anything to change."""
+    if stale := list(outdated(path, lesson)):
+        notebook = json.loads(path.read_bytes())
+        for cell, starter in stale:
+            source = f"%%fix {cell.lab}\n{starter}".splitlines(keepends=True)
+            _code_cells(notebook)[cell.number]["source"] = source
+        write(path, notebook)
+    return bool(stale)
+
+
+def write(path: Path, notebook: Notebook) -> None:
+    path.write_text(json.dumps(notebook, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def solved(path: Path, lesson: Lesson) -> Notebook:
+    """Before the next `%%fix` cell, or at the end, each exercise is solved and has to pass."""
+    found, notebook = exercises_in(path, lesson), read(path)
+    code, cells = _code_cells(notebook), notebook.cells
+    for number, (cell, exercise) in enumerate(found, 1):
+        following = code[found[number][0].number] if number < len(found) else None
+        at = next((at for at, each in enumerate(cells) if each is following), len(cells))
+        fix = f"%%fix {cell.lab}\n{exercise.version('fixed').text}"
+        check = f"verdict = {cell.lab}.check()\nassert verdict.passed, verdict\nverdict"
+        cells[at:at] = map(nbformat.v4.new_code_cell, (fix, check))
+    return notebook
+
+
+def execute(notebook: Notebook, folder: Path, **environment: str) -> Notebook:
+    """To its end. `errors` tells what went wrong."""
+    client = NotebookClient(
+        notebook,
+        timeout=_SECONDS_PER_CELL,
+        kernel_name="python3",
+        allow_errors=True,
+        resources={"metadata": {"path": folder}},
+    )
+    return client.execute(env=os.environ | environment, stderr=subprocess.DEVNULL)  # its own log
+
+
+def errors(notebook: Notebook) -> Iterator[str]:
+    for cell in _code_cells(notebook):
+        for each in cell.outputs:
+            if each.output_type == "error":
+                opening = re.sub(r"(?s)\n.*", " …", cell.source.strip())
+                yield f"The cell `{opening}` raised {each.ename}: {each.evalue}"
+
+
+def _code_cells(notebook: Notebook) -> list[Cell]:
+    return [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
