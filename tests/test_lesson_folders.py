@@ -19,7 +19,8 @@ from tests.marking.helpers import code_cells, marked, results
 
 @pytest.fixture
 def folder(tmp_path):
-    assert main(["new", str(made := tmp_path / "étude 1")]) == 0
+    made = tmp_path / "étude 1"
+    assert main(["new", str(made)]) == 0
     return made
 
 

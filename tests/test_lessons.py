@@ -134,7 +134,7 @@ def test_an_output_that_fits_only_some_settings_is_refused_at_one_that_it_does_n
         (lambda: lesson("start_here").use("def launch(a, b, c, d, e):\n    pass"), "must return"),
         (
             lambda: lesson("start_here").use("def launch(a, b, c, d, e):\n\n    1 / 0"),
-            "line 3. ZeroDivisionError",
+            "line 3, in `1 / 0`. ZeroDivisionError",
         ),
     ],
 )

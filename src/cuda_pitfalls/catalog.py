@@ -17,13 +17,17 @@ def names() -> list[str]:
 
 def find(name: str | os.PathLike[str]) -> Lesson:
     """By a name of the course's, or else by its folder. This runs the lesson's Python."""
+    return loading.load(folder_of(name))
+
+
+def folder_of(name: str | os.PathLike[str]) -> Path:
     if not isinstance(name, str | os.PathLike):
         raise UsageError(f"A lesson is given by its name or its folder, not {name!r:.60}.")
     path = files.KERNELS / name if name in names() else files.given_path(name)
     if is_file(path / files.LESSON):
-        return loading.load(path.resolve())
+        return path.resolve()
     if path.name == files.LESSON and is_file(path):
-        return loading.load(path.parent.resolve())
+        return path.parent.resolve()
     known = ", ".join(lesson.name for lesson in every_lesson())
     raise UsageError(
         f"There is no lesson named {str(name)!r}, and no file {path.absolute() / files.LESSON}."

@@ -33,9 +33,9 @@ class Choice(NamedTuple):
 
     @classmethod
     def of(cls, name: str | None, number: int | None, marked: Sequence[Path]) -> "Choice":
-        if name and name not in _names():
-            above = files.given_path(name.removesuffix(files.LESSON)).resolve().parents
-            if any(each.resolve() in above for each in marked):
+        if name is not None:
+            above = catalog.folder_of(name).parents
+            if name not in _names() and any(each.resolve() in above for each in marked):
                 raise UsageError(
                     f"{name} lies among the submissions, where a learner could have put it. A"
                     " lesson's Python runs with your rights, so keep your own copy elsewhere."
