@@ -174,3 +174,14 @@ def set_slider(lab, name, value):
 
 def maps(lab):
     return lab.locator(".pitfalls-live .map img").first
+
+
+def sees(output, text):
+    output.locator("*:visible", has_text=text).first.wait_for()
+
+
+def expect(locator):
+    from playwright import sync_api  # `make test` collects these files, and does not install it
+
+    sync_api.expect.set_options(timeout=60_000)
+    return sync_api.expect(locator)

@@ -1,11 +1,9 @@
 import re
-import shutil
 
 import pytest
 
-from cuda_pitfalls import catalog, lesson
-from cuda_pitfalls.support import files
-from tests.browser.jupyter import Notebook, chromium, maps, server, set_slider, write_notebook
+from cuda_pitfalls import lesson
+from tests.browser.jupyter import maps, sees, set_slider
 from tests.programs.test_cell import RACE
 
 pytestmark = pytest.mark.browser
@@ -17,42 +15,6 @@ FOUNDING = (
     "block_order",
     "kernel_arguments",
 )
-
-
-@pytest.fixture(scope="module")
-def jupyter(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("notebooks")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CUDA_PITFALLS_CLASS", "simulator")
-        with server(folder) as url, chromium() as browser:
-            yield folder, lambda name: Notebook(browser, url(name))
-
-
-@pytest.fixture
-def opened(jupyter, request):
-    """A lesson's notebook by name, a new one from its cells, or the test's own again."""
-    folder, open_notebook = jupyter
-    notebooks = []
-
-    def opened(*cells, name=None, runs=True):
-        file = catalog.notebook_name(catalog.find(name)) if name else f"{request.node.name}.ipynb"
-        if name:
-            shutil.copy(files.NOTEBOOKS / file, folder)
-        elif cells:
-            write_notebook(folder / file, "from cuda_pitfalls import lesson", *cells)
-        notebooks.append(open_notebook(file))
-        if runs:
-            notebooks[-1].run_all()
-        return notebooks[-1]
-
-    yield opened
-    for notebook in notebooks:
-        assert all(url.startswith(("http://127.0.0.1", "blob:")) for url in notebook.requests)
-        notebook.page.close()
-
-
-def sees(output, text):
-    output.locator("*:visible", has_text=text).first.wait_for()
 
 
 def test_a_slider_changes_the_picture_and_a_click_explains_it(opened):
