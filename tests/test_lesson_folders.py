@@ -66,16 +66,22 @@ def test_a_lesson_is_loaded_again_only_after_an_edit(folder):
         ("hints=[", 'failing={"m": 1}, hints=[', "no knob named 'm'"),
         ("finding=", "rules=[len], finding=", "`rules` must be a list of `Rule"),
         ("Problem, size", "Problem, sise", "ImportError"),
+        ("finding=", 'sweep={"n": 3}, finding=', "`sweep` must give a list"),
+        (
+            "def steps(",
+            "def steps(rng, n): return Problem({'values': np.ones(n, 'i4')}, 0)\ndef _(",
+            "only 1",
+        ),
         ("np.roll(", "np.rol(", "AttributeError"),
-        ("def steps(", "def steps(rng, n): return 1\ndef other(", None),
+        ("def steps(", "def steps(rng, n): return 1\ndef _(", "must return `Problem"),
     ],
 )
 def test_a_mistake_in_the_file_is_told_with_its_line(old, new, message, folder, capsys):
-    line = edit(folder / "lesson.py", old, new) - (message is None)
+    line = edit(folder / "lesson.py", old, new) - new.count("\n")
     assert main(["verify", str(folder)]) == 2
     (said,) = capsys.readouterr().err.splitlines()
     assert said.startswith(f"{folder / 'lesson.py'}, line {line}: ")
-    assert (message or "must return `Problem") in said
+    assert message in said
 
 
 def with_rule(folder, rule):
@@ -122,6 +128,7 @@ def test_mistakes_in_the_other_files_are_named(folder):
         ("lesson.py", "problem=steps", "problem=steps, tolerance=1e30", "an empty kernel"),
         ("attempts/right_with_a_test.cu", "? 0", "? i", "right_with_a_test passes"),
         ("broken.cu", "a ring", "a circle", "shows the starters"),
+        ("étude 1.ipynb", "%%fix lab", "%%cuda", "has a cell that begins with %%fix lab"),
         ("étude 1.ipynb", "lab.show()", "lab.predict()", "runs"),
     ],
 )

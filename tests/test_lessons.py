@@ -9,6 +9,7 @@ import pytest
 from cuda_pitfalls import CompileError, UsageError, catalog, lesson
 from cuda_pitfalls.cli import pages
 from cuda_pitfalls.course import recordings
+from cuda_pitfalls.course.check.verdict import judge
 from cuda_pitfalls.support import files
 
 OPTIONAL = "number", "explains", "timed"
@@ -24,6 +25,12 @@ def test_a_lesson_of_the_course_has_every_part(name):
     assert all(getattr(taught, each.name) for each in fields(taught) if each.name not in OPTIONAL)
     assert len(taught.hints) == 3
     assert len({each.reason for each in taught.exercises} - {""}) == len(taught.exercises)
+
+
+@every_lesson
+def test_a_further_starter_that_names_no_finding_has_none(name):
+    for exercise in catalog.find(name).others:
+        assert exercise.finding or not judge(exercise, exercise.starter).finding
 
 
 def test_the_lessons_are_numbered_in_a_row():

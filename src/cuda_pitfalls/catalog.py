@@ -12,7 +12,11 @@ from cuda_pitfalls.support.errors import UsageError
 
 
 def names() -> list[str]:
-    return sorted(path.parent.name for path in files.KERNELS.glob(f"*/{files.LESSON}"))
+    return sorted(each.name for each in files.KERNELS.iterdir() if _is_of_the_course(each.name))
+
+
+def _is_of_the_course(name: str) -> bool:
+    return name.isidentifier() and is_file(files.KERNELS / name / files.LESSON)
 
 
 def find(name: str | os.PathLike[str]) -> Lesson:
@@ -23,7 +27,8 @@ def find(name: str | os.PathLike[str]) -> Lesson:
 def folder_of(name: str | os.PathLike[str]) -> Path:
     if not isinstance(name, str | os.PathLike):
         raise UsageError(f"A lesson is given by its name or its folder, not {name!r:.60}.")
-    path = files.KERNELS / name if name in names() else files.given_path(name)
+    is_ours = isinstance(name, str) and _is_of_the_course(name)
+    path = files.KERNELS / name if is_ours else files.given_path(name)
     if is_file(path / files.LESSON):
         return path.resolve()
     if path.name == files.LESSON and is_file(path):

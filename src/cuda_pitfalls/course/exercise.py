@@ -3,6 +3,7 @@
 import functools
 import inspect
 import itertools
+import numbers
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -124,6 +125,15 @@ class Exercise:
         for rule in self.rules:  # one that no setting reaches would never be judged
             self.require_settings(rule.at, "rules")
         self.require_settings(self.presets, "presets")
+        require(
+            isinstance(self.sweep, Mapping)
+            and all(isinstance(each, list | tuple | range) and each for each in self.sweep.values())
+            and all(len(each) == 1 for each in list(self.sweep.values())[2:]),
+            "sweep",
+            "must give a list of values for one or two knobs, and a list of one for any more.",
+        )
+        is_sound = self.tolerance is None or isinstance(self.tolerance, numbers.Real)
+        require(is_sound, "tolerance", "must be a number, or None.")
 
     def require_settings(self, settings: Sequence[Setting], field: str) -> None:
         require_list(settings, dict, field, 'settings, such as {"n": 64}')
@@ -247,7 +257,14 @@ class Exercise:
             run = host.carry_out(options)
         run.output = printed + run.output
         roundings = itertools.chain(problem.roundings, itertools.repeat(UNKNOWN_ROUNDING))
-        parts = list(map(self._part, itertools.repeat(run), outputs, problem.references, roundings))
+        try:
+            parts = list(
+                map(functools.partial(self._part, run), outputs, problem.references, roundings)
+            )
+        except UsageError as error:
+            if version.host_file == "launch.py" and isinstance(version.host, str):  # no learner's
+                raise mistakes.in_function(self.problem, str(error)) from None
+            raise
         result = Result(run, parts, setting, problem.inputs, dice.has_widened)
         if setting is not asked:
             result.advice = f"This card holds no more, so it ran with {knobs.spelled(setting)}."

@@ -1,6 +1,7 @@
 """Makes a lesson of a folder, by running its `lesson.py`."""
 
 import functools
+import itertools
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,8 @@ _HOST_CODE = "launch.py", "broken.py"
 
 def load(folder: Path) -> Lesson:
     """The same object each time, until the lesson's Python is edited."""
-    own = (folder / each / name for each in ("", *OTHER_FOLDERS) for name in _HOST_CODE)
+    present = itertools.takewhile(Path.is_dir, (folder / each for each in ("", *OTHER_FOLDERS)))
+    own = (each / name for each in present for name in _HOST_CODE)
     paths = folder / files.LESSON, *filter(Path.is_file, own)
     try:
         return _load(*((path, path.read_bytes()) for path in paths))
@@ -26,20 +28,16 @@ def load(folder: Path) -> Lesson:
 
 @functools.cache
 def _load(*contents: tuple[Path, bytes]) -> Lesson:
-    tree, *_ = [mistakes.parsed(*each) for each in contents]
-    path = contents[0][0]
+    code, *_ = [mistakes.compiled(*each) for each in contents]
+    path, text = contents[0]
     # Not by `import`, which would leave a __pycache__ in the folder, and miss a quick second edit.
     module = ModuleType(f"lesson_{cache.digest(path)}")
-    vars(module).update({"__file__": str(path), mistakes.SYNTAX: tree})
+    vars(module).update({"__file__": str(path), mistakes.TEXT: text})
     sys.modules[module.__name__] = module  # dataclasses look for it there
-    try:
-        code = compile(tree, path, "exec", dont_inherit=True)
-    except SyntaxError as error:
-        raise mistakes.not_python(path, error) from None
     with mistakes.blamed(passing=()):
         exec(code, vars(module))
     if not isinstance(lesson := getattr(module, "LESSON", None), Lesson):
-        line = tree.body[-1].lineno if tree.body else 1
+        line = len(text.rstrip().splitlines())
         raise mistakes.at(path, line, "The file must set `LESSON = Lesson(...)`.")
     others = zip(lesson.others, OTHER_FOLDERS, strict=False)
     return replace(

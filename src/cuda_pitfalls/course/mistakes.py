@@ -8,11 +8,11 @@ import inspect
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from types import FrameType
+from types import CodeType, FrameType
 
 from cuda_pitfalls.support.errors import LessonError, PitfallsError, UsageError, in_words
 
-SYNTAX = "__syntax__"  # the name under which a lesson's module holds its own tree
+TEXT = "__text__"  # the name under which a lesson's module holds its own source
 
 
 class FieldError(UsageError):
@@ -43,15 +43,12 @@ def require_list(values: object, kind: type, field: str, what: str) -> None:
     require(holds, field, f"must be a list of {what}.")
 
 
-def parsed(path: Path, content: bytes) -> ast.Module:
+def compiled(path: Path, content: bytes) -> CodeType:
     try:
-        return ast.parse(content, path)
+        return compile(content, path, "exec", dont_inherit=True)
     except (SyntaxError, ValueError) as error:
-        raise not_python(path, error) from None
-
-
-def not_python(path: Path, error: SyntaxError | ValueError) -> LessonError:
-    return at(path, getattr(error, "lineno", None), f"This is not valid Python: {error.args[0]}.")
+        line = getattr(error, "lineno", None)
+        raise at(path, line, f"This is not valid Python: {error.args[0]}.") from None
 
 
 @contextlib.contextmanager
@@ -63,7 +60,7 @@ def blamed(passing: type[BaseException] | tuple[()] = PitfallsError) -> Iterator
         raise
     except (Exception, SystemExit) as error:
         frames = traceback.walk_tb(error.__traceback__)
-        own = [each for each in frames if SYNTAX in each[0].f_globals]
+        own = [each for each in frames if TEXT in each[0].f_globals]
         if not own or isinstance(error, LessonError | MemoryError):
             raise
         frame, line = own[-1]
@@ -72,7 +69,7 @@ def blamed(passing: type[BaseException] | tuple[()] = PitfallsError) -> Iterator
 
 def _spot(frame: FrameType, line: int, error: BaseException) -> tuple[int, str]:
     """Python gives the line on which a call begins. That of the keyword at fault is better."""
-    nodes = ast.walk(frame.f_globals[SYNTAX])
+    nodes = ast.walk(ast.parse(frame.f_globals[TEXT]))
     for call in (each for each in nodes if isinstance(each, ast.Call) and each.lineno == line):
         fields = _fields_for(call, frame)
         for keyword in call.keywords:

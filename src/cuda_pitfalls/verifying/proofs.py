@@ -64,7 +64,13 @@ def _of_the_files(lesson: Lesson) -> Iterator[Proof]:
         holds = recordings.load(lesson) is not None
         advice = f"Delete {path}, or on a GPU run: cuda-pitfalls record {lesson.folder}"
         yield Proof("the recording is of this code", holds, "" if holds else advice)
-    for path in catalog.notebooks_of(lesson):
+    paths = catalog.notebooks_of(lesson)
+    shown = {each for path in paths for _, each in notebooks.exercises_in(path, lesson)}
+    for number, exercise in enumerate(lesson.exercises):
+        if paths and exercise not in shown:
+            lab = f"lab.others[{number - 1}]" if number else "lab"
+            yield Proof(f"a notebook has a cell that begins with %%fix {lab}", False)
+    for path in paths:
         holds = not any(notebooks.outdated(path, lesson))
         advice = f"To write them there, run: cuda-pitfalls pages {lesson.folder}"
         yield Proof(f"{path.name} shows the starters", holds, "" if holds else advice)
@@ -72,7 +78,9 @@ def _of_the_files(lesson: Lesson) -> Iterator[Proof]:
 
 def _of_an_exercise(exercise: Exercise, lesson: Lesson) -> Iterator[Proof]:
     whose = "" if exercise is lesson.exercise else f"{exercise.folder.name}: "
-    yield (starter := _tried(f"{whose}the starter is refused", _starter_is_refused, exercise))
+    yield (
+        starter := _tried(f"{whose}the starter is refused", _starter_is_refused, exercise, lesson)
+    )
     if not starter.holds:
         return
     yield (solution := _tried(f"{whose}the solution passes", _is_judged, exercise, "fixed", True))
@@ -108,12 +116,13 @@ def _is_judged(exercise: Exercise, name: str, is_right: bool) -> str:
     return "" if is_right else verdict.reason
 
 
-def _starter_is_refused(exercise: Exercise) -> str:
+def _starter_is_refused(exercise: Exercise, lesson: Lesson) -> str:
     exercise.compile(exercise.starter)
     verdict = judge(exercise, exercise.starter)
     if verdict.passed:
         raise _DisprovedError(repr(verdict))
-    _require_finding(exercise, verdict.result)
+    if not (lesson.failing and exercise is lesson.exercise):  # that one's is looked for there
+        _require_finding(exercise, verdict.result)
     return verdict.reason
 
 
