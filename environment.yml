@@ -12,6 +12,7 @@ dependencies:
   - libseccomp # for marking
   - matplotlib-base
   - nbclient
+  - nbconvert-core
   - numba>=0.61.2,<0.69 # as in pyproject.toml
   - numpy
   - pillow

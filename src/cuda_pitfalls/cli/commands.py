@@ -53,6 +53,10 @@ def _parser() -> argparse.ArgumentParser:
     verify = command("verify", "prove a lesson sound: exit status 0 if it is, 1 if not")
     verify.add_argument("folder", metavar="FOLDER", help="or the name of one of the course's")
     verify.set_defaults(action=lambda given: teaching.verify(given.folder))
+    html = command("html", "write notebooks as web pages, or the whole course as a site")
+    html.add_argument("paths", nargs="*", type=Path, metavar="NOTEBOOK", help="default: the course")
+    html.add_argument("--into", type=Path, metavar="FOLDER", help="default: beside each, or site")
+    html.set_defaults(action=_write_html)
     record = command("record", "record lessons on this GPU, for learners who have none")
     record.add_argument("lessons", nargs="*", metavar="LESSON", help="default: all the course's")
     record.add_argument("--into", type=Path, metavar="FOLDER")
@@ -73,6 +77,12 @@ def _parser() -> argparse.ArgumentParser:
     publish.add_argument("address", help="https://github.com/OWNER/NAME")
     publish.set_defaults(action=lambda given: maintaining.publish(given.address))
     return parser
+
+
+def _write_html(given: argparse.Namespace) -> None:
+    from cuda_pitfalls.cli import sharing  # nbconvert is slow to load
+
+    sharing.write_html(given.paths, given.into)
 
 
 def _add_judging(command: Callable[[str, str], argparse.ArgumentParser]) -> None:

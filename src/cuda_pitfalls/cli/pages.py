@@ -12,10 +12,10 @@ _NOTICE = "<!-- Made by `cuda-pitfalls pages` from the lesson files. -->"
 def generate() -> dict[str, str]:
     """By path within the repository."""
     lessons = catalog.every_lesson()
-    return {"notebooks/README.md": _contents(lessons), "docs/answers.md": _answers(lessons)}
+    return {"notebooks/README.md": contents(lessons), "docs/answers.md": _answers(lessons)}
 
 
-def _contents(lessons: list[Lesson]) -> str:
+def contents(lessons: list[Lesson]) -> str:
     by_symptom: dict[str, list[str]] = defaultdict(list)
     for each in lessons:
         for symptom in each.symptoms:

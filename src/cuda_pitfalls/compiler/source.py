@@ -15,7 +15,7 @@ from cuda_pitfalls.support.errors import CompileError, UsageError
 MAX_BYTES = 4 * 2**20
 INCLUDE = re.compile(r'^([ \t]*#[ \t]*include[ \t]*)["<]([^">\n]+)[">]', re.MULTILINE)
 _NOT_CODE = re.compile(
-    r"""//(?:\\\n|[^\n])*|/\*.*?\*/|R"([^\s()]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\n])*\""""
+    r"""//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|R"([^\s()]{0,16})\(.*?\)\1"|"(?:\\.|[^"\\\n])*\""""
     r"""|(?<!\w)(?:u8|[LuU])?'(?:\\.|[^'\\\n])*'""",
     re.DOTALL,
 )

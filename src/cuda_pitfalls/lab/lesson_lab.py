@@ -149,12 +149,12 @@ class Lab(Workbench):
 
         return markup.paragraph(self.lesson.hints[index], "verdict")
 
-    def _help_pages(self) -> dict[str, Callable[[], str]]:
+    def help_pages(self) -> dict[str, Callable[[], str]]:
         hints = {
             name: functools.partial(self._hint_page, index)
             for index, name in enumerate(_HINT_NAMES[: len(self.lesson.hints)])
         }
-        return {**hints, **super()._help_pages()}
+        return {**hints, **super().help_pages()}
 
     def __repr__(self) -> str:
         return f"<Lab {self.lesson.name}: {self.lesson.title}>"

@@ -218,7 +218,7 @@ class Workbench:
 
         if isinstance(self.exercise, OwnExercise):
             raise UsageError("Only a lesson has hints. For your own kernel, try `cause()`.")
-        if pages := self._help_pages():
+        if pages := self.help_pages():
             aids.Help(pages).show()
         else:
             self._say("This exercise comes with no hints and no solution.")
@@ -269,7 +269,7 @@ class Workbench:
             options = replace(options, seed=shown.seed if seed is None else seed, card=shown.card)
         return self.exercise.run_at(version, setting | self._checked(knobs), options)
 
-    def _help_pages(self) -> dict[str, Callable[[], str]]:
+    def help_pages(self) -> dict[str, Callable[[], str]]:
         return {"Solution": self._solution_page} if self.exercise.has_solution else {}
 
     def _say(self, text: str) -> None:
