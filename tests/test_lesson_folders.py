@@ -11,9 +11,10 @@ import pytest
 from cuda_pitfalls import UsageError, authoring, catalog, lesson
 from cuda_pitfalls.cli.main import main
 from cuda_pitfalls.course import edits, recordings
+from cuda_pitfalls.course.check.verdict import Verdict
 from cuda_pitfalls.support import files
 from cuda_pitfalls.support.errors import LessonError
-from cuda_pitfalls.verifying import notebooks, proofs
+from cuda_pitfalls.verifying import mutants, notebooks, proofs
 from tests.marking.helpers import code_cells, marked, results
 
 
@@ -144,6 +145,29 @@ def test_verify_finds_a_wrong_attempt_that_passes(folder, capsys):
     (folder / "attempts/right_with_a_test.cu").rename(folder / "attempts/wrong_with_a_test.cu")
     assert main(["verify", str(folder)]) == 1
     assert "FAILED  wrong_with_a_test is refused" in capsys.readouterr().out
+
+
+def test_verify_finds_a_check_that_lets_mutants_through(folder, monkeypatch):
+    monkeypatch.setattr(mutants, "judge", lambda *_: Verdict(True, ""))
+    failed = next(each for each in proofs.verify(catalog.find(folder)) if not each.holds)
+    assert (failed.claim[:7], "The check passed one" in failed.remark) == ("mutants", True)
+
+
+def test_a_lessons_fault_may_be_in_cupy_code(folder, tmp_path):
+    launch = """import cupy as cp
+def launch(steps, values, n):
+    out = cp.zeros(n, cp.int32)
+    steps((n // 32 + 1,), (32,), (cp.asarray(values), out, cp.int32(n)))
+    return out
+"""
+    (folder / "fixed.cu").rename(folder / "kernel.cu")
+    (folder / "launch.py").unlink()
+    (folder / "broken.py").write_text(starter := launch.replace("n // 32 + 1", "1"))
+    rows = marked(tmp_path, {"a.py": launch, "b.py": starter}, "--lesson", str(folder))
+    assert (results(rows), rows["b.py"]["setting"]) == (
+        {"a.py": "passed", "b.py": "failed"},
+        "n=33",
+    )
 
 
 def test_pages_writes_each_starter_into_its_own_cell(tmp_path):
