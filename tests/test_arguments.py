@@ -215,3 +215,11 @@ def test_that_export_runs(tmp_path):
     from tests.test_export import build_and_run
 
     assert build_and_run(export_of_views(tmp_path)).returncode == 0
+
+
+def test_a_list_of_structs_comes_back_as_the_kernel_left_it(on):
+    source = """struct P { float x; int n[2]; float* to; };
+    __global__ void k(P* p) { p[1].x = 1.5f; p[0].n[1] = 7; *p[1].to = 2; }"""
+    given = [(0.0, [0, 0], None), {"x": 0, "to": np.zeros(1, np.float32)}]
+    first, second = Kernel(source, "k")(1, 1, (given,), on=on).args[0]
+    assert (first, second["x"], second["to"].tolist()) == ((0.0, [0, 7], None), 1.5, [2])

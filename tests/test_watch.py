@@ -90,6 +90,43 @@ def test_the_other_order_swaps_lanes_warps_or_blocks(grid, block):
     assert "`b[0]` ends as" in usual.other_order().outcome()
 
 
+@pytest.mark.parametrize(("grid", "block"), [(2, 1), (9, 1), (1, 64)])
+def test_a_race_within_one_line_is_marked_at_its_accesses_and_can_be_swapped(grid, block):
+    run = Kernel("__global__ void k(int* c) { *c += 1; }", "k")(grid, block, (helpers.ints(1),))
+    usual = Viewing(watching.of_run(run))
+    assert ["`c[0]`" in usual.reel.sentences[step] for step in usual.marks] == [True, True]
+    assert usual.other_order().outcome().startswith("In this order")
+
+
+def test_a_stray_write_is_what_matters_for_the_cell_that_it_hit():
+    result = lesson("undersized_buffer", "simulator").run(blocks=129)
+    viewing = Viewing(watching.of_result(result, 0))
+    assert viewing.reel.camera.blocks == [128]
+    assert "It landed on `cursor[0]`" in viewing.reel.sentences[viewing.marks[0]]
+
+
+def test_barriers_that_differ_are_not_said_to_be_met():
+    viewing = viewing_of(
+        "if (t < 32)\n__syncthreads();\nelse {\na[0] = 1; __syncthreads(); }", 1, 64
+    )
+    assert "All have come" not in "".join(viewing.reel.sentences)
+    assert viewing.finding.startswith("barrier-divergence")
+
+
+def test_an_access_shows_its_member_and_its_own_type():
+    body = "s[0].y = 1.5f;\n((float*)a)[2] = t + 2.5f;"
+    viewing = viewing_of(f"__shared__ P s[2];\n{body}", head="struct P { int x; float y; };")
+    accesses = [view.access for view in viewing.follow(0) if view.access]
+    assert accesses == ["writes `s[0].y`: 1.5", "writes `a[2]`: 2.5"]
+
+
+def test_a_recursive_call_that_returns_early_runs_no_later_line():
+    head = "__device__ int f(int n) {\nif (n <= 1) return 1;\nint r = n * f(n - 1);\nreturn r;\n}"
+    viewing = viewing_of("int x = f(b[0] + 1);\na[0] = x;", head=head)
+    assert "line 4" not in "".join(viewing.reel.sentences)
+    assert dict(viewing.follow(0)[-1].variables)["x"] == "1"
+
+
 def test_an_order_that_cannot_be_swapped_is_said_so():
     body = """volatile int* flag = a;
         if (t == 0) { b[0] = 7; *flag = 1; }
@@ -106,8 +143,11 @@ def test_a_warp_waits_at_a_barrier_and_shared_memory_fills():
         if (t % 2) a[t] = s[64 - t];"""
     viewing = viewing_of(body, 1, 64)
     reel, opens = viewing.reel, step_of(viewing, "All have come")
-    arrival, write = step_of(viewing, "comes to the barrier"), step_of(viewing, "writes `s[")
-    assert reel.sentences[write] == "Warp 1, with 16 of its lanes, writes `s[33]` … `s[63]`."
+    arrival, write = step_of(viewing, "comes to the barrier"), step_of(viewing, "from `s[")
+    assert (
+        reel.sentences[write]
+        == "Warp 1, with 16 of its lanes, writes 16 cells from `s[33]` to `s[63]`."
+    )
     assert reel.shots["waiting"][arrival] == 2**32 - 1
     assert reel.poses["waiting"][reel.pose_steps == opens].tolist() == [0, 0]
     assert [held(viewing, n)["s[33]"] for n in (write - 1, write)] == ["unset", "33"]
@@ -182,7 +222,9 @@ def test_a_long_run_keeps_the_moments_that_matter_and_can_show_the_rest():
     reel, (mark,) = viewing.reel, viewing.marks
     assert reel.camera.blocks == [10]
     assert len(reel.shots) < 7000
-    assert reel.sentences[mark].endswith("thread 60 writes `a[64]`, out of bounds.")
+    assert reel.sentences[mark].endswith(
+        "out of bounds. It landed in unused memory, with no error."
+    )
     assert dict(next(x for x in viewing.follow(700) if x.step == mark).variables)["n"] == "2500"
     assert assert_ends_as_the_run_did(viewing)
     time = int(reel.shots["time"][step_of(viewing, "left out")])
@@ -239,7 +281,7 @@ def test_a_click_opens_the_stepper_just_before_the_moment(on):
     panel.go_to({"threads": 33, "blocks": 2})
     helpers.click(panel.widget, "watch_cell", 32)
     shown = json.loads((widget := panel.viewer.stepper).film)
-    assert "thread 32 reads <code>vector[0]" in shown["sentences"][shown["step"] + 1]
+    assert "thread 32 reads <code>vector[0]" in shown["sentences"][widget.step + 1]
     assert ("the simulator&#x27;s order" in shown["title"]) == (on == "gpu")
     assert "which is right" in ask(widget, "swap")["outcome"]
     assert "is held back" in panel.still()[0]

@@ -56,6 +56,16 @@ def test_with_the_barrier_a_warp_waits_and_the_frames_are_saved(opened):
     sees(opened(runs=False).output(2), step)
 
 
+def test_another_block_is_entered_by_its_number(opened):
+    output = opened(LAB, "lab.watch(threads=33, blocks=8)").output(2)
+    box = part(output.locator(".pitfalls-live .stepper"), "block")
+    for number, words in (("5", "warps of block 5"), ("99", "The block must be from 0 to 7")):
+        box.fill(number)
+        box.press("Enter")
+        sees(output, words)
+        expect(box).to_have_value("5")
+
+
 def test_a_programs_finding_opens_the_stepper(opened):
     program = """%%cuda
         __global__ void k(int* x) { x[threadIdx.x] = 1; }  // <b id=bold>

@@ -47,8 +47,8 @@ class CType:
             else:
                 yield from inner.named_members(start + offset)
 
-    def member_at(self, offset: int) -> str:
-        """What follows an element's name to reach this byte of it, such as ".normal[2]"."""
+    def member_at(self, offset: int) -> tuple[str, "CType"]:
+        """What follows an element's name to reach this byte, such as ".normal[2]"; and its type."""
         offset %= self.size or 1
         for name, start, inner in self.named_members():
             if 0 <= offset - start < inner.total_size:
@@ -56,8 +56,9 @@ class CType:
                 for extent in reversed(inner.shape):
                     index, last = divmod(index, extent)
                     subscripts = f"[{last}]{subscripts}"
-                return f".{name}{subscripts}{inner.member_at(offset - start)}"
-        return ""
+                rest, c_type = inner.member_at(offset - start)
+                return f".{name}{subscripts}{rest}", c_type
+        return "", replace(self, shape=())
 
 
 UNKNOWN = CType("void", "", 1)

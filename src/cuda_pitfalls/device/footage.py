@@ -63,7 +63,8 @@ class Footage:
 class Camera:
     def __init__(self, run: Run, names: Names, blocks: Sequence[int]) -> None:
         self.run, self.names, self.blocks = run, names, blocks
-        places = [op.place for op in names.program.code.ops]
+        # Rows that were added, as for recursion, run no line of the learner's.
+        places = [op.place if op.serial else None for op in names.program.code.ops]
         numbers = {place: n for n, place in enumerate(dict.fromkeys([None, *places]))}
         self._lines = np.array([numbers[place] for place in places], np.int64)
 

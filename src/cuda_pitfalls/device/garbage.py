@@ -56,7 +56,7 @@ def judge(context: Context, downloads: Sequence[Download], read: UnsetRead) -> F
     if not is_unset.any():
         return None
     byte = -1 if offset is None else offset + int(is_unset.argmax())
-    member = f" (in `{name[1:]}`)" if byte >= 0 and (name := element.member_at(byte)) else ""
+    member = f" (in `{name[1:]}`)" if byte >= 0 and (name := element.member_at(byte)[0]) else ""
     what = f"{f'byte {byte:,}' if byte >= 0 else 'a byte'}{member} of {allocation.described}"
     holds_numbers = element.kind not in ("", "V")
     if read.is_by_library:

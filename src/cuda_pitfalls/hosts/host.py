@@ -12,7 +12,7 @@ from cuda_pitfalls.compiler.module import Entry, Parameter
 from cuda_pitfalls.device import engines, refusals
 from cuda_pitfalls.device.run import Run
 from cuda_pitfalls.device.script import Script
-from cuda_pitfalls.hosts import arguments, placing
+from cuda_pitfalls.hosts import arguments, packing, placing
 from cuda_pitfalls.hosts.packing import Link, Packed, pack
 from cuda_pitfalls.support.errors import ArgumentError, UsageError
 from cuda_pitfalls.work.outcome import Options
@@ -81,7 +81,7 @@ class Host:
     def __init__(self, options: Options | None = None) -> None:
         self.script = Script(options or Options())  # for the calls that need an answer at once
         self._places, self._notes = placing.Places(self.script), dict[str, None]()
-        self._last_args: Sequence[Any] = ()
+        self._last: tuple[Launch, Sequence[Any]] | None = None  # with its arguments as given
 
     def to_device(self, array: Array, pinned: bool = False) -> DeviceArray:
         """`cudaMalloc` and `cudaMemcpy`; or, `pinned`, a copy in `cudaMallocHost` memory."""
@@ -252,7 +252,14 @@ class Host:
             return value.after(run) if isinstance(value, DeviceArray) else value
 
         run = Run(plan, options, outcome, [])
-        run.args += map(as_left, self._last_args)
+        passed = zip(self._last[0].passed, self._last[1], strict=True) if self._last else ()
+        for (parameter, argument), value in passed:
+            element = parameter.type.target
+            is_listed = isinstance(value, tuple | list)
+            if is_listed and element and element.kind == "V" and isinstance(argument, Pointer):
+                table = outcome.arrays[argument.buffer].tobytes()
+                value = packing.unpack(replace(element, shape=(len(value),)), table, value)
+            run.args.append(as_left(value))
         run.notes += [*self._notes, *(note for each in plan.modules for note in each.notes)]
         return run
 
@@ -340,7 +347,7 @@ class Host:
 
     def _add(self, launch: Launch, args: Sequence[Any]) -> None:
         self.script.launch(launch)
-        self._last_args = args
+        self._last = launch, args
 
 
 def _zeros(shape: int | Sequence[int], dtype: DTypeLike) -> Array:

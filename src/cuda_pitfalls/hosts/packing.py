@@ -55,6 +55,23 @@ def pack(slot: Parameter, value: Any, depth: int = 0) -> Packed:
     return Packed(arguments.value_bytes(slot, value))
 
 
+def unpack(c_type: CType, raw: bytes, given: Any) -> Any:
+    """`given`, with the numbers that its bytes now hold. All else is left as it was given."""
+    if c_type.kind == "P" or not isinstance(given, tuple | list | Mapping | numbers.Real):
+        return given
+    if c_type.shape and isinstance(given, tuple | list):
+        inner = replace(c_type, shape=c_type.shape[1:])
+        return [unpack(inner, raw[n * inner.total_size :], x) for n, x in enumerate(given)]
+    if c_type.kind in ("b", "i", "u", "f") and c_type.size <= 8:
+        return np.frombuffer(raw, f"{c_type.kind}{c_type.size}", 1)[0].item()
+    members = {name: (inner, raw[at:]) for name, at, inner in c_type.named_members()}
+    if isinstance(given, Mapping):
+        return {name: unpack(*members[name], each) for name, each in given.items()}
+    if isinstance(given, tuple | list):
+        return tuple(unpack(*member, x) for member, x in zip(members.values(), given, strict=True))
+    return given
+
+
 def _is_plain(element: CType, value: Any) -> bool:
     return isinstance(value, np.ndarray) and element.kind not in ("P", "V")
 

@@ -316,6 +316,7 @@ class Panel(Live):
         parts = []
         if self.steps.findings.value:
             links = catalog.lessons_by_finding(but=self._exercise.folder)
+            links = {kind: link for kind, link in links.items() if kind != self._exercise.finding}
             parts.append(report.findings(result, links))
         if self.steps.cause.value:
             parts.append(explaining.cause(self._exercise, result, self._chosen_cell))

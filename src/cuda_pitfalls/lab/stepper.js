@@ -1,7 +1,7 @@
 // Steps through a film in the page itself, so that no step waits for the kernel.
 const STEPS_PER_SECOND = 6;
 const LONGEST_PLAY_SECONDS = 60;
-const QUIET_MS = 400;
+const QUIET_MS = 150;
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 const legend = (items) =>
@@ -42,7 +42,8 @@ function shortened(text) {
   if (text.length <= 5) return text.replace(/\.0$/, "");
   if (!Number.isFinite(number)) return "…";
   const forms = [3, 2, 1].map((digits) => String(Number(number.toPrecision(digits))));
-  return forms.find((form) => form.length <= 5) ?? number.toExponential(0).replace("+", "");
+  forms.push(...[1, 0].map((digits) => number.toExponential(digits).replace("+", "")));
+  return forms.find((form) => form.length <= 5) ?? forms.at(-1);
 }
 
 function ranges(numbers) {
@@ -82,8 +83,14 @@ class Stepper {
     ui.play.onclick = () => (this.timer ? this.pause() : this.play());
     ui.gap.onclick = () => this.ask("show_gap", this.film.gaps[this.step]);
     ui.order.onclick = () => this.ask("swap");
-    ui.launch.onchange = () => ui.launch.reportValidity() && this.ask("show_launch", ui.launch.valueAsNumber - 1);
-    ui.block.onchange = () => ui.block.reportValidity() && this.ask("show_block", ui.block.valueAsNumber);
+    for (const [box, action, first] of [[ui.launch, "show_launch", 1], [ui.block, "show_block", 0]]) {
+      // Until another film comes, it goes on naming the one on show.
+      box.onchange = () => {
+        if (box.value && box.value !== box.defaultValue) this.ask(action, Math.trunc(box.valueAsNumber) - first);
+        box.value = box.defaultValue;
+      };
+      box.onkeydown = (event) => event.key === "Enter" && box.onchange();
+    }
     ui.warps.onclick = ({ target }) => target.place && this.chooseThread(...target.place);
     ui.warps.onkeydown = (event) => this.onArrow(event, (down, right) => this.chooseThread(this.warp + down, this.lane + right));
     ui.grids.onclick = ({ target }) => target.number >= 0 && this.chooseCell(target.number);
@@ -110,8 +117,8 @@ class Stepper {
     this.cell = film.cell ?? -1;
     ui.title.innerHTML = film.title;
     ui.time.max = this.last;
-    Object.assign(ui.launch, { max: film.launch[1], value: film.launch[0] + 1 });
-    Object.assign(ui.block, { max: film.blockCount - 1, value: film.blocks[0][0] });
+    Object.assign(ui.launch, { max: film.launch[1], defaultValue: film.launch[0] + 1, value: film.launch[0] + 1 });
+    Object.assign(ui.block, { max: film.blockCount - 1, defaultValue: film.blocks[0][0], value: film.blocks[0][0] });
     ui.launchLabel.hidden = film.launch[1] < 2 || film.order === "other";
     ui.blockLabel.hidden = film.blockCount <= film.blocks.length || film.order === "other";
     ui.race.hidden = !film.order;
@@ -129,7 +136,7 @@ class Stepper {
     this.cells = [];
     film.grids.forEach((grid) => this.addGrid(grid));
     this.takeThread(film.thread);
-    this.go(film.step);
+    this.go(this.model.get("step"));
   }
 
   // It opens below the button that was pressed, which may be at the foot of the window.
@@ -154,7 +161,7 @@ class Stepper {
     const whole = add(this.ui.grids, "div");
     add(whole, "code", "", grid.nameText);
     add(whole, "span", "faint", ` ${grid.aboutText}`);
-    const isRoomy = grid.columns <= 16 && grid.count <= 128;
+    const isRoomy = grid.hasNumbers && grid.columns <= 16 && grid.count <= 128;
     const box = Object.assign(add(whole, "div", `cells ${isRoomy ? "roomy" : ""}`), { tabIndex: 0, role: "group", grid });
     box.ariaLabel = `${grid.nameText}. The arrow keys choose a cell.`;
     box.style.setProperty("--columns", grid.columns);
@@ -257,7 +264,8 @@ class Stepper {
     const able = (button, can) => set(button, "ariaDisabled", String(!can));
     set(ui.count, "textContent", `step ${step.toLocaleString("en")} of ${this.last.toLocaleString("en")}`);
     set(ui.told, "className", `told ${film.marks.includes(step) ? "matters" : ""}`);
-    set(ui.next, "innerHTML", step < this.last ? `Next: ${film.sentences[step + 1]}` : "");
+    const next = step < this.last ? `Next: ${film.sentences[step + 1]}` : "";
+    set(ui.next, "innerHTML", (step === film.marks.at(-1) && film.finding) || next);
     set(ui.write, "textContent", `Next write of ${this.cells[this.cell]?.name ?? "a chosen cell"}`);
     ui.gap.hidden = !(step in film.gaps);
     able(ui.back, step > 0);

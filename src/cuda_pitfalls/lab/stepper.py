@@ -21,23 +21,29 @@ class Stepper(anywidget.AnyWidget):  # type: ignore[misc]
     _esm = resources.files(__package__).joinpath("stepper.js").read_text(encoding="utf-8")
     _css = view.CSS
     film = traitlets.Unicode().tag(sync=True)  # as JSON, which ipykernel is slow to write
+    step = traitlets.Int().tag(sync=True)  # where the script last came to rest, or is to begin
 
     def __init__(
         self, owner: Live, viewing: Viewing, has_gpu: bool, opens_at_mark: bool, whose: str = ""
     ) -> None:
         """`has_gpu` if the result that the learner sees elsewhere is a GPU's."""
         self._owner, self._has_gpu, self._whose = owner, has_gpu, whose
-        super().__init__(film=self._script(viewing, _before_mark(viewing) if opens_at_mark else 0))
+        step = _before_mark(viewing) if opens_at_mark else 0
+        super().__init__(film=self._script(viewing), step=step)
         self.on_msg(self._on_message)
 
     def still(self) -> tuple[str, str]:
-        return view.stills(self.viewing, self._title, self._step)
+        return view.stills(self.viewing, self._title, self.step)
 
-    def _script(self, viewing: Viewing, step: int) -> str:
+    def _load(self, viewing: Viewing, step: int) -> None:
+        script = self._script(viewing)
+        self.step, self.film = step, script
+
+    def _script(self, viewing: Viewing) -> str:
         title = self._whose + view.heading(viewing, self._has_gpu)
-        extras = {"title": markup.prose(title), "step": step}
-        script = view.script(viewing) | extras | {"thread": _followed(viewing, viewing.thread)}
-        self.viewing, self._title, self._step = viewing, title, step
+        extras = {"title": markup.prose(title), "thread": _followed(viewing, viewing.thread)}
+        script = view.script(viewing) | extras
+        self.viewing, self._title = viewing, title
         return json.dumps(script, separators=(",", ":"))
 
     def _on_message(self, _: Any, message: dict[str, Any], __: Any) -> None:
@@ -61,21 +67,21 @@ class Stepper(anywidget.AnyWidget):  # type: ignore[misc]
             self.send({"thread": answer})
 
     def _rest_at(self, step: int) -> None:
-        self._step = min(step, len(self.viewing.reel.shots) - 1)
+        self.step = min(step, len(self.viewing.reel.shots) - 1)
 
     def _show_launch(self, number: int) -> None:
-        self.film = self._script(Viewing(self.viewing.subject, number), 0)
+        self._load(Viewing(self.viewing.subject, number), 0)
 
     def _show_block(self, block: int) -> None:
-        self.film = self._script(Viewing(self.viewing.subject, self.viewing.names.number, block), 0)
+        self._load(Viewing(self.viewing.subject, self.viewing.names.number, block), 0)
 
     def _show_gap(self, time: int) -> None:
         viewing = self.viewing.around(time)
-        self.film = self._script(viewing, viewing.reel.step_before(time))
+        self._load(viewing, viewing.reel.step_before(time))
 
     def _swap(self) -> None:
         viewing = self.viewing.usual or self.viewing.other_order()
-        self.film = self._script(viewing, _before_mark(viewing))
+        self._load(viewing, _before_mark(viewing))
 
 
 def _before_mark(viewing: Viewing) -> int:

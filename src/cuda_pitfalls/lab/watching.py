@@ -20,8 +20,7 @@ from cuda_pitfalls.work.outcome import SIMULATOR
 def of_run(run: Run, finding: int | None = None) -> Subject:
     """By default on its first finding that has a moment."""
     findings = run.findings if finding is None else [run.findings[finding]]
-    matters = (each for each in map(moments.of_finding, findings) if each.moments)
-    return Subject(run, matter=next(matters, moments.Matter()))
+    return Subject(run, matter=moments.of_first(findings))
 
 
 def of_result(result: Result, cell: int | None = None, finding: int | None = None) -> Subject:

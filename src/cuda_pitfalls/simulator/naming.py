@@ -42,7 +42,7 @@ class Cell:
     @property
     def member(self) -> str:
         """Of a struct, such as ".x"."""
-        return self.element.member_at(self.offset)
+        return self.element.member_at(self.offset)[0]
 
     @property
     def index(self) -> int:

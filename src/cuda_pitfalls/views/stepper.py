@@ -28,7 +28,9 @@ def heading(viewing: Viewing, has_gpu: bool) -> str:
     launch = viewing.names.launch
     grid, block = (_shape(each) for each in (launch.grid, launch.block))
     whose = "in the simulator's order, not the GPU's" if has_gpu else "on the simulator"
-    return f"`{launch.kernel.name}<<<{grid}, {block}>>>`, {whose}"
+    number, count = viewing.names.number + 1, len(viewing.names.plan.launches)
+    which = f", launch {number:,} of {count:,}" * (count > 1)
+    return f"`{launch.kernel.name}<<<{grid}, {block}>>>`{which}, {whose}"
 
 
 def script(viewing: Viewing) -> dict[str, Any]:
@@ -70,6 +72,7 @@ def script(viewing: Viewing) -> dict[str, Any]:
         "valuesText": reel.texts,
         "verdicts": reel.verdicts(result).T.tolist() if result else [],
         "marks": viewing.marks,
+        "finding": markup.prose(viewing.finding),
         "cell": next(iter(viewing.cells_in_question), None),
         "outcome": markup.prose(viewing.outcome()) if viewing.usual or viewing.is_race else "",
         "order": "other" if viewing.usual else "usual" if viewing.is_race else "",
@@ -111,7 +114,11 @@ def _still(viewing: Viewing, step: int) -> str:
             html = markup.quotation(
                 {place.line: "".join(_text_of(viewing, place.file)[place.line - 1 : place.line])}
             )
-        lanes = (int(shot["lanes"]) >> lane & 1 for lane in range(WARP_SIZE))
+        launch = viewing.names.launch
+        present = min(
+            launch.threads_per_block - shot["first_thread"] % launch.thread_span, WARP_SIZE
+        )
+        lanes = (int(shot["lanes"]) >> lane & 1 for lane in range(present))
         dots = "".join(f'<i class="{"runs" if runs else "masked"}"></i>' for runs in lanes)
         html += f'<div class="warp now">{dots}</div>'
     touched = [n for n in dict.fromkeys(reel.touched[step].tolist()) if n >= 0]
@@ -185,6 +192,7 @@ def _grid(viewing: Viewing, grid: Grid) -> dict[str, Any]:
         "count": shown,
         "columns": grid.columns,
         "size": grid.element.size,
+        "hasNumbers": not grid.element.members or grid.element.size == 2,
         "rows": grid.rows.tolist(),
         "rowsText": [grid.row_name(row) for row in grid.rows.tolist()],
     }

@@ -16,6 +16,7 @@ EVENTS = 1200  # in a film; a run with more has gaps
 _SHOTS = 5 * EVENTS
 _MOST_GRIDS, _MOST_ROWS, _ROWS_OF_A_SMALL_ARRAY = 10, 18, 6
 _WIDEST_ROW, _FEW_CELLS, _LARGEST_CELL = 36, 96, 32
+_AFAR = 64
 _SPACES = (codes.SHARED, codes.GLOBAL, codes.VARIABLE)
 _WORD, _BYTE = CType("unsigned", "u", 4), CType("unsigned char", "u", 1)
 
@@ -101,10 +102,16 @@ def accessed(camera: Camera, shots: Array) -> tuple[Array, Array]:
     return lanes, (blocks != camera.blocks[0]).astype(np.int64)
 
 
-def grids(camera: Camera, events: Array, moments: Sequence[int], focus: int | None) -> list[Grid]:
-    """Of each array, the rows that are touched nearest to the moments, and `focus` before all."""
+def grids(
+    camera: Camera, events: Array, moments: Sequence[int], focus: int | None, thread: int
+) -> list[Grid]:
+    """Of each array, the rows that are touched nearest to the moments.
+
+    The address `focus` comes before all, and the accesses of the thread's warp before the others'.
+    """
     places = np.searchsorted(events["time"], moments)
     distances = np.abs(np.subtract.outer(np.arange(len(events)), places)).min(axis=1)
+    distances *= np.where(events["first_thread"] == thread // WARP_SIZE * WARP_SIZE, 1, _AFAR)
     events = events[np.argsort(distances, kind="stable")[:EVENTS]]
     lanes, blocks = accessed(camera, events)
     addresses, counts = events["addresses"][lanes], lanes.sum(axis=1)

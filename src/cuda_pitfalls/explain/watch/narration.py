@@ -5,7 +5,7 @@ import functools
 from cuda_pitfalls.device.footage import Camera
 from cuda_pitfalls.simulator.state import codes, film
 from cuda_pitfalls.simulator.translate.ops import Op
-from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.support.phrases import counted, sentences
 from cuda_pitfalls.work.calls import line_text
 from cuda_pitfalls.work.outcome import ending
 from cuda_pitfalls.work.plan import WARP_SIZE
@@ -34,12 +34,14 @@ def verb_of(op: Op) -> str:
 class Narrator:
     def __init__(self, camera: Camera, error: str | None) -> None:
         self._names, self._error = camera.names, error
+        diverges = any(each.kind == "barrier-divergence" for each in camera.run.findings)
+        self._release = "Those that waited go on." if diverges else "All have come, and go on."
         self._names_blocks = len(camera.blocks) > 1
-        self.place = functools.cache(self._place)
+        self._named = functools.cache(self._place)
         self._who = functools.cache(self._lanes_of)
 
-    def sentence(self, kind: int, first_thread: int, pc: int, lanes: int, ends: list[int]) -> str:
-        """`ends` are the lowest and the highest address of an access."""
+    def sentence(self, kind: int, first_thread: int, pc: int, lanes: int, spread: list[int]) -> str:
+        """`spread` has an access's lowest and highest address, and how many it has."""
         match kind:
             case film.BEGINNING:
                 return "Nothing has run yet."
@@ -50,14 +52,14 @@ class Narrator:
             case film.GAP:
                 return f"{counted(lanes, 'step')} left out here."
             case film.RELEASE:
-                return "All have come, so those that waited go on."
+                return self._release
         who, op = self._who(first_thread, lanes), self._names.op(pc)
         if kind == film.HOLD:
             return f"{who} is held back here, until no other can move."
         if kind == film.WORK:
             return f"{who} runs {line_text(op.place) if op.place else 'code of a library'}."
         if op.touches_memory:
-            return f"{who} {verb_of(op)} {self._cells(*ends)}"
+            return f"{who} {verb_of(op)} {self._cells(op.alignment, *spread)}"
         if op.kind == codes.COLLECTIVE:
             does = "syncs with" if op.variant == codes.SYNC else "works together with"
             return f"{who} {does} the lanes of the warp."
@@ -73,15 +75,20 @@ class Narrator:
         is_whole = lanes.bit_count() == min(launch.threads_per_block - inside, WARP_SIZE)
         return f"W{warp}" if is_whole else f"W{warp}, with {lanes.bit_count()} of its lanes,"
 
-    def _place(self, address: int) -> tuple[str, bool]:
-        """Its name, and whether it lies outside its array."""
+    def _place(self, address: int) -> tuple[str, str | None]:
+        """Its name, and if it lies outside its array, what became of the access."""
         if not (cell := self._names.cell(address)):
-            return f"address 0x{address % 2**64:x}", True
-        return str(cell), cell.space != codes.HEAP and not 0 <= cell.offset < cell.size
+            return f"address 0x{address % 2**64:x}", ""
+        if cell.space == codes.HEAP or 0 <= cell.offset < cell.size:
+            return cell.with_member, None
+        return str(cell), self._names.landing(cell.pointer) if cell.pointer else ""
 
-    def _cells(self, lowest: int, highest: int) -> str:
-        ends = [self.place(address) for address in dict.fromkeys((lowest, highest))]
-        cells, strays = " … ".join(dict(ends)), [name for name, is_stray in ends if is_stray]
-        if len(strays) == len(ends):
-            return f"{cells}, out of bounds."
-        return f"{cells}, of which {strays[0]} is out of bounds." if strays else f"{cells}."
+    def _cells(self, width: int, lowest: int, highest: int, count: int) -> str:
+        ends = dict(map(self._named, (lowest, highest)))
+        cells = " … ".join(ends)
+        if count > 1 and (count - 1) * width < highest - lowest:
+            cells = " and ".join(ends) if count == 2 else f"{count} cells from {' to '.join(ends)}"
+        if not (strays := [name for name, landing in ends.items() if landing is not None]):
+            return f"{cells}."
+        which = "" if len(strays) == len(ends) else f"of which {strays[0]} is "
+        return sentences(f"{cells}, {which}out of bounds.", ends[strays[0]] or "")

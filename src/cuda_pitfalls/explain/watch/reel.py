@@ -121,8 +121,10 @@ def steps_of(footage: Footage) -> Array:
 def _sentences(narrator: Narrator, shots: Array, lanes: Array) -> list[str]:
     lowest = np.where(lanes, shots["addresses"], _HIGHEST).min(axis=1)
     highest = np.where(lanes, shots["addresses"], -_HIGHEST).max(axis=1)
+    rising = np.sort(np.where(lanes, shots["addresses"], lowest[:, None]), axis=1)
+    counts = 1 + np.count_nonzero(np.diff(rising), axis=1)
     columns = (shots[name].tolist() for name in ("kind", "first_thread", "pc", "lanes"))
-    return list(map(narrator.sentence, *columns, np.c_[lowest, highest].tolist()))
+    return list(map(narrator.sentence, *columns, np.c_[lowest, highest, counts].tolist()))
 
 
 def _touched(grids: list[Grid], shots: Array, lanes: Array, blocks: Array) -> Array:

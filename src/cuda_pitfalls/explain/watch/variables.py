@@ -165,11 +165,15 @@ class _Follower:
             return ""
         if cell.space != codes.HEAP and not 0 <= cell.offset < cell.size:
             return f"{verb_of(op)} {cell}, out of bounds"
-        is_whole = cell.element.size == op.width and cell.element.kind
-        c_type = cell.element if is_whole else CType("", "", op.width)
+        c_type = cell.element
+        if c_type.size != op.width:
+            c_type = c_type.member_at(cell.offset)[1]
+        if c_type.size != op.width or (op.is_float and c_type.kind != "f"):  # the pointer was cast
+            c_type = CType("", "f" * op.is_float, op.width)
         value = beat.ins[1] if op.kind == codes.STORE else beat.outs[0]
         text = values.text_of(*_as_bytes(value), c_type, self._names)
-        return f"{verb_of(op)} {cell}{', and finds' if op.kind == codes.ATOMIC else ':'} {text}"
+        link = ", and finds" if op.kind == codes.ATOMIC else ":"
+        return f"{verb_of(op)} {cell.with_member}{link} {text}"
 
 
 def _tells(variable: tuple[str, str]) -> bool:

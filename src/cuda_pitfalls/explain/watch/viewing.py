@@ -64,10 +64,14 @@ class Viewing:
         times = [time, *(each.time for each in self._moments)]
         times += [hold.time] if (hold := run.options.hold) else []
         self._scenes = framing.scenes(events, times)
-        nearest = times[1:] if len(times) > 1 and not time else [time]
-        grids = usual.reel.grids if usual else framing.grids(camera, events, nearest, self._focus)
-        self._strips = [strip for grid in grids for strip in grid.strips()]
         first = self._moments[0].thread.number if moments else blocks[0] * span
+        nearest = times[1:] if len(times) > 1 and not time else [time]
+        grids = (
+            usual.reel.grids
+            if usual
+            else framing.grids(camera, events, nearest, self._focus, first)
+        )
+        self._strips = [strip for grid in grids for strip in grid.strips()]
         self._first = first, camera.shoot(self._scenes, self._strips, first)
         self.reel: Reel = Reel.of(camera, grids, self._first[1])
 
@@ -89,6 +93,12 @@ class Viewing:
         addresses = filter(None, [self._focus, *(each.address for each in self._moments)])
         numbers = dict.fromkeys(self.reel.number_of(each, block) for each in addresses)
         return [each for each in numbers if each is not None]
+
+    @property
+    def finding(self) -> str:
+        """What the checks say of the marked steps, if those are a finding's."""
+        finding = self.subject.matter.finding
+        return str(finding) if finding and self._moments else ""
 
     @property
     def is_race(self) -> bool:
@@ -162,7 +172,9 @@ class Viewing:
             found = found[events["time"][found] > hold.time - WARP_SIZE]
             return moment._replace(time=int(events["time"][found[0]]) if len(found) else hold.time)
         at = moment.among(events, self.names)
-        return moment if at is None else moment._replace(time=int(events["time"][at]))
+        if at is None:
+            return moment
+        return moment._replace(time=int(events["time"][at]), pc=int(events["pc"][at]))
 
     @functools.cached_property
     def _steps(self) -> list[int | None]:

@@ -163,6 +163,7 @@ def access(
             name=update,
             variant=codes.COMPARE_AND_SWAP if modifiers.update == "cas" else codes.UPDATE,
             access=modifiers.access(kind != codes.LOAD, kind == codes.ATOMIC),
+            is_float=modifiers.type in ("f32", "f64"),
             barred=modifiers.barred,
         )
     for text, value in zip(results, values, strict=False):

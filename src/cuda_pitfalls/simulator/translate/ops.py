@@ -54,6 +54,7 @@ class Op:
     living: Living = ()
     serial: int = 0  # its place in its function as that was written, from 1 on
     trail: Trail = ()  # to this copy of its function
+    is_float: bool = False  # of an access, where the PTX says so
     is_continuation: bool = False  # a later element of a vector access
     spare_lanes: int = 0  # of a whole warp's access, those that need not give an address
     loop: Place | None = None  # the loop to blame if this op is still running when time is up
