@@ -57,7 +57,7 @@ def pack(slot: Parameter, value: Any, depth: int = 0) -> Packed:
 
 def unpack(c_type: CType, raw: bytes, given: Any) -> Any:
     """`given`, with the numbers that its bytes now hold. All else is left as it was given."""
-    if c_type.kind == "P" or not isinstance(given, tuple | list | Mapping | numbers.Real):
+    if c_type.kind in ("P", "") or not isinstance(given, tuple | list | Mapping | numbers.Real):
         return given
     if c_type.shape and isinstance(given, tuple | list):
         inner = replace(c_type, shape=c_type.shape[1:])
