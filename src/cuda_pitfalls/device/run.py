@@ -32,8 +32,7 @@ class Run:
 
     def text_at(self, file: str, line: int) -> str:
         """A line of the learner's code, as a finding names it."""
-        sources = (each.source for each in self.plan.modules)
-        texts = (dict([*each.headers, ("", each.text)]).get(file) for each in sources)
+        texts = (each.source.text_of(file) for each in self.plan.modules)
         own = self.other_text(file, line) if self.other_text else ""
         return own or "".join(next(filter(None, texts), "").split("\n")[line - 1 : line])
 

@@ -16,7 +16,7 @@ EVENTS = 1200  # in a film; a run with more has gaps
 _SHOTS = 5 * EVENTS
 _MOST_GRIDS, _MOST_ROWS, _ROWS_OF_A_SMALL_ARRAY = 10, 18, 6
 _WIDEST_ROW, _FEW_CELLS, _LARGEST_CELL = 36, 96, 32
-_AFAR = 64
+_OWN_EVENTS = 10
 _SPACES = (codes.SHARED, codes.GLOBAL, codes.VARIABLE)
 _WORD, _BYTE = CType("unsigned", "u", 4), CType("unsigned char", "u", 1)
 
@@ -107,11 +107,12 @@ def grids(
 ) -> list[Grid]:
     """Of each array, the rows that are touched nearest to the moments.
 
-    The address `focus` comes before all, and the accesses of the thread's warp before the others'.
+    The address `focus` comes before all, and then what the thread's warp has just touched.
     """
     places = np.searchsorted(events["time"], moments)
     distances = np.abs(np.subtract.outer(np.arange(len(events)), places)).min(axis=1)
-    distances *= np.where(events["first_thread"] == thread // WARP_SIZE * WARP_SIZE, 1, _AFAR)
+    own = np.flatnonzero(events["first_thread"] == thread // WARP_SIZE * WARP_SIZE)
+    distances[own[own <= places.max()][-_OWN_EVENTS:]] = 0
     events = events[np.argsort(distances, kind="stable")[:EVENTS]]
     lanes, blocks = accessed(camera, events)
     addresses, counts = events["addresses"][lanes], lanes.sum(axis=1)
