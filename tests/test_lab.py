@@ -353,6 +353,22 @@ def test_wrong_runs_are_counted_in_numbers():
     assert f"{tally.wrong_runs}" == "0"
 
 
+def test_the_explanation_is_folded_and_a_cause_that_was_asked_for_is_not(shown):
+    lab = lesson("undersized_buffer", "simulator")
+    lab.explain()
+    pages = "".join(each["text/html"] for each in shown if isinstance(each, dict))
+    assert re.findall("with blocks=(12[89])", pages) == ["128", "129"]
+    assert "A map of many settings" in pages
+    assert "129" not in re.sub(r"(?s)<(details|style)>.*?</\1>|<[^>]*>", "", pages)
+    lab.cause(blocks=129)
+    assert "<details>" not in shown[-1]["text/html"]
+
+
+def test_a_sweep_that_never_ran_on_the_card_is_not_shown_as_recorded(shown):
+    lesson("grid_sync", "simulator").sweep()
+    assert "Recorded" not in shown[-1]["text/html"]
+
+
 def test_a_click_on_the_sweep_moves_the_sliders_and_a_recording_is_labelled(shown):
     lab = lesson("missing_barrier", "simulator")
     lab.sweep()

@@ -2,6 +2,7 @@
 
 import random
 import re
+from collections import Counter
 from dataclasses import fields
 
 import pytest
@@ -12,7 +13,7 @@ from cuda_pitfalls.course import recordings
 from cuda_pitfalls.course.check.verdict import judge
 from cuda_pitfalls.support import files
 
-OPTIONAL = "number", "explains", "timed"
+OPTIONAL = "number", "explains", "timed", "pictured"
 every_lesson = pytest.mark.parametrize("name", catalog.names())
 
 
@@ -31,6 +32,16 @@ def test_a_lesson_of_the_course_has_every_part(name):
 def test_a_further_starter_that_names_no_finding_has_none(name):
     for exercise in catalog.find(name).others:
         assert exercise.finding or not judge(exercise, exercise.starter).finding
+
+
+def test_neither_its_place_nor_its_length_gives_the_right_option_away():
+    places = Counter()
+    for each in catalog.every_lesson():
+        options = each.question.options
+        (right,) = (option for option in options if option.is_right)
+        places[options.index(right)] += 1
+        assert len(right.text) <= max(len(o.text) for o in options if o is not right), each.name
+    assert max(places.values()) <= places.total() / 3
 
 
 def test_the_lessons_are_numbered_in_a_row():

@@ -65,6 +65,8 @@ def test_a_notebook_has_the_courses_form(name):
     assert prose.startswith(f"# {lab.lesson.title}\n")
     assert re.findall(r"^## (\d)", prose, re.MULTILINE) == list("123456")
     assert not any(cell.outputs for cell in code)
+    assert "<details>" in prose.partition("## 4")[2].partition("## 5")[0]
+    assert not any(cell.source.startswith(("lab.cause(", "lab.sweep(")) for cell in code)
     assert code[0].source == maintaining.first_cell(repository_address())
     assert all(
         len(cell.source.splitlines()) <= 3 for cell in code if not cell.source.startswith("%%fix")

@@ -52,4 +52,6 @@ def test_an_error_message_leads_from_the_index_to_a_lesson_that_can_be_read(tmp_
     page = (tmp_path / link).read_text(encoding="utf-8")
     assert "the launch ended with cudaErrorIllegalAddress" in page
     assert "<summary>Solution</summary>" in page
+    assert re.search(r"(?s)The explanation</b></summary>\s*<p>The launch asks.*?</details>", page)
+    assert "A picture of the fault</b></summary>" in page
     assert "google.colab" not in page

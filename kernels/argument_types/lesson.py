@@ -54,26 +54,29 @@ LESSON = Lesson(
     ),
     question=Question(
         "You pass the Python float `2.0` to a `cupy.RawKernel` whose parameter is `float factor`."
-        " What is `factor`?",
+        " What happens?",
         (
             Option(
-                "2.0: CuPy converts it",
+                "The kernel gets half of its bytes",
+                "It reads 4 of the 8 as a float, and for 2.0 those are all zero.",
+                is_right=True,
+            ),
+            Option(
+                "CuPy converts it to the parameter's type",
                 "CuPy does not read the kernel's signature. It passes a Python float as 8 bytes.",
             ),
-            Option("There is a `TypeError`", "Nothing compares the arguments with the parameters."),
             Option(
-                "About 2.0, with less precision",
-                "That would be a conversion. Here, bytes are copied and nothing is converted.",
+                "CuPy raises a `TypeError`", "Nothing compares the arguments with the parameters."
             ),
             Option(
-                "The first 4 of its 8 bytes, read as a float",
-                "For 2.0 those are all zero.",
-                is_right=True,
+                "The GPU rounds it to 32 bits",
+                "That would be a conversion. Here, bytes are copied and nothing is converted.",
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"factor": 2.0},
+    pictured=[{"factor": 2.0, "dtype": "float64"}],
     hints=(
         (
             "A Python float has 8 bytes, and a C `float` has 4. NumPy's arrays are float64 unless"

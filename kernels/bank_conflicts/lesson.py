@@ -65,26 +65,26 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "`tile` is 32 × 32 floats in shared memory. A warp reads one column of it. How many passes"
-        " does that take?",
+        "`tile` is 32 × 32 floats in shared memory. Eight lanes read eight floats of one column."
+        " How many passes does that take?",
         (
             Option(
-                "1: shared memory needs no coalescing",
+                "1, as shared memory needs no coalescing",
                 "It has no sectors, but it does have banks, and a column lies in one.",
             ),
             Option(
-                "4, as for 128 bytes of global memory",
+                "8, as the words are in one bank",
+                "They are 32 words apart, and there are 32 banks.",
+                is_right=True,
+            ),
+            Option(
+                "1, as eight floats fill one sector",
                 "Sectors belong to global memory. Here the count goes by banks.",
             ),
             Option(
-                "32, since the addresses are far apart",
-                "The number is right, and the reason is not. Distance is free here: words 33 apart"
-                " take 1 pass.",
-            ),
-            Option(
-                "32, since all the words are in one bank",
-                "They are 32 words apart, and there are 32 banks.",
-                is_right=True,
+                "8, as the addresses are far apart",
+                "The number is right, and the reason is not. Distance is free here: words 33"
+                " apart take 1 pass.",
             ),
         ),
     ),

@@ -62,24 +62,24 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "Each block reads a cell that the block `gap` places before it writes. How large must `gap`"
-        " be to be safe?",
+        "Each block reads a cell that the block `gap` places before it writes. How large must"
+        " `gap` be to be safe?",
         (
             Option(
-                "1: blocks run one after another",
+                "1, since blocks start in order",
                 "Hundreds of blocks run at the same time, and they need not start in order.",
             ),
             Option(
-                "As many blocks as the GPU holds at once",
-                "Nothing stops an early block from being slow while later ones come and go, or the"
-                " next card from being larger.",
+                "As many blocks as the GPU holds",
+                "Nothing stops an early block from being slow while later ones come and go, or"
+                " the next card from being larger.",
             ),
             Option(
-                "Any gap, if a `__threadfence()` follows the write",
+                "Any, with a memory fence after the write",
                 "A fence orders one thread's own accesses. It makes no other thread wait.",
             ),
             Option(
-                "No gap is safe",
+                "Even the largest is unsafe",
                 "CUDA promises no order among the blocks of one launch.",
                 is_right=True,
             ),
@@ -87,6 +87,7 @@ LESSON = Lesson(
     ),
     exercise=EXERCISE,
     failing={"blocks": 256, "threads": 512, "gap": 16},
+    pictured=[{"blocks": 16, "threads": 8, "gap": 2}],
     hints=(
         (
             "No line of the kernel can make one block wait for another. What does CUDA finish"

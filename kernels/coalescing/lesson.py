@@ -62,28 +62,29 @@ LESSON = Lesson(
         [(0, box, 1, box) for box in range(4)],
     ),
     question=Question(
-        "Each thread works through its own 8 neighbouring floats. How many sectors does one of the"
-        " warp's reads touch?",
+        "Each thread works through its own 16 neighbouring floats. How many sectors does one of"
+        " the warp's reads touch?",
         (
             Option(
-                "1: the thread's 8 floats fill one sector",
-                "That is how a CPU core would gain. Here one request serves 32 lanes at one moment,"
-                " not one thread over time.",
+                "2, which 16 floats fill",
+                "That is how a CPU core would gain. Here one request serves 32 lanes at one"
+                " moment, not one thread over time.",
             ),
-            Option("4, as always for 32 floats", "Only if those 32 floats are neighbours."),
+            Option("4, which 32 floats fill", "Only if those 32 floats are neighbours."),
             Option(
-                "32: one for each lane",
-                "The lanes are 32 bytes apart, so each is in a sector of its own.",
+                "32, one for each lane",
+                "The lanes are 64 bytes apart, so each is in a sector of its own.",
                 is_right=True,
             ),
             Option(
-                "256: one for each float",
-                "One request fetches one float for each lane. The loop makes 8 requests.",
+                "512, one for each float",
+                "One request fetches one float for each lane. The loop makes 16 requests.",
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"stride": 8},
+    pictured=[{"stride": 8}, {"offset": 1}],
     hints=(
         "In one round of the loop, how far apart are the values of lanes 0 and 1?",
         (

@@ -42,7 +42,7 @@ EXERCISE = Exercise(
 LESSON = Lesson(
     number=12,
     part="Memory",
-    title="It gives wrong counts, and crashes on the third launch",
+    title="It gives wrong counts, and crashes if I keep launching it",
     minutes=15,
     objective=(
         "Know that `new` in a kernel is per thread, outlives the launch, and draws on a small heap."
@@ -62,22 +62,23 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "A block of 32 threads runs `int* bins = new int[8];`. How many arrays are there?",
+        "A block of 32 threads runs `int* bins = new int[8];`. How many arrays are there, and for"
+        " how long?",
         (
             Option(
-                "One, for the block",
+                "One, until the block ends",
                 "Only `__shared__` is per block. Every thread runs every statement.",
             ),
             Option(
-                "One, for the whole launch",
+                "One, until the launch ends",
                 "That would be an allocation by the host, passed in as an argument.",
             ),
             Option(
-                "32, until the kernel ends",
+                "32, until the launch ends",
                 "There are 32, but the end of a kernel frees nothing on the heap.",
             ),
             Option(
-                "32, until each is deleted",
+                "32, until they are deleted",
                 "Each thread made its own, and they outlive the launch.",
                 is_right=True,
             ),
@@ -85,6 +86,7 @@ LESSON = Lesson(
     ),
     exercise=EXERCISE,
     failing={"threads": 2, "blocks": 4},
+    pictured=[{"threads": 128, "blocks": 256, "launches": 2}],
     hints=(
         "Each block's counts add up to 1, whatever its size. Whose `bins` does thread 0 copy out?",
         (

@@ -44,7 +44,7 @@ EXERCISE = Exercise(
 LESSON = Lesson(
     number=14,
     part="Within a block",
-    title="It may hang when the size is not a multiple of the block",
+    title="It passes on my GPU, and may hang on yours",
     minutes=10,
     objective="Keep every barrier where all threads of the block reach it.",
     symptoms=("The kernel hangs", "Works only when the size is a multiple of the block size"),
@@ -58,29 +58,31 @@ LESSON = Lesson(
         [(row, box, row, box + 1) for row in (0, 1) for box in (0, 1)],
     ),
     question=Question(
-        "Only 40 of a block's 64 threads enter an `if` that holds `__syncthreads()`. What does CUDA"
-        " promise?",
+        "Only 40 of a block's 64 threads enter an `if` that holds `__syncthreads()`. The others"
+        " go on to a later barrier. What does CUDA promise?",
         (
             Option(
-                "The barrier waits for those 40 only",
-                "A barrier is always for the whole block. It does not know who entered the branch.",
+                "The barrier waits for those 40",
+                "A barrier is for the whole block. It does not know who entered the branch.",
             ),
             Option(
-                "The kernel always hangs",
+                "The kernel hangs",
                 "It may. It may also finish with wrong values, or with right ones.",
             ),
             Option(
-                "It does not compile", "The compiler cannot know which threads will take a branch."
-            ),
-            Option(
-                "Nothing at all",
+                "No particular outcome",
                 "The behaviour is undefined, so it can change with the card and the compiler.",
                 is_right=True,
+            ),
+            Option(
+                "The compiler rejects it",
+                "The compiler cannot know which threads will take a branch.",
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"n": 500},
+    pictured=[{"n": 480}],
     hints=(
         (
             "The finding names two barriers, with some threads at each. What sends them different"

@@ -63,26 +63,27 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "A thread calls `__threadfence()`. What does it wait for?",
+        "A thread calls `__threadfence()`. Which other threads does it wait for?",
         (
             Option(
-                "For all threads of the grid to reach it",
+                "All those of the grid",
                 "That would be a grid-wide barrier, which is the next lesson.",
             ),
-            Option("For all threads of its block to reach it", "That is `__syncthreads()`."),
+            Option("All those of its block", "That is `__syncthreads()`."),
             Option(
-                "For other threads' writes to arrive",
-                "It knows nothing of other threads. They may not even have started.",
-            ),
-            Option(
-                "For no other thread",
+                "Not a single one",
                 "It only keeps this thread's earlier accesses ahead of its later ones.",
                 is_right=True,
+            ),
+            Option(
+                "Those with writes under way",
+                "It knows nothing of other threads. They may not even have started.",
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"blocks": 64},
+    pictured=[{"blocks": 4}],
     hints=(
         (
             "Block 0 need not be the last to finish, and nor need any other block that you pick."

@@ -66,25 +66,26 @@ LESSON = Lesson(
         [("resident", "*block 0|*block 1|*block 2|*block 3"), ("not started", "~block 4|~block 5")],
     ),
     question=Question(
-        "A GPU has room for 4 blocks, and you launch 6. The first 4 spin until all 6 have arrived."
-        " What happens?",
+        "A GPU has room for 4 blocks, and you launch 6. The first 4 spin until all 6 have"
+        " arrived. What happens?",
         (
             Option(
-                "The GPU swaps waiting blocks out, and the other 2 run",
-                "An operating system does that for threads. A GPU does not do it for the blocks of"
-                " a launch.",
+                "The GPU swaps blocks to let all 6 run",
+                "An operating system does that for threads. A GPU does not do it for the blocks"
+                " of a launch.",
+            ),
+            Option(
+                "The 4 spin for ever",
+                "The 4 wait for the 2, and the 2 wait for room.",
+                is_right=True,
             ),
             Option(
                 "The launch is refused",
-                "An ordinary launch may have far more blocks than fit. CUDA cannot know that yours"
-                " wait for each other.",
+                "An ordinary launch may have far more blocks than fit. CUDA cannot know that"
+                " yours wait for each other.",
             ),
             Option(
-                "It never ends", "The 4 wait for the 2, and the 2 wait for room.", is_right=True
-            ),
-            Option(
-                "The loop times out, and the results are wrong",
-                "There is no time-out, unless the card also drives a display.",
+                "The loop times out", "There is no time-out, unless the card also drives a display."
             ),
         ),
     ),

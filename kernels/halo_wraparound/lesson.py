@@ -76,23 +76,23 @@ LESSON = Lesson(
         "A kernel reads one float just past the end of its input array. What does the GPU do?",
         (
             Option(
-                "It always stops with `cudaErrorIllegalAddress`",
-                "The GPU knows pages of memory, not arrays. It objects only if the address is in no"
-                " mapped page.",
-            ),
-            Option(
-                "It returns 0, as for any read out of range",
-                "Nothing checks the range. The read returns whatever lies there, which may happen"
-                " to be 0.",
-            ),
-            Option(
-                "It depends on what lies after the array",
+                "It reads on, unless no memory is mapped there",
                 "That is padding, another array, or an unmapped page. Only the last gives an"
                 " error.",
                 is_right=True,
             ),
             Option(
-                "It skips the thread that made the read",
+                "It stops the launch with `cudaErrorIllegalAddress`",
+                "The GPU knows pages of memory, not arrays. It objects only if the address is in"
+                " no mapped page.",
+            ),
+            Option(
+                "It returns 0, unless the array is in shared memory",
+                "Nothing checks the range. The read returns whatever lies there, which may happen"
+                " to be 0.",
+            ),
+            Option(
+                "It skips that thread, and runs the others",
                 "A thread is never skipped. Either it goes on with a stray value, or the whole"
                 " launch ends.",
             ),
@@ -100,6 +100,7 @@ LESSON = Lesson(
     ),
     exercise=EXERCISE,
     failing={"images": 7},
+    pictured=[{"images": 7}, {"images": 512}],
     hints=(
         (
             "Only the last column is wrong. Which of its three inputs should come from the far end"

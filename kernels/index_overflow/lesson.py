@@ -48,20 +48,20 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "`row` and `width` are `unsigned`. In `long long position = row * width;`, how wide is the"
-        " multiplication?",
+        "`row` and `width` are `unsigned`. In `long long position = row * width;`, how wide is"
+        " the multiplication?",
         (
             Option(
-                "64 bits, since the result goes into a `long long`",
+                "64 bits, like its destination",
                 "C chooses the width from the operands alone. Where the result goes plays no part.",
             ),
             Option(
-                "64 bits, since the GPU has 64-bit addresses",
+                "64 bits, like the GPU's addresses",
                 "Pointers have 64 bits. `int` and `unsigned` still have 32.",
             ),
             Option(
-                "32 bits, and the result is widened afterwards",
-                "By then, the top bits are gone.",
+                "32 bits, like its operands",
+                "The result is widened only afterwards, when its top bits are gone.",
                 is_right=True,
             ),
             Option(

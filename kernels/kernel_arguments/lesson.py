@@ -71,28 +71,30 @@ LESSON = Lesson(
         " get for its parameter `int* a`?",
         (
             Option(
-                "The pointer `a`",
+                "The pointer `a`, unchanged",
                 "The driver treats every entry alike, pointer or not: it goes to that address and"
                 " copies what is there.",
+            ),
+            Option(
+                "The first bytes of the array",
+                "The driver copies 8 bytes from where the entry points, and the kernel takes them"
+                " for a pointer.",
+                is_right=True,
             ),
             Option(
                 "A copy of the whole array",
                 "The driver copies only as many bytes as the parameter has, and a pointer has 8.",
             ),
             Option(
-                "The array's first 8 bytes, taken as a pointer",
-                "Two `int`s of 10 become the address 0x0000000A0000000A.",
-                is_right=True,
-            ),
-            Option(
-                "Nothing: it does not compile",
-                "Every entry is a `void*`, and any pointer converts to that without a word from the"
-                " compiler.",
+                "Nothing, as it does not compile",
+                "Every entry is a `void*`, and any pointer converts to that without a word from"
+                " the compiler.",
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"fill": 10},
+    pictured=[{"fill": 10}, {"memory": "device"}],
     hints=(
         (
             "Compare the address in the finding with `fill`, written in hexadecimal. How did the"

@@ -54,26 +54,30 @@ LESSON = Lesson(
     ),
     question=Question(
         "32 threads each run `count += 1` at the same moment, and `count` starts at 0. What is it"
-        " afterwards?",
+        " most likely to be afterwards?",
         (
             Option(
-                "32: each statement is carried out whole",
+                "32, as each statement runs whole",
                 "A statement is not a unit. All 32 threads can read 0 before any of them writes.",
             ),
             Option(
-                "31 or so: a collision is rare",
-                "On a CPU it might be. A GPU runs threads in step on purpose, so collisions are the"
-                " rule.",
+                "About 31, as collisions are rare",
+                "On a CPU it might be. A GPU runs threads in step on purpose, so collisions are"
+                " the rule.",
             ),
-            Option("Most likely 1", "All read 0, all compute 1, and all write 1.", is_right=True),
             Option(
-                "The launch fails, since they write to one address",
-                "The GPU raises no error. One of the writes wins.",
+                "1, as they all start from 0",
+                "All read 0, all compute 1, and all write 1.",
+                is_right=True,
+            ),
+            Option(
+                "Still 0, as the launch fails", "The GPU raises no error. One of the writes wins."
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"threads": 32, "blocks": 4},
+    pictured=[{"threads": 1, "blocks": 9}],
     hints=(
         (
             "The counts are too small, never too large. What happens when two threads read a bin"

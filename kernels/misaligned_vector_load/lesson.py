@@ -47,7 +47,7 @@ LESSON = Lesson(
     part="Memory",
     title="My float4 loads crash at some widths",
     minutes=10,
-    objective="Make a wide access only at an address that is a multiple of its size.",
+    objective="Make a wide access only at an address that is aligned for its type.",
     symptoms=("`cudaErrorMisalignedAddress`", "Works only when the width is a multiple of 4"),
     concept=Diagram(
         "A float4 is four floats, fetched by one instruction.",
@@ -58,11 +58,16 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "A matrix has rows of 5 floats. The kernel reads four with a `float4`, and the fifth on its"
-        " own. What happens?",
+        "A matrix has rows of 101 floats. The kernel reads each with 25 `float4` loads, and the"
+        " last float on its own. What happens?",
         (
             Option(
-                "It works: the leftover float is handled",
+                "The launch ends with an error",
+                "Row 0 is fine, but row 1 starts at byte 404, where no `float4` may start.",
+                is_right=True,
+            ),
+            Option(
+                "It works at full speed",
                 "The end of each row is handled. The start of the next one is the trouble.",
             ),
             Option(
@@ -70,14 +75,9 @@ LESSON = Lesson(
                 "That is how an x86 CPU treats a misaligned load. A GPU does not split it for you.",
             ),
             Option(
-                "Row 0 works, and row 1 ends the launch with an error",
-                "Row 1 starts at byte 20, which is no multiple of 16.",
-                is_right=True,
-            ),
-            Option(
                 "The compiler falls back to single floats",
-                "The cast is your promise that the address is aligned, and the compiler"
-                " believes it.",
+                "The cast is your promise that the address is aligned, and the compiler believes"
+                " it.",
             ),
         ),
     ),

@@ -54,7 +54,7 @@ EXERCISE = Exercise(
 LESSON = Lesson(
     number=4,
     part="Within a block",
-    title="It works with 32 threads, and not with 33",
+    title="It works until I make the block bigger",
     minutes=15,
     objective="Put a barrier between writing shared memory and reading what other threads wrote.",
     symptoms=("Works up to 32 threads", "Differs on every run"),
@@ -69,31 +69,32 @@ LESSON = Lesson(
         [(0, 0, 1, 0), (0, 1, 1, 1), (0, 2, 1, 2), (1, 0, 2, 1), (1, 1, 2, 1), (1, 2, 2, 1)],
     ),
     question=Question(
-        "Thread 40 reads `vector[3]` in its loop. What does it find there?",
+        "Thread 200 reads `vector[3]` in its loop. What does it find there?",
         (
             Option(
-                "`x[3]`, because thread 3 runs before thread 40",
-                "Thread numbers are names, not an order. Thread 40 is in another warp, which may"
+                "`x[3]`, because thread 3 runs first",
+                "Thread numbers are names, not an order. Thread 200 is in another warp, which may"
                 " run first.",
             ),
             Option(
-                "`x[3]`, because all threads do the store before any starts the loop",
+                "Either `x[3]` or leftovers",
+                "It depends on which warp gets there first, and nothing in the code decides that.",
+                is_right=True,
+            ),
+            Option(
+                "`x[3]`, because the store is above the loop",
                 "Only a barrier makes that so. Each warp goes through the code at its own pace.",
             ),
             Option(
-                "Either `x[3]` or 0",
+                "Either `x[3]` or zero",
                 "Shared memory does not start as zeros. Until it is written it holds whatever was"
                 " there before.",
-            ),
-            Option(
-                "Either `x[3]` or whatever was there before",
-                "It depends on which warp gets there first, and nothing in the code decides that.",
-                is_right=True,
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"threads": 33, "blocks": 4},
+    pictured=[{"threads": 33, "blocks": 1}],
     hints=(
         (
             "The wrong cells belong to threads that read what another warp should have written."

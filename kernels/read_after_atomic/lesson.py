@@ -76,27 +76,27 @@ LESSON = Lesson(
         "Every block runs `*total = *cursor;` after its `atomicAdd`. What does `total` end up as?",
         (
             Option(
-                "The final cursor, since the last block to add also writes last",
+                "What the last block to add had read",
                 "The last to add need not be the last to write. A slower block can overwrite it"
                 " with an older value.",
             ),
             Option(
-                "Whatever the last block to write had read, which may be out of date",
-                "Its read and its write are separate steps.",
-                is_right=True,
+                "What the highest-numbered block had read", "Block numbers say nothing about order."
             ),
             Option(
-                "What the block with the highest number read",
-                "Block numbers say nothing about order.",
-            ),
-            Option(
-                "The final cursor, since atomics protect the variable",
+                "The final cursor, which atomics protect",
                 "An atomic protects its own update only. It is not a lock.",
+            ),
+            Option(
+                "What the last block to write had read",
+                "And that may be out of date, since its read and its write are separate steps.",
+                is_right=True,
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"blocks": 128},
+    pictured=[{"blocks": 2}],
     hints=(
         (
             "`cursor` is always right, and `total` is sometimes lower. So an older value was"

@@ -36,7 +36,7 @@ EXERCISE = Exercise(
 LESSON = Lesson(
     number=16,
     part="Within a block",
-    title="My scan is right for 32 values, and shifted for more",
+    title="My scan is right for short arrays, and shifted for long ones",
     minutes=15,
     objective=(
         "Apply an index mapping at every access, and give a tree a length that is a power of two."
@@ -53,18 +53,18 @@ LESSON = Lesson(
         [(0, 0, 1, 0), (0, 1, 1, 1), (0, 3, 1, 3), (0, 4, 1, 5), (0, 5, 1, 6)],
     ),
     question=Question(
-        "The kernel passes its tests with 8, 16 and 32 values. What do those tests say about its"
+        "The kernel passes its tests with 4, 8 and 16 values. What do those tests say about its"
         " use of `PAD`?",
         (
-            Option("It is right: three sizes agree", "All three are below the first spare cell."),
             Option(
-                "Nothing, since `PAD(i)` equals `i` below 32",
-                "A forgotten `PAD` changes nothing there. A test must be large enough to use the"
+                "It is still untested",
+                "In arrays so short, `PAD(i)` is `i`. A test must be large enough to use the"
                 " feature.",
                 is_right=True,
             ),
+            Option("It is right: three sizes agree", "All three are below the first spare cell."),
             Option(
-                "It does not matter: padding affects only speed",
+                "It affects only speed",
                 "Padding moves the data. Every access must agree on where it is.",
             ),
             Option(

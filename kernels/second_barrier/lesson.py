@@ -71,26 +71,24 @@ LESSON = Lesson(
         "A warp has passed the barrier and read its part of the tile. What does it do next?",
         (
             Option(
-                "It waits at the end of the loop for the other warps",
-                "A closing brace is not a barrier.",
+                "It refills its part of the tile",
+                "Nothing holds it back until the next barrier.",
+                is_right=True,
             ),
+            Option("It waits at the end of the loop", "A closing brace is not a barrier."),
             Option(
-                "It waits at the next round's barrier before it changes anything",
+                "It waits at the next barrier, then refills",
                 "It does wait there, but the store comes before that barrier.",
             ),
             Option(
-                "It writes into a fresh tile for the next round",
+                "It fills a fresh tile for the next image",
                 "There is one tile for the life of the block.",
-            ),
-            Option(
-                "It overwrites its part of the tile, which others may not have read yet",
-                "Nothing holds it back until the next barrier.",
-                is_right=True,
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"images": 2},
+    pictured=[{"images": 2, "tile": 8}],
     hints=(
         (
             "The wrong cells hold pixels of the next image, and the last image is always right. So"

@@ -40,7 +40,7 @@ EXERCISE = Exercise(
 LESSON = Lesson(
     number=5,
     part="Memory",
-    title="It crashes as soon as a block has more than 32 threads",
+    title="With a bigger block, the launch crashes",
     minutes=10,
     objective="Size dynamic shared memory in bytes, from the block's size.",
     symptoms=("Works up to 32 threads", "`cudaErrorIllegalAddress`"),
@@ -53,14 +53,14 @@ LESSON = Lesson(
         ],
     ),
     question=Question(
-        "The launch says `shared_mem=128`. How many floats does `tile` hold?",
+        "A launch says `shared_mem=400`. How many floats does `tile` hold?",
         (
-            Option("128", "The launch counts bytes. It does not know the array's type."),
-            Option("32", "128 bytes, at 4 to a float.", is_right=True),
+            Option("400", "The launch counts bytes. It does not know the array's type."),
             Option(
                 "One for each thread",
                 "Nothing ties the size to the block, unless your host code does.",
             ),
+            Option("100", "The launch counts bytes, and a float takes 4.", is_right=True),
             Option(
                 "As many as the kernel uses",
                 "The compiler cannot know that, and the array does not grow.",

@@ -91,24 +91,24 @@ LESSON = Lesson(
         [(1, 1, 0, 1), (1, 3, 0, 3)],
     ),
     question=Question(
-        "You launch blocks of 40 × 40 threads from CUDA C, and the limit is 1,024 threads to a"
-        " block. What happens?",
+        "From CUDA C, you launch blocks of 100 × 100 threads, which is more than a block may"
+        " have. What happens?",
         (
             Option(
-                "It does not compile",
+                "No thread runs, and the program goes on",
+                "The launch is refused, and the output keeps whatever it held.",
+                is_right=True,
+            ),
+            Option(
+                "The compiler rejects the launch",
                 "A launch's shape is a run-time value, which the compiler does not judge.",
             ),
             Option(
-                "The first 1,024 threads of each block run", "A launch runs whole, or not at all."
+                "Each block runs as many threads as it may", "A launch runs whole, or not at all."
             ),
             Option(
                 "The program stops with an error message",
                 "CUDA C never stops a program. It keeps the error until you ask for it.",
-            ),
-            Option(
-                "No thread runs, and the program carries on",
-                "The launch is refused, and the output keeps whatever it held.",
-                is_right=True,
             ),
         ),
     ),

@@ -68,24 +68,24 @@ LESSON = Lesson(
         " and 49?",
         (
             Option(
-                "Nothing: no thread has those indices",
+                "CUDA adds two threads for them",
+                "CUDA starts exactly the threads that you ask for. It never looks at the size of"
+                " an array.",
+            ),
+            Option(
+                "They are left untouched",
                 "48 threads have the indices 0 to 47. The GPU does not know that there is more"
                 " data.",
                 is_right=True,
-            ),
-            Option(
-                "CUDA adds two threads for them",
-                "CUDA starts exactly the threads that you ask for. It never looks at the size of an"
-                " array.",
             ),
             Option(
                 "The launch fails with an error",
                 "3 blocks of 16 threads is a valid launch, whatever the data.",
             ),
             Option(
-                "The first threads come round again and do them",
-                "Each thread runs the kernel once. It does more than one value only if you write a"
-                " loop.",
+                "The first threads come round again for them",
+                "Each thread runs the kernel once. It does more than one value only if you write"
+                " a loop.",
             ),
         ),
     ),

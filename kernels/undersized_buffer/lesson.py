@@ -81,27 +81,28 @@ LESSON = Lesson(
         "The cursor is right with few blocks and wrong with many. What is the likeliest reason?",
         (
             Option(
-                "`atomicAdd` loses updates when too many blocks contend",
-                "Contention makes an atomic slower, never wrong. It is the usual suspect, and it is"
-                " innocent.",
+                "`atomicAdd` loses updates under contention",
+                "Contention makes an atomic slower, never wrong. It is the usual suspect, and it"
+                " is innocent.",
             ),
             Option(
-                "Something else writes to the cursor's memory",
-                "A write that misses its own array lands in whatever was allocated next.",
-                is_right=True,
-            ),
-            Option(
-                "Blocks that do not fit on the GPU at once are dropped",
+                "Blocks that do not fit on the GPU are dropped",
                 "They wait their turn. Every block of a launch runs.",
             ),
             Option(
-                "The blocks need a `__syncthreads()` between them",
+                "The blocks lack a `__syncthreads()`",
                 "That barrier joins the threads of one block only, and atomics need none.",
+            ),
+            Option(
+                "Another write lands on the cursor",
+                "A write that misses its own array lands in whatever was allocated next.",
+                is_right=True,
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"blocks": 129},
+    pictured=[{"blocks": 128}, {"blocks": 129}],
     hints=(
         (
             "There is a finding from 2 blocks on, long before any cell is wrong. Which array does"

@@ -59,18 +59,18 @@ LESSON = Lesson(
                 "Nothing clears it. It is often zero by chance, which is what hides this fault.",
             ),
             Option(
-                "What the block before it in the grid left there",
-                "It may be what some earlier block left, of this kernel or another. You cannot know"
-                " which.",
+                "What the previous block left",
+                "It may be what some earlier block left, of this kernel or another. You cannot"
+                " know which.",
             ),
             Option(
-                "Anything at all",
+                "A marker that traps any read",
+                "The GPU raises no error. The read returns whatever bits are there.",
+            ),
+            Option(
+                "Arbitrary bits",
                 "Its contents are undefined until one of the block's threads writes them.",
                 is_right=True,
-            ),
-            Option(
-                "Nothing: reading it is an error",
-                "The GPU raises no error. The read returns whatever bits are there.",
             ),
         ),
     ),

@@ -62,26 +62,25 @@ LESSON = Lesson(
         "What does `volatile` guarantee for the shared array?",
         (
             Option(
-                "That the warp's threads take each step together",
+                "The warp's threads take each step together",
                 "It says nothing about other threads. It only concerns how one thread's code is"
                 " compiled.",
             ),
             Option(
-                "That each update is atomic", "A volatile `+=` is still a read and then a write."
-            ),
-            Option(
-                "That each access in the source really goes to memory",
+                "Each access goes to memory",
                 "The compiler may not keep the value in a register. That is all.",
                 is_right=True,
             ),
+            Option("Each update is atomic", "A volatile `+=` is still a read and then a write."),
             Option(
-                "Nothing: the compiler ignores it",
+                "Nothing, as the compiler ignores it",
                 "It has an effect, which is why the trick seems to work.",
             ),
         ),
     ),
     exercise=EXERCISE,
     failing={"threads": 8},
+    pictured=[{"threads": 8, "blocks": 1}],
     hints=(
         (
             "In each round a thread reads a neighbour's cell and writes its own. What if the"

@@ -81,12 +81,11 @@ LESSON = Lesson(
         "A kernel gives right answers in 1,000 runs at one size. What has that shown?",
         (
             Option(
-                "It has no race",
-                "A race can lose the same way every time, until the size, the card or the load"
-                " changes.",
+                "It has no race at that size",
+                "A race can go the same way every time, until the card or the load changes.",
             ),
             Option(
-                "It stays inside its arrays",
+                "It stays inside its arrays at that size",
                 "A stray access usually lands in padding or in another array, with no error.",
             ),
             Option(
@@ -95,7 +94,7 @@ LESSON = Lesson(
                 " one.",
             ),
             Option(
-                "Only that it worked at that size, on that card",
+                "It was right in those runs",
                 "Vary the size, try ragged ones, and use a checker.",
                 is_right=True,
             ),
@@ -103,6 +102,7 @@ LESSON = Lesson(
     ),
     exercise=EXERCISE,
     failing={"n": 256, "threads": 64},
+    pictured=[{"n": 64, "threads": 64}],
     hints=(
         "It is right with one warp to a block, and the counts go wrong with two.",
         "Two lines touch `mine` before the barrier. May they happen in either order?",

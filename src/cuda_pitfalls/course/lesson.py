@@ -43,6 +43,7 @@ class Lesson:
     question: Question | None = None
     tool: str = "memcheck"  # the compute-sanitizer tool to try, with its options; or "ncu"
     timed: Exercise | None = None  # in a lesson on speed: the exercise at a size worth timing
+    pictured: Sequence[Setting] = field(default=(), kw_only=True)  # for `lab.explain()`
 
     # Its place in the course's index.
     number: int = 0
@@ -64,6 +65,8 @@ class Lesson:
             require(is_sound, name, f"must be made by `{kind.__name__}(...)`.")
         require(isinstance(self.failing, dict), "failing", 'must be a setting, such as {"n": 64}.')
         self.exercise.require_settings([self.failing], "failing")
+        require_list(self.pictured, dict, "pictured", "settings")
+        self.exercise.require_settings(self.pictured, "pictured")
         unknown = self.exercise.sweep.keys() - {knob.name for knob in self.exercise.knobs}
         require(not unknown, "exercise", f"has a `sweep` over what is no knob: {sorted(unknown)}.")
 

@@ -70,10 +70,16 @@ class Help(Live):
 class Report(Live):
     """About one version of the code. It folds away once that is no longer the one."""
 
-    def __init__(self, html: str = "", text: str = "", *buttons: tuple[str, Callable[[], str]]):
-        """What a button's action returns is said below it."""
+    def __init__(
+        self,
+        html: str = "",
+        text: str = "",
+        *buttons: tuple[str, Callable[[], str]],
+        fold: str = "",
+    ):
+        """What a button's action returns is said below it. `fold` is a title to hide it under."""
         super().__init__()
-        self.page, self.is_outdated = page(), False
+        self.page, self.is_outdated, self._fold = page(), False, fold
         self._buttons = row(
             *(button(label, self.callback(partial(self._do, each))) for label, each in buttons)
         )
@@ -86,6 +92,8 @@ class Report(Live):
         self._html, self._text = html, text
         if self.is_outdated:
             html = f'<details><summary class="verdict">{_OUTDATED}</summary>{html}</details>'
+        elif self._fold:
+            html = f"<details><summary><b>{self._fold}</b></summary>{html}</details>"
         self.page.value = markup.box(html)
 
     def mark(self, is_outdated: bool) -> None:

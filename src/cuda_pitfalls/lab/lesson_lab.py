@@ -54,19 +54,35 @@ class Lab(Workbench):
         aids.Quiz(self._require(self.lesson.question, "question")).show()
 
     @stoppable()
+    def explain(self) -> None:
+        """The starter's `cause` and `sweep`, folded, since they answer the lesson's task."""
+        for number, setting in enumerate(self.lesson.pictured or [self.lesson.failing]):
+            self._draw_cause(
+                None, setting, "Another picture" if number else "A picture of the fault"
+            )
+        if self.exercise.sweep:
+            self._draw_sweep("broken", "A map of many settings")
+
+    @stoppable()
     def sweep(self, version: str = "broken") -> None:
         """A map of many settings; with no GPU, beside what one did."""
+        self._draw_sweep(version)
+
+    def _draw_sweep(self, version: str, fold: str = "") -> None:
         from cuda_pitfalls.lab import aids
 
         self._require(self.exercise.sweep, "sweep")
         chosen = self._version(version)
         defaults = knobs.complete(self.exercise.knobs, {})
+        recording = None if self.exercise.counts_traffic else recordings.load(self.lesson)
+        if recording and all(each.device == "simulator" for each in recording.tallies):
+            recording = None  # every setting might have hung the card
         aids.fill_with_sweep(
-            self._report_on(version),
+            self._report_on(version, fold=fold),
             self.exercise,
             chosen,
             self._options(),
-            None if self.exercise.counts_traffic else recordings.load(self.lesson),
+            recording,
             lambda setting: self._show_setting(defaults | setting, chosen, self._options().seed),
         )
 

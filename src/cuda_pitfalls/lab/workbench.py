@@ -176,6 +176,9 @@ class Workbench:
     @stoppable()
     def cause(self, version: str | None = None, **knobs: Any) -> None:
         """A picture of what went wrong in one run, by default of the starter."""
+        self._draw_cause(version, knobs)
+
+    def _draw_cause(self, version: str | None, knobs: dict[str, Any], fold: str = "") -> None:
         from cuda_pitfalls.lab import explaining
         from cuda_pitfalls.views import markup
 
@@ -185,7 +188,7 @@ class Workbench:
         whose = label(chosen.name, starts_sentence=True)
         heading = markup.paragraph(f"{whose}{at}. {result.summary()}", "verdict")
         html = heading + explaining.cause(self.exercise, result)
-        self._report_on(version or self.exercise.starter_name, html, repr(result))
+        self._report_on(version or self.exercise.starter_name, html, repr(result), fold)
 
     @stoppable()
     def watch(self, version: str | None = None, seed: int | None = None, **knobs: Any) -> None:
@@ -278,11 +281,13 @@ class Workbench:
 
         showing.show(markup.paragraph(text), text)
 
-    def _report_on(self, version: str | None, html: str = "", text: str = "") -> "Report":
+    def _report_on(
+        self, version: str | None, html: str = "", text: str = "", fold: str = ""
+    ) -> "Report":
         """Shows it. None stands for the current version."""
         from cuda_pitfalls.lab.aids import Report
 
-        shown = Report(html, text)
+        shown = Report(html, text, fold=fold)
         self._desk.follow(shown, self._desk.subject(version))
         shown.show()
         return shown
