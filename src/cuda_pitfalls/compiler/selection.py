@@ -253,8 +253,8 @@ class Selector:
 
 def _not_found(headers: list[str]) -> str:
     return (
-        f"Not found, and taken as empty: {_some(headers)}. If device code needs one, give its"
-        ' folder, as in options=["-Iinclude"].'
+        f"Not found, and taken as empty: {_some(headers)}. If device code needs one, put it beside"
+        ' the file under that name, or in Python give its folder, as in options=["-Iinclude"].'
     )
 
 
