@@ -249,6 +249,39 @@ def test_a_submission_cannot_include_a_teachers_solution(folder, tmp_path):
     assert set(results(marked(tmp_path, handed, "--lesson", str(folder))).values()) == {"failed"}
 
 
+def test_a_file_may_include_the_starters_headers(folder, tmp_path):
+    (folder / "common.cuh").write_text('#include "one.h"')
+    (folder / "one.h").write_text("#define ONE 1")
+    edit(folder / "broken.cu", "// The", '#include "common.cuh"\n// The')
+    fix = '#include "common.cuh"\n' + (folder / "fixed.cu").read_text().replace("+ 1", "+ ONE")
+    assert results(marked(tmp_path, {"a.cu": fix}, "--lesson", str(folder))) == {"a.cu": "passed"}
+
+
+def test_a_launch_that_cannot_run_confined_is_the_lessons_mistake(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr("cuda_pitfalls.course.check.search.BUDGET", 30)
+    handed = {"a.cu": "__global__ void steps(int n) {}"}
+    assert results(marked(tmp_path, handed, "--lesson", str(folder))) == {"a.cu": "failed"}
+    edit(folder / "launch.py", "def ", f"open({str(folder / 'lesson.py')!r}).close()\ndef ")
+    assert results(marked(tmp_path, handed, "--lesson", str(folder))) == {"a.cu": "not marked"}
+    failed = next(each for each in proofs.verify(catalog.find(folder)) if not each.holds)
+    assert ("marked" in failed.claim, "PermissionError" in failed.remark) == (True, True)
+
+
+def test_pages_loses_nothing_and_leaves_no_output(folder):
+    path, model = folder / "étude 1.ipynb", folder / "model.ipynb"
+    edit(path, "values[i + 1]", "my_answer")
+    edit(path, '"outputs": []', '"outputs": [{"output_type": "stream", "text": "the_solution"}]')
+    model.write_bytes(worked := path.read_bytes())
+    assert main(["pages", str(folder)]) == 0
+    assert not re.search(b"my_answer|the_solution", path.read_bytes())
+    assert [each.read_bytes() for each in (model, *folder.glob(".*/*.ipynb"))] == [worked] * 2
+    failed = [each.claim for each in proofs.verify(catalog.find(folder)) if not each.holds]
+    assert [each.split()[:2] for each in failed] == [
+        ["model.ipynb", "shows"],
+        ["model.ipynb", "has"],
+    ]
+
+
 def test_what_a_lesson_lacks_is_named(folder):
     lab = lesson(folder)
     for call in (lab.predict, lab.concept, lab.sweep, lambda: lab.second):

@@ -87,3 +87,25 @@ def test_a_token_use_of_shared_memory_is_refused(token, complaint, tmp_path, mon
     untiled = lab.source().replace("float sum = 0;", "")
     verdict = lab.check(untiled.replace("if (row", f"{opening} {token} if (row"))
     assert complaint in verdict.reason
+
+
+def test_the_method_is_demanded_at_ragged_sizes_too(tmp_path, monkeypatch):
+    monkeypatch.setattr("cuda_pitfalls.course.check.search.BUDGET", 30)
+    monkeypatch.chdir(tmp_path)
+    follow("Make it", but="verify")
+    lab = lesson("tiled_product", "simulator")
+    tiled, untiled = lab.source("fixed"), lab.source().partition("int n) {")[2]
+    for condition, n in ("n % 16", 47), ("n < 47", 44):
+        verdict = lab.check(
+            tiled.replace(
+                "int n) {", f"int n) {{ if ({condition}) {{ do {{{untiled} while (0); return; }}"
+            )
+        )
+        assert (verdict.knobs, "no values" in verdict.reason) == ({"n": n}, True)
+    # It fills whole tiles at any size, and so moves more than the budget at a ragged one.
+    edit = "row < n && start + x < n ? a[row * n + start + x] : 0"
+    padded = tiled.replace(edit, "a[min(row * n + start + x, n * n - 1)] * (start + x < n)")
+    path = Path("tiled_product/lesson.py")
+    path.write_text(path.read_text().replace("budget=6", "budget=2.34"))
+    assert padded != tiled
+    assert lesson("tiled_product", "simulator").check(padded).passed

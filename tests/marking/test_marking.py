@@ -49,7 +49,7 @@ def test_a_class_as_a_platform_hands_it_over(tmp_path, capsys):
         *("--lesson", "lost_update", "--exercise", "1"),
     )
     unmarked = [name for name, row in rows.items() if row["result"] == "not marked"]
-    assert [each[:2] for each in unmarked] == ["Bo", "fl", "gu", "ha", "id", "jo", "ki", "lu"]
+    assert [each[:2] for each in unmarked] == ["Bo", "fl", "gu", "ha", "id", "in", "jo", "ki", "lu"]
     judged = {name[:2]: row["result"] for name, row in rows.items() if name not in unmarked}
     assert judged == {
         "An": "passed",
@@ -61,7 +61,7 @@ def test_a_class_as_a_platform_hands_it_over(tmp_path, capsys):
     assert rows["cy_14_fix.cu"]["setting"] == "threads=2, blocks=1"
     assert "Line 7: race" in rows["cy_14_fix.cu"]["reason"]
     assert '"oops" is undefined' in rows["ed_16_fix.cu"]["reason"]
-    assert capsys.readouterr().out.endswith("\n2 passed, 3 failed, 8 not marked.\n")
+    assert capsys.readouterr().out.endswith("\n2 passed, 3 failed, 9 not marked.\n")
 
 
 LAUNCHING = """import numpy as np
@@ -153,14 +153,58 @@ def test_only_the_fix_cells_of_a_notebook_count(tmp_path):
     assert (rows["renamed.ipynb"]["exercise"], trace.exists()) == ("2", False)
 
 
+def test_everyone_who_handed_in_anything_has_a_row(tmp_path):
+    lost = ["al_1_2_fix.cu.txt", "bo.pdf", "cy_3_4_k.cuh", "monday/di_LATE_5_6_fix.cpp"]
+    handed = dict.fromkeys([*lost, "monday/ed_7_8_fix.cu", "flo/fix.cu", "flo/notes.txt"], WRONG)
+    handed |= {"gus_9_10_fix.cu": '#include "k.cuh"', "gus_9_11_k-1.cuh": RIGHT}
+    handed |= {"hal_12_13_fix.cu": '#include "k.cuh"'}
+    assert results(marked(tmp_path, handed, "--lesson", "lost_update")) == {
+        **dict.fromkeys(lost, "not marked"),
+        **dict.fromkeys(["monday/ed_7_8_fix.cu", "flo/fix.cu", "hal_12_13_fix.cu"], "failed"),
+        "gus_9_10_fix.cu": "passed",
+    }
+
+
+def test_a_row_says_which_cell_counts(tmp_path, capsys):
+    handed = {
+        "a.ipynb": code_cells(OPENING, f"%%fix\n{RIGHT}", "%%fix lab\n", "%%fix\n// to do"),
+        "b.ipynb": code_cells(OPENING, f"%%fix\n{WRONG}", f"%%cuda\n{RIGHT}"),
+    }
+    rows = marked(tmp_path, handed)
+    assert results(rows) == {"a.ipynb": "passed", "b.ipynb": "not started"}
+    assert rows["b.ipynb"]["reason"].startswith("Code cell 3 may hold an answer")
+    assert "Of its 3 %%fix cells, number 1 was judged." in capsys.readouterr().out
+
+
+def test_a_file_with_two_exercises_kernels_is_marked_for_both(tmp_path):
+    both = RIGHT + source("lost_update", "broken", 2)
+    rows = rows_for(hand_in(tmp_path / "class", {"lost_update.cu": both}))
+    assert [(row["exercise"], row["result"]) for row in rows] == [("1", "passed"), ("2", "failed")]
+
+
+def test_files_for_an_exercise_on_host_code(tmp_path):
+    kernel = catalog.find("start_here").exercise.read("kernel.cu")
+    handed = {
+        "al/a.py": f"import matplotlib.pyplot as plt\n{source('start_here')}",
+        "al/kernel.cu": kernel,
+        "bo.cu": kernel + "void launch() { twice<<<1, 1>>>(0, 0, 0); }",
+        "cy.cu": kernel.replace("2 *", "3 *"),
+    }
+    rows = marked(tmp_path, handed, "--lesson", "start_here")
+    assert results(rows) == {"al/a.py": "passed", "bo.cu": "not marked", "cy.cu": "failed"}
+    assert "takes a .py file" in rows["bo.cu"]["reason"]
+    assert rows["cy.cu"]["reason"].startswith("Only its kernel was judged")
+
+
 def test_a_learners_own_folder_shows_progress_and_the_next_lesson(tmp_path, capsys):
     main(["copy", str(mine := tmp_path / "mine")])
     first, second, *_ = lessons = catalog.every_lesson()
     worked = notebook(first.name, lab=source(first.name))
-    rows = rows_for(hand_in(mine, {catalog.notebook_name(first): worked}))
+    rows = rows_for(hand_in(mine, {catalog.notebook_name(first): worked, "notes.txt": ""}))
     expected = [(each.name, str(n)) for each in lessons for n in range(1, len(each.exercises) + 1)]
     assert [(row["lesson"], row["exercise"]) for row in rows] == expected
     assert [row["result"] for row in rows] == ["passed", *["not started"] * (len(rows) - 1)]
+    assert not any(row["reason"] for row in rows[1:])
     assert capsys.readouterr().out.endswith(
         f"Next: {second.name}, in {catalog.notebook_name(second)}.\n"
     )

@@ -10,6 +10,7 @@ from cuda_pitfalls.marking.marks import NOT_MARKED, NOT_STARTED, PASSED, Mark, R
 from cuda_pitfalls.marking.submissions import Choice
 from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import UsageError
+from cuda_pitfalls.support.phrases import sentences
 
 _BAR_WIDTH = 30
 
@@ -19,7 +20,8 @@ def mark(paths: Sequence[Path], choice: Choice, csv: Path | None, is_trusted: bo
         raise UsageError(f"--csv takes the name of a table to write, and {csv} is none.")
     if csv and not os.access(csv if csv.exists() else csv.parent, os.W_OK):
         raise UsageError(f"{csv} cannot be written. Is its folder there?")
-    rows = _marked(submissions.gather(paths, choice), is_trusted)
+    found = submissions.gather(paths, choice)
+    rows = _marked([each for each in found if not _is_table(each.path, csv)], is_trusted)
     given = [Path(os.path.abspath(each)) for each in paths]  # noqa: PTH100
     root = Path(os.path.commonpath([each if each.is_dir() else each.parent for each in given]))
     if csv:
@@ -27,6 +29,11 @@ def mark(paths: Sequence[Path], choice: Choice, csv: Path | None, is_trusted: bo
     print(table.as_text(rows, root))
     if given == [root] and submissions.is_own_folder(root) and not choice.lesson:
         print(table.printable(_next_step(rows, root)))
+
+
+def _is_table(path: Path, csv: Path | None) -> bool:
+    """That of an earlier marking may lie among the submissions."""
+    return csv is not None and os.path.realpath(path) == os.path.realpath(csv)
 
 
 def _next_step(rows: Sequence[Row], folder: Path) -> str:
@@ -54,7 +61,7 @@ def check(path: Path, choice: Choice, is_trusted: bool) -> int:
         for file, line, text in findings:
             print(table.printable(f"{file}:{line}: {text}"))
         opening = {PASSED: "Passed.", NOT_STARTED: "Not started."}.get(result, "Not yet.")
-        print(table.printable(f"{opening} {reason}").rstrip())
+        print(table.printable(sentences(opening, submission.note if submission else "", reason)))
     if any(row.mark.refusal or row.mark.result == NOT_MARKED for row in rows):
         return 2
     return 0 if {row.mark.result for row in rows} - {NOT_STARTED} == {PASSED} else 1

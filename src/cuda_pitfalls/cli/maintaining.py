@@ -75,8 +75,10 @@ def write_pages(folder: str | None = None) -> None:
             (files.ROOT / name).write_text(text, encoding="utf-8")
     for lesson in catalog.every_lesson() if folder is None else [catalog.find_given(folder)]:
         for path in catalog.notebooks_of(lesson):
-            if notebooks.bring_in_step(path, lesson):
-                print(f"Wrote the starters into {path}.")
+            if path not in notebooks.handed_out(lesson):
+                print(f"Left {path} alone, as the lesson's notebook is {lesson.name}.ipynb.")
+            elif kept := notebooks.bring_in_step(path, lesson):
+                print(f"{path} now has the starters, and no outputs. The old one is {kept}.")
 
 
 def record(names: Sequence[str], folder: Path | None) -> None:

@@ -76,6 +76,8 @@ class Rule(NamedTuple):
 
     objection: Callable[[Attempt], str | None]
     at: Sequence[Setting] = ()  # where it is judged; by default, everywhere
+    # If it is judged near `at` too: the objection for there, with its limit so many times as wide.
+    loosened: Callable[[float], Callable[[Attempt], str | None]] | None = None
 
     def applies_to(self, setting: Setting) -> bool:
         return not self.at or any(each.items() <= setting.items() for each in self.at)
@@ -213,11 +215,14 @@ class Exercise:
             return self.with_host_code(text, name)
         return self.with_kernel(Source.from_text(text, f"{name}.cu", self.folder), name)
 
-    def version_from(self, text: str) -> Version:
+    def takes_as_kernel(self, text: str) -> bool:
         """Even in a lesson on host code, CUDA text is taken as the kernel."""
+        return not self.is_about_host_code or ("__global__" in text and "def launch" not in text)
+
+    def version_from(self, text: str) -> Version:
         if not isinstance(text, str):
             raise UsageError(f"The source must be text, not {type(text).__name__}.")
-        if self.is_about_host_code and ("__global__" not in text or "def launch" in text):
+        if not self.takes_as_kernel(text):
             return self.with_host_code(text)
         return self.with_kernel(Source.from_text(text, "your cell", self.folder))
 

@@ -54,8 +54,12 @@ def code_cells(path: Path) -> list[str]:
 
 
 def fix_cells(path: Path) -> Iterator[FixCell]:
+    return among(code_cells(path))
+
+
+def among(code: list[str]) -> Iterator[FixCell]:
     labs, found = {"lab": Place(None)}, list[FixCell]()
-    for number, text in enumerate(code_cells(path)):
+    for number, text in enumerate(code):
         lines = cells.magic_first(re.sub(r"\r\n?", "\n", text).splitlines(keepends=True))
         if lines and lines[0].split()[:1] == ["%%fix"]:
             lab = lines[0].strip().removeprefix("%%fix").strip()[:_LONGEST_LINE] or "lab"

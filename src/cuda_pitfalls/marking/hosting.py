@@ -22,7 +22,7 @@ from cuda_pitfalls.hosts.cupy.runtime import Runtime
 from cuda_pitfalls.hosts.host import DeviceArray, Host
 from cuda_pitfalls.hosts.kernel import Kernel
 from cuda_pitfalls.hosts.placing import Output
-from cuda_pitfalls.marking import guest
+from cuda_pitfalls.marking import fonts, guest
 from cuda_pitfalls.marking.wire import Held, Reader
 from cuda_pitfalls.support import effort, subprocesses
 from cuda_pitfalls.support.errors import (
@@ -61,6 +61,8 @@ class Guest:
 
         Only the guest works in `scratch`: Python and the loader may look for code in that folder.
         """
+        name, content = fonts.cache_file()
+        (scratch / name).write_bytes(content)
         (orders, self.orders), (self.calls, calls) = Pipe(duplex=False), Pipe(duplex=False)
         ends = orders.fileno(), calls.fileno()
         with orders, calls:
@@ -70,7 +72,7 @@ class Guest:
                 stderr=subprocess.PIPE,
                 pass_fds=ends,
                 cwd=scratch,
-                env=_environment() | {"TMPDIR": str(scratch)},
+                env=_environment() | dict.fromkeys(("TMPDIR", "MPLCONFIGDIR"), str(scratch)),
             )
         self.pid, said = self._process.pid, self._process.stderr
         assert said
@@ -91,7 +93,7 @@ def _environment() -> dict[str, str]:
     """None of the marker's secrets. A set's order is the same at each marking."""
     whole = subprocesses.environment()
     kept = {name: whole[name] for name in _KEPT_VARIABLES if name in whole}
-    return kept | _ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1"}
+    return kept | _ONE_THREAD | {"PYTHONHASHSEED": "0", "PYTHONUTF8": "1", "MPLBACKEND": "agg"}
 
 
 class _ToldPages:

@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from cuda_pitfalls.compiler import nvrtc
-from cuda_pitfalls.compiler.source import Source
 from cuda_pitfalls.confinement import installation, tasks, walls
 from cuda_pitfalls.confinement.landlock import READ, WRITE, Grant
 from cuda_pitfalls.course import host_code, knobs
+from cuda_pitfalls.course.check.search import Trial
 from cuda_pitfalls.course.check.verdict import Verdict, judge
 from cuda_pitfalls.course.exercise import Exercise, Version
+from cuda_pitfalls.marking import fonts, headers
 from cuda_pitfalls.marking.hosting import Guest, GuestCode, GuestLostError
 from cuda_pitfalls.marking.marks import FAILED, NOT_MARKED, PASSED, Mark, Submission
 from cuda_pitfalls.support import cache, files, progress
 from cuda_pitfalls.support.errors import (
+    HostCodeError,
     LessonError,
     PitfallsError,
     SetupError,
@@ -44,6 +46,8 @@ def marks(submissions: Sequence[Submission], is_trusted: bool) -> Iterator[tuple
     exercises = dict.fromkeys(each.exercise for each in submissions)
     for exercise in exercises:  # once here, and each judge begins with the simulator loaded
         exercise.run(exercise.starter, {}, Options("simulator"))
+        if exercise.is_about_host_code:
+            fonts.cache_file()
     grants = None if is_trusted else _grants(submissions)
     planned = [
         tasks.Task(
@@ -99,7 +103,7 @@ def _judged(submission: Submission, grants: list[Grant] | None, scratch: Path) -
     linecache.clearcache()  # a message quotes the line of any file that host code names
     if grants is not None:
         grants = [*grants, Grant(scratch, WRITE)]
-        sources = (*handed_out, *submission.headers, cache.folder() / "simulator")
+        sources = (*handed_out, *submission.own_files, cache.folder() / "simulator")
         walls.enter([*grants, *(Grant(each, READ) for each in sources)], is_parent=True)
     guest = functools.cache(lambda: Guest(grants, scratch))
 
@@ -114,11 +118,23 @@ def _judged(submission: Submission, grants: list[Grant] | None, scratch: Path) -
     verdict = judge(exercise, version)
     mark = _mark_for(verdict, submission, version)
     if verdict.failed and not verdict.result:
+        _require_working_launch(exercise, verdict.failed)
         try:
             exercise.compile(version)
         except UsageError as error:
             return mark._replace(refusal=_located(error, submission.path))
     return mark
+
+
+def _require_working_launch(exercise: Exercise, trial: Trial) -> None:
+    """If `launch.py` stops with the lesson's own kernel too, the learner is not to blame."""
+    if exercise.is_about_host_code:
+        return
+    options = Options("simulator", trial.seed, card=trial.card)
+    try:
+        exercise.run_at(exercise.starter_and_solution()[-1], trial.knobs, options)
+    except HostCodeError as error:
+        raise LessonError(str(error)) from None
 
 
 def _with_own_files(exercise: Exercise) -> Exercise:
@@ -129,12 +145,12 @@ def _with_own_files(exercise: Exercise) -> Exercise:
 
 
 def _version(submission: Submission) -> Version:
-    exercise, path, text = submission.exercise, submission.path, submission.text
+    exercise, text = submission.exercise, submission.text
     if submission.is_cell:
         return exercise.version_from(text)
     if submission.is_python:
         return exercise.with_host_code(text)
-    return exercise.with_kernel(Source.from_text(text, path.name, path.parent))
+    return exercise.with_kernel(headers.source_of(submission))
 
 
 def _mark_for(verdict: Verdict, submission: Submission, version: Version) -> Mark:

@@ -1,28 +1,31 @@
 """Finds the submissions in files and folders, and the exercise that each is for."""
 
+import contextlib
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 from cuda_pitfalls import catalog
 from cuda_pitfalls.compiler.module import load_module
-from cuda_pitfalls.compiler.source import INCLUDE, clean, is_file, read_text
+from cuda_pitfalls.compiler.source import clean, is_file, read_text, without_comments
 from cuda_pitfalls.course.exercise import Exercise
 from cuda_pitfalls.course.lesson import Lesson
-from cuda_pitfalls.marking import fix_cells
+from cuda_pitfalls.marking import fix_cells, headers
 from cuda_pitfalls.marking.fix_cells import FixCell
 from cuda_pitfalls.marking.marks import NOT_MARKED, Mark, Row, Submission
 from cuda_pitfalls.support import files
 from cuda_pitfalls.support.errors import PitfallsError, UsageError
-from cuda_pitfalls.support.phrases import counted
+from cuda_pitfalls.support.phrases import counted, sentences
 
 SUFFIXES = ".ipynb", ".cu", ".py"
 _ARCHIVES = ".zip", ".7z", ".rar", ".tar", ".gz", ".tgz"
-_HEADERS, _MOST_HEADERS = (".h", ".hpp", ".cuh"), 50
 _LEFT_BY_TOOLS = ".", "__MACOSX", "__pycache__"
+_HOST_CODE_IN_C = re.compile(r"<<<|\bcuda(?:Launch|Malloc)")
+_AN_ANSWER = re.compile(r"\b__global__\b|\bdef launch\b")
+_ONLY_THE_KERNEL = "Only its kernel was judged, with the starter's host code."
 
 
 class Choice(NamedTuple):
@@ -65,7 +68,16 @@ def gather(paths: Sequence[Path], choice: Choice) -> list[Submission | Row]:
             found |= _of_one_learner(owner, own, choice, given.is_dir())
     if not found:
         raise UsageError("There is nothing to mark: no notebook, .cu or .py file was found.")
-    return [each for entries in found.values() for each in entries]
+    entries = [each for own in found.values() for each in own]
+    used = {
+        os.path.realpath(path)
+        for each in entries
+        if isinstance(each, Submission)
+        for path in each.own_files
+    }
+    return [
+        each for each in entries if os.path.realpath(each.path) not in used or _is_link(each.path)
+    ]
 
 
 def is_own_folder(folder: Path) -> bool:
@@ -77,10 +89,24 @@ def is_own_folder(folder: Path) -> bool:
 
 def _by_learner(folder: Path) -> dict[Path, list[Path]]:
     """A learning platform gives each learner a file, or a folder."""
-    if is_own_folder(folder):
+    if is_own_folder(folder) or all(any(folder.glob(each)) for each in (files.LESSON, "broken.*")):
         return {folder: list(_files_in(folder))}
-    groups = {each: list(_files_in(each)) for each in _entries(folder)}
-    return {owner: own for owner, own in groups.items() if own or owner.is_dir()}
+    groups: dict[Path, list[Path]] = {}
+    for entry in _entries(folder):
+        own = list(_files_in(entry)) if os.path.isdir(entry) and not _is_link(entry) else [entry]  # noqa: PTH112
+        for path in own:  # a folder may also hold a whole section's files
+            groups.setdefault(path if _is_from_canvas(path) else entry, []).append(path)
+        if not own:
+            groups[entry] = []
+    return groups
+
+
+def _is_from_canvas(path: Path) -> bool:
+    return bool(headers.CANVAS_NAME.fullmatch(path.name))
+
+
+def _is_link(path: Path) -> bool:
+    return os.path.islink(path)  # noqa: PTH114
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -94,7 +120,7 @@ def _files_in(top: Path) -> Iterator[Path]:
         try:
             if path.is_dir() and not path.is_symlink():
                 waiting += reversed(_entries(path))
-            elif path.suffix.lower() in (*SUFFIXES, *_ARCHIVES):
+            elif path.suffix.lower() in (*SUFFIXES, *_ARCHIVES) or _is_from_canvas(path):
                 yield path
         except OSError:
             yield path
@@ -106,8 +132,12 @@ def _of_one_learner(
     found, others = dict[Path, list[Submission | Row]](), dict[Path, list[Submission | Row]]()
     for path in own:
         try:
-            if is_handed_in and os.path.islink(path):  # noqa: PTH114
+            if is_handed_in and _is_link(path):
                 raise UsageError("It is a link, which could lead to anyone's file.")
+            if is_handed_in and is_file(path) and path.suffix.lower() not in SUFFIXES + _ARCHIVES:
+                raise _OtherLessonError(
+                    "It is no .ipynb, .cu or .py file. If it is one, rename it."
+                )
             if is_handed_in and _was_handed_out(path, choice.lesson):
                 raise _OtherLessonError("It is a file of the lesson, and no answer.")
             found[path] = in_file(path, choice)
@@ -141,34 +171,75 @@ def in_file(path: Path, choice: Choice) -> list[Submission | Row]:
         return _in_notebook(path, choice)
     text = clean(read_text(path), path.name)
     lesson = choice.lesson or _lesson_named_in(path)
-    found = Submission(path, lesson, choice.number or _number_for(text, lesson), text)
-    if found.is_python and not found.exercise.is_about_host_code:
-        raise UsageError("This exercise's fault is in the kernel, so it takes a .cu file.")
-    if found.exercise.is_about_host_code and not found.is_python and "__global__" not in text:
-        raise UsageError(
-            "This lesson's fault is in host code, which it takes as Python. Start from"
-            f" {found.exercise.folder / 'broken.py'}."
+    numbers = [choice.number] if choice.number else _numbers_for(text, lesson)
+    return [_as_a_file(Submission(path, lesson, number, text)) for number in numbers]
+
+
+def _as_a_file(found: Submission) -> Submission:
+    exercise = found.exercise
+    if found.is_python:
+        if not exercise.is_about_host_code:
+            raise UsageError("This exercise's fault is in the kernel, so it takes a .cu file.")
+        return found
+    if exercise.is_about_host_code:
+        code = without_comments(found.text)
+        takes = (
+            "This exercise's fault is in host code, so it takes a .py file. Start from the Python"
+            f" in {exercise.folder / 'broken.py'}."
         )
-    return [found if found.is_python else found._replace(headers=_own_headers(found))]
+        if "__global__" not in code or _HOST_CODE_IN_C.search(code):
+            raise UsageError(takes)
+        if code.split() == without_comments(exercise.starter.cuda.text).split():
+            raise _OtherLessonError(f"It is the lesson's kernel, unchanged. {takes}")
+        found = found._replace(note=_ONLY_THE_KERNEL)
+    return headers.with_own(found)
 
 
 def _in_notebook(path: Path, choice: Choice) -> list[Submission | Row]:
-    """Of several cells for one exercise, the last that was edited."""
-    chosen: dict[Exercise, Submission] = {}
+    by_exercise: dict[Exercise, list[Submission]] = {}
     problems: dict[str, None] = {}
-    for cell in _likeliest(list(fix_cells.fix_cells(path)), choice.lesson):
+    cells = list(fix_cells.among(code := fix_cells.code_cells(path)))
+    for cell in _likeliest(cells, choice.lesson):
         try:
-            found = _submission(path, cell, choice)
+            if found := _submission(path, cell, choice):
+                by_exercise.setdefault(found.exercise, []).append(found)
         except UsageError as error:
             problems[str(error)] = None
-            continue
-        if found and not (found.is_untouched and found.exercise in chosen):
-            chosen[found.exercise] = found
-    if not chosen and not problems:
+    if not by_exercise and not problems:
         whose = f" for {choice.lesson.name}" if choice.lesson else ""
         raise _OtherLessonError(f"It has no %%fix cell{whose}.")
+    fixes = {each.number for each in cells}
+    others = {number: text for number, text in enumerate(code) if number not in fixes}
+    chosen = (_last_edited(each, others) for each in by_exercise.values())
     rows = [_unmarked(path, each) for each in list(problems)[:5]]
-    return [*sorted(chosen.values(), key=lambda each: (each.lesson.name, each.number)), *rows]
+    return [*sorted(chosen, key=lambda each: (each.lesson.name, each.number)), *rows]
+
+
+def _last_edited(found: list[Submission], other_cells: dict[int, str]) -> Submission:
+    """Of the cells for one exercise."""
+    edited = [(at, each) for at, each in enumerate(found, 1) if not each.is_untouched]
+    if not edited:
+        return found[0]._replace(note=_stray_answer(other_cells, found[0].lesson))
+    at, last = edited[-1]
+    which = f"Of its {len(found)} %%fix cells, number {at} was judged." * (len(found) > 1)
+    is_kernel = last.exercise.is_about_host_code and last.exercise.takes_as_kernel(last.text)
+    return last._replace(note=sentences(which, _ONLY_THE_KERNEL * is_kernel))
+
+
+def _stray_answer(cells: dict[int, str], lesson: Lesson) -> str:
+    for number, text in cells.items():
+        if _AN_ANSWER.search(text) and tuple(text.split()) not in _cells_handed_out(lesson):
+            return f"Code cell {number + 1} may hold an answer, but only %%fix cells are marked."
+    return ""
+
+
+@functools.cache
+def _cells_handed_out(lesson: Lesson) -> set[tuple[str, ...]]:
+    found = set[tuple[str, ...]]()
+    for path in catalog.notebooks_of(lesson):
+        with contextlib.suppress(UsageError):  # which is no fault of the learner's
+            found.update(tuple(each.split()) for each in fix_cells.code_cells(path))
+    return found
 
 
 def _likeliest(cells: list[FixCell], lesson: Lesson | None) -> list[FixCell]:
@@ -210,33 +281,22 @@ def _lesson_named_in(path: Path) -> Lesson:
     raise UsageError("Its name does not tell its lesson. Name that with --lesson.")
 
 
-def _number_for(text: str, lesson: Lesson) -> int:
-    """The first exercise whose kernel it names; or the first of all, as a kernel may be renamed."""
-    words = set(re.findall(r"(\w+)\s*[(,]", re.sub(r"\w{200,}|\s{200,}", " ", text)))
+def _numbers_for(text: str, lesson: Lesson) -> list[int]:
+    """The first exercise whose kernel it names, and those whose other kernels it defines.
+
+    With none, it is the first of all, as a kernel may be renamed.
+    """
+    words = _called(text)
+    heads = re.findall(r"\b__global__\b[^{;]{0,300}", without_comments(text))
+    defined, numbers, taken = _called(" ".join(heads)), list[int](), set[str]()
     for number, exercise in enumerate(lesson.exercises, 1):
-        if any(each.name in words for each in load_module(exercise.starter.cuda).kernels):
-            return number
-    return 1
+        names = {each.name for each in load_module(exercise.starter.cuda).kernels}
+        is_further = not exercise.is_about_host_code and (names - taken) & defined
+        if is_further if numbers else names & words:
+            numbers.append(number)
+            taken |= names
+    return numbers or [1]
 
 
-def _own_headers(submission: Submission) -> list[Path]:
-    """Those that it includes from its own folder or below, and that are no lesson's."""
-    root, found = submission.path.parent.resolve(), dict[Path, None]()
-    lessons = files.KERNELS.resolve(), submission.lesson.exercise.folder.resolve()
-    taught = [each for each in lessons if not root.is_relative_to(each)]
-    waiting = [(root, submission.text)]
-    while waiting and len(found) < _MOST_HEADERS:
-        folder, text = waiting.pop()
-        for path in _included(text, dict.fromkeys((folder, root))):
-            is_own = path.is_relative_to(root) and not any(map(path.is_relative_to, taught))
-            if is_own and path.suffix.lower() in _HEADERS and path not in found:
-                found[path] = None
-                waiting.append((path.parent, read_text(path)))
-    return list(found)
-
-
-def _included(text: str, folders: Iterable[Path]) -> Iterator[Path]:
-    names = dict.fromkeys(each[2].replace("\\", "/") for each in INCLUDE.finditer(text))
-    for name in list(names)[:_MOST_HEADERS]:
-        paths = (each / name for each in folders if not Path(name).is_absolute())
-        yield from (each.resolve() for each in paths if is_file(each))
+def _called(text: str) -> set[str]:
+    return set(re.findall(r"(\w+)\s*[(,]", re.sub(r"\w{200,}|\s{200,}", " ", text)))

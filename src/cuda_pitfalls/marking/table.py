@@ -26,7 +26,7 @@ def _cells(row: Row, root: Path) -> list[str]:
     path, mark, submission = row
     finding = (f"Line {line}: {text}" for _, line, text in mark.findings[:1])
     exercise = (submission.lesson.name, str(submission.number)) if submission else ("", "")
-    reason = " ".join([mark.reason, *finding])
+    reason = " ".join([row.note, mark.reason, *finding])
     texts = (str(path.relative_to(root)), *exercise, mark.result, mark.setting, reason)
     lines = (" ".join(each.split()) for each in texts)
     return [printable(each[:_LONGEST_CELL] + "…" * (len(each) > _LONGEST_CELL)) for each in lines]
@@ -36,7 +36,7 @@ def as_text(rows: Sequence[Row], root: Path) -> str:
     """Each is named by its path from `root`."""
     lines = [list(HEAD), *(_cells(each, root) for each in rows)]
     for line, row in zip(lines[1:], rows, strict=True):
-        line[-1] = "" if row.mark.result == PASSED else line[-1]
+        line[-1] = row.note if row.mark.result == PASSED else line[-1]
     widths = [min(max(map(len, each)), _WIDEST_COLUMN) for each in zip(*lines, strict=True)]
     counts = Counter(each.mark.result for each in rows)
     summary = ", ".join(f"{counts[each]:,} {each}" for each in RESULTS if counts[each])

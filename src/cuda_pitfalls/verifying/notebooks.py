@@ -11,16 +11,19 @@ from typing import Any, TypeAlias
 import nbformat
 from nbclient import NotebookClient
 
+from cuda_pitfalls import catalog
 from cuda_pitfalls.course import mistakes
 from cuda_pitfalls.course.exercise import Exercise
 from cuda_pitfalls.course.lesson import Lesson
 from cuda_pitfalls.marking.fix_cells import FixCell, fix_cells
+from cuda_pitfalls.support import cache
 from cuda_pitfalls.support.errors import UsageError
 
 Notebook: TypeAlias = Any
 Cell: TypeAlias = Any
 
 _SECONDS_PER_CELL = 600
+_KEPT = ".ipynb_checkpoints"  # hidden, and so not handed out
 
 
 def read(path: Path) -> Notebook:
@@ -49,15 +52,35 @@ def outdated(path: Path, lesson: Lesson) -> Iterator[tuple[FixCell, str]]:
             yield cell, starter
 
 
-def bring_in_step(path: Path, lesson: Lesson) -> bool:
-    """Whether there was anything to change."""
-    if stale := list(outdated(path, lesson)):
-        notebook = json.loads(path.read_bytes())
-        for cell, starter in stale:
-            source = f"%%fix {cell.lab}\n{starter}".splitlines(keepends=True)
-            _code_cells(notebook)[cell.number]["source"] = source
-        write(path, notebook)
-    return bool(stale)
+def has_outputs(path: Path) -> bool:
+    """One of them could show the solution."""
+    notebook = json.loads(path.read_bytes())
+    is_shown = any(cell.get("outputs") for cell in _code_cells(notebook))
+    return is_shown or "widgets" in notebook.get("metadata", {})
+
+
+def handed_out(lesson: Lesson) -> list[Path]:
+    """The one that is named for its folder, if there is one. Any other may be someone's work."""
+    paths = catalog.notebooks_of(lesson)
+    return [each for each in paths if each.stem == lesson.name] or paths
+
+
+def bring_in_step(path: Path, lesson: Lesson) -> Path | None:
+    """Writes the starters, and clears the outputs. If that changes it, where the old one is."""
+    if not ((stale := list(outdated(path, lesson))) or has_outputs(path)):
+        return None
+    notebook = json.loads(before := path.read_bytes())
+    for cell, starter in stale:
+        source = f"%%fix {cell.lab}\n{starter}".splitlines(keepends=True)
+        _code_cells(notebook)[cell.number]["source"] = source
+    for each in _code_cells(notebook):
+        each.update(outputs=[], execution_count=None)
+    notebook.get("metadata", {}).pop("widgets", None)
+    kept = path.parent / _KEPT / f"{path.stem}-{cache.digest(before)[:8]}.ipynb"
+    kept.parent.mkdir(exist_ok=True)
+    kept.write_bytes(before)
+    write(path, notebook)
+    return kept
 
 
 def write(path: Path, notebook: Notebook) -> None:

@@ -15,11 +15,14 @@ from nbclient.exceptions import CellTimeoutError, DeadKernelError
 
 from cuda_pitfalls import catalog
 from cuda_pitfalls.compiler.source import without_comments
+from cuda_pitfalls.confinement import walls
 from cuda_pitfalls.course import knobs, recordings
 from cuda_pitfalls.course.check.search import Trial
 from cuda_pitfalls.course.check.verdict import Examiner, judge
 from cuda_pitfalls.course.exercise import Exercise
 from cuda_pitfalls.course.lesson import Lesson
+from cuda_pitfalls.marking import judging
+from cuda_pitfalls.marking.marks import PASSED, Submission
 from cuda_pitfalls.results.result import Result
 from cuda_pitfalls.support import progress
 from cuda_pitfalls.support.errors import LessonError, PitfallsError
@@ -50,6 +53,8 @@ def verify(lesson: Lesson) -> Iterator[Proof]:
         is_sound &= proof.holds
         yield proof
     if is_sound:
+        if not (walls.lack() or lesson.is_of_the_course):  # the course's have a test of their own
+            yield _tried("the solutions pass when they are marked", _pass_confined, lesson)
         yield _tried("mutants that go wrong are refused", _mutants_are_refused, lesson)
         yield from (_runs(each, lesson) for each in catalog.notebooks_of(lesson))
 
@@ -71,9 +76,16 @@ def _of_the_files(lesson: Lesson) -> Iterator[Proof]:
             lab = f"lab.others[{number - 1}]" if number else "lab"
             yield Proof(f"a notebook has a cell that begins with %%fix {lab}", False)
     for path in paths:
-        holds = not any(notebooks.outdated(path, lesson))
-        advice = f"To write them there, run: cuda-pitfalls pages {lesson.folder}"
-        yield Proof(f"{path.name} shows the starters", holds, "" if holds else advice)
+        advice = (
+            f"Run: cuda-pitfalls pages {lesson.folder}"
+            if path in notebooks.handed_out(lesson)
+            else "It would be handed out too. If it holds answers, move it out of the folder."
+        )
+        for claim, is_amiss in (
+            ("shows the starters", any(notebooks.outdated(path, lesson))),
+            ("has no saved outputs, which could show the solution", notebooks.has_outputs(path)),
+        ):
+            yield Proof(f"{path.name} {claim}", not is_amiss, advice * is_amiss)
 
 
 def _of_an_exercise(exercise: Exercise, lesson: Lesson) -> Iterator[Proof]:
@@ -148,6 +160,23 @@ def _empty_kernel_is_refused(exercise: Exercise) -> str:
         text = f"{text[: head.end()]} return; {text[head.end() :]}"
     if judge(exercise, solution._replace(cuda=replace(solution.cuda, text=text))).passed:
         raise _DisprovedError("It passed. Is the reference what the output holds from the start?")
+    return ""
+
+
+def _pass_confined(lesson: Lesson) -> str:
+    """Each is handed in alone, as a learner's file would be."""
+    with tempfile.TemporaryDirectory() as folder:
+        handed = []
+        for number, exercise in enumerate(lesson.exercises, 1):
+            path = Path(folder, "fixed.py" if exercise.is_about_host_code else "fixed.cu")
+            handed.append(Submission(path, lesson, number, exercise.version("fixed").text))
+        marks = sorted(judging.marks(handed, is_trusted=False))
+    for number, mark in marks:
+        if mark.result != PASSED:
+            raise _DisprovedError(
+                f"Exercise {number + 1}: {mark.reason}\nWhile marking, only `problem` can open"
+                " files, and a kernel gets only those of the lesson's headers that the starter has."
+            )
     return ""
 
 

@@ -1,5 +1,6 @@
 """What some lessons ask of a fix, beyond right values and no finding. Each says what is amiss."""
 
+import functools
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -92,15 +93,24 @@ def no_size_is_guessed(smallest: Setting) -> Rule:
 def shares_the_work(most: int, what: str, at: Setting) -> Rule:
     """No thread reads more than `most` elements of the kernel's first array."""
 
-    def objection(attempt: Attempt) -> str | None:
+    def objection(attempt: Attempt, slack: float) -> str | None:
         reads, size = _accesses_to_first_array(attempt.result)
         cells = (reads["where"] & codes.ALL_LANES) // size
         taken = int(np.bincount(np.unique(reads["thread"] << 32 | cells) >> 32).max(initial=0))
-        if taken <= most:
+        if taken <= most * slack:
             return None
         return f"{_BUT} one thread goes through {taken:,} of the values. Keep it to {what}."
 
-    return Rule(objection, [at])
+    return _around(at, objection)
+
+
+def _around(at: Setting, objection: Callable[..., str | None]) -> Rule:
+    """`objection` takes a `slack`, by which it multiplies its limit."""
+
+    def loosened(slack: float) -> Objection:
+        return functools.partial(objection, slack=slack)
+
+    return Rule(loosened(1), [at], loosened)
 
 
 def keeps_wide_loads(attempt: Attempt) -> str | None:
@@ -153,27 +163,27 @@ def moves_little(sectors: float, passes: float) -> Objection:
 
 def keeps_to_budget(budget: float, at: Setting) -> Rule:
     """Threads read and write at most `budget` times the inputs' and outputs' bytes."""
-    return Rule(lambda attempt: _overspending(attempt.result, budget), [at])
+    return _around(at, lambda attempt, slack: _overspending(attempt.result, budget * slack))
 
 
 def uses_shared_memory(budget: float, at: Setting) -> Rule:
-    """Threads hand values to each other there. A token use of it cannot keep to the `budget`."""
+    """Threads hand values to each other there. Only the `budget` shows that these are of use."""
 
-    def objection(attempt: Attempt) -> str | None:
+    def objection(attempt: Attempt, slack: float) -> str | None:
         events = replay.everything(attempt.result.run)
         reads = events.of_kind(codes.READ_EVENT)
         spaces = reads["where"] >> codes.SPACE_SHIFT
         own = set(_shared_cells(events.of_kind(codes.WRITE_EVENT)))
         handed = sum(each not in own for each in _shared_cells(reads))
         handed += len(_shared_cells(events.of_kind(codes.ATOMIC_EVENT)))
-        if not handed or handed < _LEAST_SHARE_HANDED_ON * (spaces == codes.GLOBAL).sum():
+        if not handed or handed * slack < _LEAST_SHARE_HANDED_ON * (spaces == codes.GLOBAL).sum():
             return (
                 f"{_BUT} its threads hand each other {'few' if handed else 'no'} values through"
                 " shared memory, which this task is about."
             )
-        return _overspending(attempt.result, budget)
+        return _overspending(attempt.result, budget * slack)
 
-    return Rule(objection, [at])
+    return _around(at, objection)
 
 
 def _shared_cells(events: Array) -> list[tuple[int, int, int]]:
@@ -193,7 +203,7 @@ def _overspending(result: Result, budget: float) -> str | None:
     worst = max(lines, key=moved)
     return (
         f"{_BUT} its traffic to global memory is {times:.3g} times the size of its arrays, and the"
-        f" budget is {budget:g}. The most is where line {worst.line} {worst.verb}"
+        f" budget is {budget:.3g}. The most is where line {worst.line} {worst.verb}"
         f" `{worst.variable}`."
     )
 

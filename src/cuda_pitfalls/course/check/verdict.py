@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from cuda_pitfalls.compiler.module import load_module_also_for
 from cuda_pitfalls.course import knobs, mistakes
-from cuda_pitfalls.course.check import search
+from cuda_pitfalls.course.check import nearby, search
 from cuda_pitfalls.course.check.search import Failure, Search, Trial
 from cuda_pitfalls.course.check.space import Space
-from cuda_pitfalls.course.exercise import Attempt, Exercise, Version
+from cuda_pitfalls.course.exercise import Attempt, Exercise, Rule, Version
 from cuda_pitfalls.course.knobs import Setting
 from cuda_pitfalls.explain import story
 from cuda_pitfalls.results.result import Result
@@ -72,14 +72,14 @@ class Examiner:
                 return card
         return Card()
 
-    def attempt(self, trial: Trial) -> Failure | None:
+    def attempt(self, trial: Trial, *more: Rule) -> Failure | None:
         setting, seed, card = trial
         try:
             options = Options("simulator", seed, card=card)
             result = self._exercise.run_at(self._version, setting, options)
             if complaint := _complaint(result):
                 return Failure(trial, complaint, result)
-            if objection := self._objection(result):
+            if objection := self._objection(result, more):
                 return Failure(trial, objection, result, is_objection=True)
         except HostCodeError as error:
             return Failure(trial, f"this happened. {error}", None)
@@ -92,9 +92,10 @@ class Examiner:
         )
         return None
 
-    def _objection(self, result: Result) -> str | None:
+    def _objection(self, result: Result, more: Sequence[Rule]) -> str | None:
         attempt = Attempt(self._exercise, self._version, result)
-        applying = (rule for rule in self._exercise.rules if rule.applies_to(result.knobs))
+        rules = *self._exercise.rules, *more
+        applying = (rule for rule in rules if rule.applies_to(result.knobs))
         with mistakes.blamed():
             return next(filter(None, (rule.objection(attempt) for rule in applying)), None)
 
@@ -129,6 +130,8 @@ def judge(
 
         looking = Search(space, examiner.cards, attempt, search.BUDGET * max(exercise.patience, 1))
         failure = looking.run([({}, 0), *ruled, *filter(None, [on_screen])])
+        for setting, rule in nearby.rules_of(exercise):
+            failure = failure or examiner.attempt(Trial(setting, 0, Card()), rule)
     tried, left_out = tuple(looking.tried), tuple(looking.left_out)
     if failure:
         reason = sentences(_refusal(failure, space), _unwritten(failure.result))
