@@ -39,7 +39,7 @@ TIME_STEPS = """async output => {
 
 def measure(browser, url, folder, name):
     start = f"from cuda_pitfalls import lesson\nlab = lesson({name!r})\n"
-    watch = "lab.watch(**lab.lesson.failing)"
+    watch = "lab.watch()"
     write_notebook(folder / f"{name}.ipynb", start + "lab.show(**lab.lesson.failing)", watch, watch)
     notebook = Notebook(browser, url(f"{name}.ipynb"), height=2000)
     notebook.run(0).locator(".pitfalls-live .verdict").first.wait_for()

@@ -18,7 +18,8 @@ if "google.colab" in sys.modules and not importlib.util.find_spec("cuda_pitfalls
     %pip install -q --no-deps "{{max(glob.glob('cuda_pitfalls-*.whl'), default='{fallback}')}}" \
 cuda-pathfinder nvidia-cuda-nvrtc-cu12 nvidia-cuda-runtime-cu12 nvidia-cuda-cccl-cu12 \
 nvidia-cuda-nvcc-cu12 "nvidia-cuda-nvcc<13.6" "nvidia-nvvm<13.6" "nvidia-cuda-crt<13.6" \
-"nvidia-cuda-runtime<13.6" "nvidia-cuda-cccl<13.4" nvidia-cuda-profiler-api nvidia-curand nvidia-nvtx"""
+"nvidia-cuda-runtime<13.6" "nvidia-cuda-cccl<13.4" nvidia-cuda-profiler-api \
+nvidia-curand nvidia-nvtx"""
 _BADGES = """\
 [![Open on Binder](https://mybinder.org/badge_logo.svg)]\
 (https://mybinder.org/v2/gh/{name}/main?labpath=notebooks%2F00_start_here.ipynb)

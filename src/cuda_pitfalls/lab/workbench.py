@@ -27,7 +27,7 @@ from cuda_pitfalls.support.errors import CompileError, UsageError
 from cuda_pitfalls.support.files import given_path
 from cuda_pitfalls.support.phrases import sentences
 from cuda_pitfalls.work.card import Card
-from cuda_pitfalls.work.outcome import Options
+from cuda_pitfalls.work.outcome import SIMULATOR, Options
 
 if TYPE_CHECKING:
     from cuda_pitfalls.lab.aids import Report
@@ -267,6 +267,9 @@ class Workbench:
         setting = {knob.name: knob.default for knob in self.exercise.knobs}
         options = self._options("simulator", seed)
         if panel := self._open_panel:
+            is_same = panel.ran == version and seed is None and not knobs
+            if is_same and panel.result and panel.result.device == SIMULATOR:
+                return panel.result
             shown = panel.result.run.options if panel.result else panel.options
             setting = panel.setting
             options = replace(options, seed=shown.seed if seed is None else seed, card=shown.card)
