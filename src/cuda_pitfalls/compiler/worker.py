@@ -69,13 +69,23 @@ def _exit_with_parent(requests: int) -> None:
     os._exit(0)
 
 
+def _load(library: str) -> ctypes.CDLL:
+    """NVRTC opens its built-ins by name alone, and some releases do not look beside themselves."""
+    nvrtc, major, minor = ctypes.CDLL(library), ctypes.c_int(), ctypes.c_int()
+    nvrtc.nvrtcVersion(ctypes.byref(major), ctypes.byref(minor))
+    beside = f"{library.rpartition('/')[0]}/libnvrtc-builtins.so.{major.value}.{minor.value}"
+    if os.access(beside, os.R_OK):
+        ctypes.CDLL(beside)
+    return nvrtc
+
+
 def serve(library: str) -> None:
     with os.fdopen(os.dup(0), "rb") as requests, os.fdopen(os.dup(1), "wb") as answers:
         nowhere = os.open(os.devnull, os.O_RDWR)
         for stream in (0, 1):  # NVRTC must not read the requests, nor print among the answers
             os.dup2(nowhere, stream)
         _thread.start_new_thread(_exit_with_parent, (requests.fileno(),))
-        nvrtc = ctypes.CDLL(library)
+        nvrtc = _load(library)
         while select.select([requests], [], [], _IDLE_SECONDS)[0] and requests.peek(1):
             marshal.dump(_compile(nvrtc, *marshal.load(requests)), answers)
             answers.flush()
