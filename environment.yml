@@ -19,7 +19,7 @@ dependencies:
   - pygments
   - cuda-version=12.9
   - cuda-cccl
-  - cuda-crt-dev
+  - cuda-crt-dev_linux-64 # for wmma
   - cuda-cudart-dev
   - cuda-nvrtc
   - cuda-pathfinder

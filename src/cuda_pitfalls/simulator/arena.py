@@ -4,7 +4,7 @@ import mmap
 
 import numpy as np
 
-from cuda_pitfalls.simulator.storage import address_in, mapped
+from cuda_pitfalls.simulator.storage import HUGE_PAGE, address_in, mapped
 from cuda_pitfalls.work.plan import PAGE_BYTES, Array
 
 
@@ -12,16 +12,19 @@ class Arena:
     """It may move as it grows, so no view of it must be kept until then."""
 
     def __init__(self) -> None:
-        self._pages, self.size = mapped(mmap.PAGESIZE, False), 0
-        self.address = address_in(self.view())
+        self._pages: mmap.mmap | None = None
+        self.size = self.address = self._start = 0
 
     def grow(self, size: int, is_dense: bool) -> None:
-        mapped(size, is_dense, self._pages)
-        self.size, self.address = size, address_in(self.view())
+        is_first, self._pages = self._pages is None, mapped(size + HUGE_PAGE, is_dense, self._pages)
+        if is_first:  # so that it can have huge pages, which fault far less
+            self._start = -address_in(np.frombuffer(self._pages, np.uint8)) % HUGE_PAGE
+        self.size = size
+        self.address = address_in(self.view())
 
     def view(self) -> Array:
-        return np.frombuffer(self._pages, np.uint8)
+        return np.frombuffer(self._pages or b"", np.uint8, self.size, self._start)
 
     def release(self, offset: int, size: int) -> None:
-        if size > PAGE_BYTES // 2:  # it has its pages to itself
-            self._pages.madvise(mmap.MADV_DONTNEED, offset, size)
+        if self._pages and size > PAGE_BYTES // 2:  # it has its pages to itself
+            self._pages.madvise(mmap.MADV_DONTNEED, self._start + offset, size)

@@ -16,7 +16,7 @@ from cuda_pitfalls.support.errors import CannotSimulateError
 Record = TypeVar("Record", bound=Struct)
 
 _MAPPED_FROM = 256 * 1024
-_HUGE_PAGE = 2 * 2**20
+HUGE_PAGE = 2 * 2**20
 _NO_RESERVE = 0x4000  # Linux's MAP_NORESERVE
 
 
@@ -47,7 +47,7 @@ def mapped(size: int, is_dense: bool, pages: mmap.mmap | None = None) -> mmap.mm
 
 def zeroed(size: int, is_dense: bool = False) -> NDArray[np.uint8]:
     """Aligned to a cache line. Memory that will all be used gets huge pages, which fault less."""
-    alignment = _HUGE_PAGE if is_dense and size >= _MAPPED_FROM else CACHE_LINE
+    alignment = HUGE_PAGE if is_dense and size >= _MAPPED_FROM else CACHE_LINE
     if size < _MAPPED_FROM:
         memory = np.zeros(size + alignment, np.uint8)
     else:

@@ -18,7 +18,6 @@ from cuda_pitfalls.hosts.cupy.api import link, modules
 from cuda_pitfalls.hosts.cupy.api.pages import Pages
 
 MOST_REPLY_BYTES = 2**17
-_LASTING = contextlib.ExitStack()
 
 
 def main(sockets_variable: str, head: str, *argv: str) -> None:
@@ -47,8 +46,10 @@ def main(sockets_variable: str, head: str, *argv: str) -> None:
             kind.__module__ = name
     link.of_process = link.Link(send)
     signal.signal(signal.SIGXCPU, tell_where)
+    lasting = contextlib.ExitStack()
+    lasting.enter_context(modules.imported())
+    atexit.register(lasting.close)  # or Python would, once it has no `sys.meta_path` any more
     atexit.register(lambda: os.getpid() == pid and link.ask("end"))
-    _LASTING.enter_context(modules.imported())
     sys.argv[:], path = argv, Path(argv[0]).absolute()
     sys.path.insert(0, str(path.parent))
     sys.modules["__main__"] = script = ModuleType("__main__")
