@@ -19,7 +19,6 @@ dependencies:
   - pygments
   - cuda-version=12.9
   - cuda-cccl
-  - cuda-crt-dev_linux-64 # for wmma
   - cuda-cudart-dev
   - cuda-nvrtc
   - cuda-pathfinder
@@ -29,3 +28,4 @@ dependencies:
   # conda keeps to one release of CUDA. CuPy needs 12 for older drivers, and whole programs need 13.
   - pip:
       - cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,curand,nvtx,profiler]>=13.0,<13.6 # as in pyproject.toml
+      - nvidia-cuda-nvcc-cu12>=12.8 # for its headers
