@@ -88,7 +88,7 @@ def test_host_code_can_do_only_when_trusted_what_it_must_not(
             "limit": f"resource.prlimit({bystander}, resource.RLIMIT_CORE, (0, 0))",
             "process": "subprocess.run('true')",
             "thread": "threading.Thread().start()",
-            "memory_file": "os.close(os.memfd_create('x'))",
+            "memory_file": "ctypes.CDLL(None).memfd_create(b'x', 0)",
         }
         if os.geteuid() == 0:  # Yama may forbid these to others anyway
             probes["memory"] = f"open('/proc/{bystander}/mem', 'r+b').close()"

@@ -101,10 +101,12 @@ def header_folders() -> tuple[Path, ...]:
     beside = _headers_beside(library_path())  # first, since off Linux it says why there is none
     from cuda import pathfinder
 
-    def elsewhere(package: str) -> str | None:
+    def elsewhere(package: str) -> Path | str | None:
         folder = pathfinder.find_nvidia_header_directory(package)
-        is_for_nvcc = folder and _FOLDER_OF_WHEELS_FOR_13 in folder
-        return None if is_for_nvcc and version().startswith("12.") else folder
+        if not (folder and _FOLDER_OF_WHEELS_FOR_13 in folder and version().startswith("12.")):
+            return folder
+        wheels = folder.partition(_FOLDER_OF_WHEELS_FOR_13)[0]  # that one is for nvcc
+        return next(Path(wheels).glob(f"nvidia/cuda_{package}/include"), None)
 
     found = (beside.get(mark) or elsewhere(package) for mark, package in _HEADER_MARKS.items())
     return (*dict.fromkeys(Path(each) for each in found if each), STAND_IN_HEADERS)

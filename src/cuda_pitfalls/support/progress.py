@@ -14,7 +14,7 @@ Listener = Callable[[str], object]
 
 
 def _is_in_notebook() -> bool:
-    return "ipykernel" in sys.modules
+    return type(sys.stderr).__module__.startswith("ipykernel")
 
 
 @dataclass
