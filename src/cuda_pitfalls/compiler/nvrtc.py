@@ -102,7 +102,7 @@ def header_folders() -> tuple[Path, ...]:
     from cuda import pathfinder
 
     def elsewhere(package: str) -> Path | str | None:
-        folder = pathfinder.find_nvidia_header_directory(package)
+        folder: str | None = pathfinder.find_nvidia_header_directory(package)
         if not (folder and _FOLDER_OF_WHEELS_FOR_13 in folder and version().startswith("12.")):
             return folder
         wheels = folder.partition(_FOLDER_OF_WHEELS_FOR_13)[0]  # that one is for nvcc
