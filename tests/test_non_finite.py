@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cuda_pitfalls import Host, Kernel, Program, explore
+from cuda_pitfalls import Host, Kernel, Program, explore, lesson
 from cuda_pitfalls.explain import story
 from cuda_pitfalls.simulator import following
 from cuda_pitfalls.views import report
@@ -226,3 +226,8 @@ def test_garbage_that_passed_through_a_variable_is_traced_to_its_first_read():
     }"""
     (note,) = Kernel(source, "k")(1, 1, (np.zeros(1, "f4"),), on="simulator").notes
     assert "read `s[" in note
+
+
+def test_a_long_run_with_findings_is_not_run_again():
+    result = lesson("missing_barrier", "simulator").run(threads=1024, blocks=16)
+    assert ["traced only once the findings" in each for each in result.notes] == [True]

@@ -252,6 +252,7 @@ def test_a_lessons_problem_may_read_what_no_submission_may(tmp_path, secret, mon
 
 def test_a_rule_that_remakes_a_version_still_runs_it_confined(tmp_path, monkeypatch):
     taught = catalog.find("start_here")
+    taught.exercise.compile(taught.exercise.starter)  # as marking does for the one that it judges
 
     def objection(attempt):
         try:

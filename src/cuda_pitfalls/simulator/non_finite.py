@@ -23,6 +23,12 @@ _VECTOR = re.compile(r"(float|double|u?(?:char|short|int|long|longlong))[1-4](?:
 _HIGH_BYTE = re.compile(rb"[\x7c-\x7f\xfc-\xff]")  # of a NaN or an infinity, in any form
 _PIECE = 2**18  # bytes that are scanned at once
 
+_LONG_RUN = 20_000_000  # instructions; following takes four times as long as the run
+_PUT_OFF = (
+    "The output may hold a NaN or an infinity. In so long a run, that is traced only once the"
+    " findings, which may be its cause, are mended."
+)
+
 
 class _Sighting(NamedTuple):
     steps: int  # of the plan, before it
@@ -59,7 +65,7 @@ class Lookout:
             if _may_hold_any(memory.read(box)[0], form) and any(_non_finite(first, sighting)):
                 self._sightings.append(sighting)
 
-    def notes(self) -> list[str]:
+    def notes(self, has_findings: bool = False) -> list[str]:
         plan, memory = self._first.plan, self._first.launcher.memory
         if self._first.programs and not any(launch.call for launch in plan.launches):
             regions = memory.regions()
@@ -68,6 +74,8 @@ class Lookout:
                 if each in regions and memory.may_be_written(each):
                     self.look_at(Box(each, 0, (regions[each].size,)))
         sightings, self._sightings = self._sightings, []  # after an interrupt, it is not begun anew
+        if sightings and has_findings and self._first.launcher.machine.work > _LONG_RUN:
+            return [_PUT_OFF]
         try:
             return self._follow(sightings) if sightings else []
         except CannotSimulateError as reason:

@@ -54,7 +54,7 @@ class Simulator:
         if outcome.lasting_error is None:
             self._check_optimised(outcome)
             self._check_aliases(outcome)
-            outcome.notes += self.lookout.notes()
+            outcome.notes += self.lookout.notes(bool(outcome.findings))
         elif self.first.has_overflowed:
             self._blame_the_debug_code()
         others = schedules.worth_trying(self._plan, self.first.programs, self._options.seed)
