@@ -144,7 +144,7 @@ class Viewing:
             name = f"{result.run.plan.name_of(part.buffer)}[{index}]"
             verdict = "wrong" if result.wrong.flat[cell] else "right"
             if self.usual and verdict == "wrong":
-                verdict = "still wrong: these two are not the only ones that race"
+                verdict = "still wrong: more is amiss than the order of these two"
             return (
                 f"In this order, `{name}` ends as {part.output.flat[index]!s}, which is {verdict}."
             )
