@@ -4,6 +4,7 @@ Whatever `Card` does not hold was read from a real H100, with the features that 
 Whatever would identify one machine is zero.
 """
 
+from collections.abc import Mapping
 from functools import cache
 
 from cuda_pitfalls.compiler.doubts import MAX_SHARED_BYTES
@@ -103,7 +104,8 @@ _ZEROS = """
 """
 
 
-def properties(card: Card) -> dict[str, Property]:
+@cache
+def properties(card: Card) -> Mapping[str, Property]:
     """By the names of the fields of CUDA 13's cudaDeviceProp."""
     fields = {names.split()[0]: value for names, value in _facts(card).items()}
     del fields["-"]

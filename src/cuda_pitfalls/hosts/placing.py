@@ -61,7 +61,10 @@ class Places:
 
     def of(self, array: Array) -> Pointer | None:
         span = self._spans.get(id(_owners(array)[-1]))
-        if not span or _addresses([*span.views, array]) != span.addresses:
+        if not span:
+            return None
+        is_known = any(array is each for each in span.views)
+        if not is_known and _addresses([*span.views, array]) != span.addresses:
             return None
         return Pointer(span.buffer, array.ctypes.data - span.addresses.start)
 
