@@ -1,6 +1,8 @@
 """Arguments of `Kernel` and `Host` arrive as they were given."""
 
+import gc
 import subprocess
+import weakref
 
 import numpy as np
 import pytest
@@ -223,3 +225,12 @@ def test_a_list_of_structs_comes_back_as_the_kernel_left_it(on):
     given = [(0.0, [0, 0], None), {"x": 0, "to": np.zeros(1, np.float32)}]
     first, second = Kernel(source, "k")(1, 1, (given,), on=on).args[0]
     assert (first, second["x"], second["to"].tolist()) == ((0.0, [0, 7], None), 1.5, [2])
+
+
+def test_a_run_and_its_memory_go_as_soon_as_it_is_dropped():
+    gc.disable()
+    try:
+        dropped = weakref.ref(kernel("shift")(1, 1, (floats(1), floats(1)), on="simulator"))
+        assert dropped() is None
+    finally:
+        gc.enable()

@@ -241,16 +241,6 @@ class Host:
     def carry_out(self, options: Options) -> Run:
         options = engines.settled(options)
         plan, outcome = self.script.replay(options)
-
-        def as_left(value: Any) -> Any:
-            if isinstance(value, np.ndarray) and (place := self._places.of(value)):
-                return placing.viewed_like(value, outcome.arrays[place.buffer], place.offset)
-            if isinstance(value, Mapping):
-                return {name: as_left(each) for name, each in value.items()}
-            if isinstance(value, tuple | list):
-                return (list if isinstance(value, list) else tuple)(map(as_left, value))
-            return value.after(run) if isinstance(value, DeviceArray) else value
-
         run = Run(plan, options, outcome, [])
         passed = zip(self._last[0].passed, self._last[1], strict=True) if self._last else ()
         for (parameter, argument), value in passed:
@@ -259,9 +249,19 @@ class Host:
             if is_listed and element and element.kind == "V" and isinstance(argument, Pointer):
                 table = outcome.arrays[argument.buffer].tobytes()
                 value = packing.unpack(replace(element, shape=(len(value),)), table, value)
-            run.args.append(as_left(value))
+            run.args.append(self._as_left(run, value))
         run.notes += [*self._notes, *(note for each in plan.modules for note in each.notes)]
         return run
+
+    def _as_left(self, run: Run, value: Any) -> Any:
+        if isinstance(value, np.ndarray) and (place := self._places.of(value)):
+            return placing.viewed_like(value, run.outcome.arrays[place.buffer], place.offset)
+        if isinstance(value, Mapping):
+            return {name: self._as_left(run, each) for name, each in value.items()}
+        if isinstance(value, tuple | list):
+            parts = [self._as_left(run, each) for each in value]
+            return parts if isinstance(value, list) else tuple(parts)
+        return value.after(run) if isinstance(value, DeviceArray) else value
 
     def _allocate(
         self, content: Array, is_pinned: bool = False, is_unset: bool = False
