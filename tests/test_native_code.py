@@ -100,7 +100,7 @@ def _edge_word(dice):
         "c = first_lane(b) + 100 * count_lanes(c)",
         f"c = call({ctypes.cast(_handler, ctypes.c_void_p).value}, a, b, c, 5)",
         "copy(a, a + 256, b & 255); fill(a + 256, c, b >> 8 & 255); prefetch(c)",
-        "set_lanes(I64(a), b, c); add_to_lanes(I64(a + 256), I64(a), c)",
+        "set_lanes(I64(a), b, c)",
         "c = lanes_within(I64(a), b, c) << 32 | lanes_equal(I64(a), b)",
         "c = lanes_like_next(I64(a)) << 32 | (words_in(I64(a)) >= b)",
         "poke_lanes(a, 1 << (c & 3), b, peek_lanes(a + 256, 1 << (c >> 2 & 3), b >> 1))",

@@ -57,7 +57,8 @@ class Launcher:
         m.conflicts, m.rivals = _CONFLICTS, _RIVALS
         m.reports = self._storage.records(Report, codes.MAX_REPORTS + 1)
         m.origins = self._storage.records(Origin, codes.MAX_ORIGINS)
-        m.access, m.trace = self._storage.records(Access), self._storage.records(Trace)
+        m.accesses = self._storage.records(Access, codes.ROWS_REMEMBERED)
+        m.trace = self._storage.records(Trace)
         self._marked = 0
         self._most_threads = self._most_ops = 1
         self._words, self._set_ups = words_of(m), dict[object, SetUp]()

@@ -9,7 +9,7 @@ import numpy as np
 
 from cuda_pitfalls.simulator.machine import core
 from cuda_pitfalls.simulator.native.pointers import I64, U32, Cells
-from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state import accesses, codes
 from cuda_pitfalls.simulator.state.records import Machine
 from cuda_pitfalls.work.calls import Place
 from cuda_pitfalls.work.plan import Launch
@@ -27,9 +27,7 @@ def lanes_in(mask: int) -> Iterator[int]:
 
 def read_memory(m: Machine, lane: int, address: int, size: int) -> tuple[bytes, bytes]:
     """Up to `size` bytes as a lane of the stopped warp sees them, and which bits are set."""
-    access, status = m.access, m.status
-    access.pc = m.stopped_pc
-    access.width = 1
+    access, status = accesses.begin(m, m.stopped_pc, 1), m.status
     access.lanes = 1 << lane
     access.addresses[lane] = address
     m.status = codes.LOCATING

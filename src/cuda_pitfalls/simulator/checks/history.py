@@ -10,7 +10,7 @@ from cuda_pitfalls.simulator.checks.reports import report
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import first_lane, prefetch, spread
-from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state import accesses, codes
 from cuda_pitfalls.simulator.state.records import History, Machine, Region
 
 LATEST, OTHER, REST = range(3)
@@ -120,7 +120,8 @@ def keep_witness(m: Machine, history: History, cell: int, displaced: int, lane: 
 @rare
 def forget(m: Machine, region: Region, offset: int, size: int) -> None:
     """Heap memory that is handed out anew has no past."""
-    m.access.space, m.access.region = codes.HEAP, region
+    access = accesses.begin(m, 0, 0)
+    access.space, access.region = codes.HEAP, region
     first, end = offset >> region.cell_shift, offset + size >> region.cell_shift
     for access_class in range(codes.ACCESS_CLASSES):
         history = History(region.history[access_class])

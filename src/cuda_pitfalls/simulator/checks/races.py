@@ -84,9 +84,11 @@ def on_access(m: Machine, access_class: int, lanes: int) -> None:
 
 @apart
 def _on_parts(m: Machine, access_class: int, lanes: int) -> None:
-    m.access.in_runs = 0  # as the lanes' cells do not follow each other
-    for part in range(max(m.access.width >> m.access.region.cell_shift, 1)):
+    access = m.access
+    in_runs, access.in_runs = access.in_runs, 0  # as the lanes' cells do not follow each other
+    for part in range(max(access.width >> access.region.cell_shift, 1)):
         _on_part(m, access_class, lanes, part)
+    access.in_runs = in_runs
 
 
 @rare

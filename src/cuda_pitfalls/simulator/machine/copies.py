@@ -4,7 +4,7 @@ from cuda_pitfalls.simulator.checks import births, races, trace, unset
 from cuda_pitfalls.simulator.native.marks import inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import fill, first_lane, ones, set_lanes
-from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state import accesses, codes
 from cuda_pitfalls.simulator.state.codes import WARP_SIZE
 from cuda_pitfalls.simulator.state.records import (
     Asynchrony,
@@ -149,7 +149,7 @@ def _land_first(m: Machine, lane: int) -> None:
 @rare
 def land(m: Machine, lanes: int, last_serial: int, groups_left: int) -> None:
     """Those copies of these lanes that are up to a serial, or older than their last few groups."""
-    access, copies, queues = m.access, m.block.copies, queues_of(m)
+    copies, queues = m.block.copies, queues_of(m)
     while lanes:
         # Those that began in one access land as one, the oldest first.
         oldest, together, untied, rest = copies, 0, 0, lanes
@@ -168,11 +168,10 @@ def land(m: Machine, lanes: int, last_serial: int, groups_left: int) -> None:
         if together == 0:
             return
         index = oldest.where >> codes.REGION_SHIFT & codes.MAX_REGIONS - 1
-        region = access.region = Region(m.regions[codes.SHARED])[index]
-        access.pc, access.width, access.space = oldest.pc, 4, codes.SHARED
+        access, region = accesses.begin(m, oldest.pc, 4), Region(m.regions[codes.SHARED])[index]
+        access.space, access.region = codes.SHARED, region
         access.start, access.base = region.start, m.block.shared + region.base
         access.lanes = rest = together
-        access.in_runs = 0
         while rest:
             _land_first(m, first_lane(rest))
             rest &= rest - 1

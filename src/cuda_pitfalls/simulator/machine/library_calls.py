@@ -4,7 +4,7 @@ from cuda_pitfalls.simulator.checks import births
 from cuda_pitfalls.simulator.machine.memory import locate
 from cuda_pitfalls.simulator.native.marks import native, rare
 from cuda_pitfalls.simulator.native.primitives import first_lane, peek
-from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.state import accesses, codes
 from cuda_pitfalls.simulator.state.records import Machine, Row
 from cuda_pitfalls.simulator.state.registers import read, write
 
@@ -12,9 +12,8 @@ from cuda_pitfalls.simulator.state.registers import read, write
 @native
 def _look_at(m: Machine, pc: int, row: Row, lane: int) -> int:
     """What the first input points to, with no check. `m.access` has no lanes if that is nothing."""
-    access = m.access
-    access.pc, access.width, access.lanes = pc, row.width, 1 << lane
-    access.addresses[lane] = read(m, row, row.outputs, lane)
+    access = accesses.begin(m, pc, row.width)
+    access.lanes, access.addresses[lane] = 1 << lane, read(m, row, row.outputs, lane)
     locate(m)
     if access.lanes == 0:
         return 0

@@ -16,17 +16,19 @@ from cuda_pitfalls.simulator.machine import copies, moving, prefetching
 from cuda_pitfalls.simulator.native.marks import apart, inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64
 from cuda_pitfalls.simulator.native.primitives import (
-    add_to_lanes,
     count_lanes,
     first_lane,
     lanes_equal,
     lanes_like_next,
     lanes_within,
+    store_lanes,
+    within,
     words_in,
 )
-from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.native.words import Words
+from cuda_pitfalls.simulator.state import accesses, codes, runs
 from cuda_pitfalls.simulator.state.codes import WARP_SIZE
-from cuda_pitfalls.simulator.state.records import Machine, Region, Row
+from cuda_pitfalls.simulator.state.records import Access, Machine, Region, Row
 from cuda_pitfalls.simulator.state.registers import read, slot_of, write
 
 _UNKNOWN = -1
@@ -34,6 +36,18 @@ _CACHE_MISS = 24  # roughly, in the time of a simple instruction
 
 
 @inline
+def _own_memory(m: Machine, space: int) -> int:
+    return m.block.shared if space == codes.SHARED else m.warp.locals if space == codes.LOCAL else 0
+
+
+@inline
+def _inside(access: Access, addresses: Words, alignment: int) -> int:
+    """The lanes that are aligned and in the region."""
+    store_lanes(access.offsets.address, 8, -1, addresses - access.start)
+    return (addresses & alignment - 1 == 0) & within(addresses, access.first, access.count)
+
+
+@native
 def _aim(m: Machine, lane: int, alignment: int, lanes: int) -> int:
     """Point `m.access` at the region that the address of `lane` came from.
 
@@ -49,14 +63,13 @@ def _aim(m: Machine, lane: int, alignment: int, lanes: int) -> int:
     start, base, size = region.start, region.base, region.size
     first, lane_stride, set_plane = start, 0, region.set_bits - base if region.set_bits else 0
     if space == codes.SHARED:
-        base, set_plane = base + m.block.shared, 0 if region.starts_set else m.shared_bytes
+        set_plane = 0 if region.starts_set else m.shared_bytes
     elif space == codes.LOCAL:
         frame = address >> codes.FRAME_SHIFT & codes.FRAME_MASK
         first = start = start + (frame << codes.FRAME_SHIFT)
         base += frame * codes.FRAME_UNIT
         size = 0 if lifetimes.is_dead(m, address, lane) else min(size, m.stack_bytes - base)
-        base, lane_stride = base + m.warp.locals, m.stack_bytes
-        set_plane = WARP_SIZE * lane_stride
+        lane_stride, set_plane = m.stack_bytes, WARP_SIZE * m.stack_bytes
     elif space == codes.HEAP:
         number = address >> codes.ALLOCATION_SHIFT & codes.MAX_ALLOCATIONS - 1
         allocation = m.heap.allocations[number]
@@ -68,12 +81,12 @@ def _aim(m: Machine, lane: int, alignment: int, lanes: int) -> int:
     row = m.rows[access.pc]
     if row.barred >> space & 1 or (region.read_only and codes.STORE <= row.kind <= codes.ATOMIC):
         size = 0
-    access.space, access.region, access.start, access.base = space, region, start, base
+    access.space, access.region, access.start = space, region, start
+    access.home, access.base = base, base + _own_memory(m, space)
     access.lane_stride, access.set_plane = lane_stride, set_plane
-    access.in_runs = access.run_starts = 0
-    add_to_lanes(access.offsets, access.addresses, -start)
-    aligned = words_in(access.addresses) & alignment - 1 == 0
-    return lanes & aligned & lanes_within(access.addresses, first, max(size - access.width + 1, 0))
+    access.first, access.count = first, max(size - access.width + 1, 0)
+    access.shaped = access.in_runs = access.in_crowds = 0
+    return lanes & _inside(access, words_in(access.addresses), alignment)
 
 
 @native
@@ -109,7 +122,7 @@ def locate(m: Machine) -> None:
 @rare
 def confine(m: Machine, pc: int, lanes: int) -> None:
     """The row's inputs are the next access's address, its member array's, and the array's size."""
-    row, access = m.rows[pc], m.access
+    row = m.rows[pc]
     addresses, members = I64(slot_of(m, row, 0)), I64(slot_of(m, row, 1))
     last = read(m, row, 2, 0) - row.width
     while lanes:
@@ -118,8 +131,8 @@ def confine(m: Machine, pc: int, lanes: int) -> None:
         offset = addresses[lane] + row.offset - members[lane]
         if 0 <= offset <= last:
             continue
-        access.pc, access.width, access.lanes = pc, row.width, 1 << lane
-        access.addresses[lane] = addresses[lane] + row.offset
+        access = accesses.begin(m, pc, row.width)
+        access.lanes, access.addresses[lane] = 1 << lane, addresses[lane] + row.offset
         locate(m)
         if access.lanes:  # or else the access itself will be reported
             thread = m.warp.first_thread + lane
@@ -181,6 +194,8 @@ def _carry_out(m: Machine, row: Row, lanes: int) -> None:
     """For lanes that `_aim` has found inside one region."""
     access, lane = m.access, first_lane(lanes)
     access.lanes = lanes
+    if row.kind != codes.ATOMIC and access.space != codes.LOCAL:
+        runs.find(access, lanes, row.kind == codes.LOAD)
     if m.is_asynchronous and access.space == codes.SHARED and copies.intercept(m, row):
         return
     is_large = access.region.size > prefetching.CACHED_BYTES and access.space != codes.LOCAL
@@ -223,11 +238,10 @@ def _access_in_parts(m: Machine, row: Row, lanes: int) -> None:
 
 
 @apart
-def access_memory(m: Machine, pc: int, lanes: int) -> None:
-    row, access = m.rows[pc], m.access
-    access.pc, access.width = pc, row.width
-    add_to_lanes(access.addresses, I64(slot_of(m, row, row.outputs)), row.offset)
-    m.work += count_lanes(lanes)
+def _aim_anew(m: Machine, pc: int, lanes: int) -> bool:
+    """Returns whether the lanes are all inside one region. If not, it has dealt with them."""
+    row = m.rows[pc]
+    access = accesses.begin(m, pc, row.width)
     if m.marks_locals:
         lifetimes.remove_own_marks(m, lanes)
     if m.window_count:
@@ -235,7 +249,24 @@ def access_memory(m: Machine, pc: int, lanes: int) -> None:
     if m.costs.address:
         costs.on_request(m, row, lanes)
     is_usual = m.status == codes.RUNNING and m.schedule != codes.ROTATED
-    if is_usual and _aim(m, first_lane(lanes), row.alignment, lanes) == lanes:
-        _carry_out(m, row, lanes)
-    else:
+    if not is_usual or _aim(m, first_lane(lanes), row.alignment, lanes) != lanes:
         _access_in_parts(m, row, lanes)
+        return False
+    may_move = access.space == codes.HEAP or (access.space == codes.LOCAL and m.moves_frames)
+    if not (may_move or m.costs.address):
+        access.aimed_in = m.launch + 1
+    return True
+
+
+@apart
+def access_memory(m: Machine, pc: int, lanes: int) -> None:
+    row, access = m.rows[pc], accesses.of_row(m, pc)
+    addresses = words_in(I64(slot_of(m, row, row.outputs))) + row.offset
+    store_lanes(m.addresses.address, 8, -1, addresses)
+    m.work += count_lanes(lanes)
+    is_aimed = access.aimed_in == m.launch + 1 and access.pc == pc and m.status == codes.RUNNING
+    if is_aimed and lanes & ~_inside(access, addresses, row.alignment) == 0:
+        m.access, access.base = access, access.home + _own_memory(m, access.space)
+    elif not _aim_anew(m, pc, lanes):
+        return
+    _carry_out(m, row, lanes)

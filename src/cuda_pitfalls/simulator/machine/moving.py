@@ -2,7 +2,7 @@
 
 from cuda_pitfalls.simulator.checks import births, unset
 from cuda_pitfalls.simulator.machine import prefetching
-from cuda_pitfalls.simulator.native.marks import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import apart, inline, rare
 from cuda_pitfalls.simulator.native.primitives import (
     call,
     first_lane,
@@ -37,14 +37,14 @@ def _gather(m: Machine, to: int, lanes: int, width: int, has_unset_bits: bool) -
     base, offsets = access.base, access.offsets
     stride, plane = access.lane_stride, access.set_plane
     lane_bytes, set_bits = max(width, 2), -1
-    while run := runs.take(access, lanes, width):
+    while run := runs.first(access, lanes):
         lanes, at = lanes & ~run, _start_of(m, run, width)
         poke_lanes(to, lane_bytes, run, peek_lanes(at, width, run))
         if has_unset_bits and run & (peek_lanes(at + plane, width, run) != ones(width)):
             set_bits = 0
-    while stride == 0 and (alike := runs.in_step(offsets, lanes, 0)):
-        lanes, at = lanes & ~alike, base + offsets[first_lane(alike)]
-        poke_lanes(to, lane_bytes, alike, spread(peek(at, width)))
+    while crowd := runs.first_crowd(access, lanes):
+        lanes, at = lanes & ~crowd, base + offsets[first_lane(crowd)]
+        poke_lanes(to, lane_bytes, crowd, spread(peek(at, width)))
         set_bits &= peek(at + plane, width) if has_unset_bits else -1
     while lanes:
         lane = first_lane(lanes)
@@ -57,7 +57,7 @@ def _gather(m: Machine, to: int, lanes: int, width: int, has_unset_bits: bool) -
     return ~set_bits & ones(width)
 
 
-@native
+@apart
 def _load(m: Machine, row: Row, lanes: int) -> int:
     """Returns whether any bit that it loaded is unset."""
     to, width = slot_of(m, row, 0), row.width
@@ -76,7 +76,7 @@ def _scatter(m: Machine, source: int, lanes: int, width: int) -> int:
     base, offsets = access.base, access.offsets
     stride, plane = access.lane_stride, access.set_plane
     changes, changed = access.changes, 0
-    while run := runs.take(access, lanes, width):
+    while run := runs.first(access, lanes):
         lanes, at = lanes & ~run, _start_of(m, run, width)
         values = peek_lanes(source, max(width, 2), run) & ones(width)
         differences = peek_lanes(at, width, run) ^ values
@@ -114,7 +114,7 @@ def _hash_local_stores(m: Machine, row: Row, lanes: int) -> None:
         m.warp.local_hashes[lane] += scramble(place + value) - scramble(place + peek(at, row.width))
 
 
-@native
+@apart
 def _store(m: Machine, row: Row, lanes: int) -> None:
     source, is_local = slot_of(m, row, 1), m.access.space == codes.LOCAL
     if is_local and m.polls:
@@ -161,7 +161,7 @@ def _update_lanes(m: Machine, row: Row, lanes: int, width: int) -> int:
     return failed
 
 
-@native
+@apart
 def _update(m: Machine, row: Row, lanes: int) -> int:
     """Returns the lanes whose compare-and-swap failed, and so only read."""
     if row.width == 4:
@@ -169,7 +169,7 @@ def _update(m: Machine, row: Row, lanes: int) -> int:
     return _update_lanes(m, row, lanes, row.width)
 
 
-@native
+@inline
 def move(m: Machine, row: Row, lanes: int) -> int:
     if row.kind == codes.ATOMIC:
         return _update(m, row, lanes)

@@ -4,7 +4,6 @@ from cuda_pitfalls.simulator.checks import history
 from cuda_pitfalls.simulator.native.marks import apart
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE
 from cuda_pitfalls.simulator.native.primitives import first_lane, prefetch
-from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.codes import WARP_SIZE
 from cuda_pitfalls.simulator.state.records import Block, Machine, Row
 
@@ -15,8 +14,8 @@ _RUNS_AHEAD, _SCATTERED_FROM = 2, 1 << 20
 @apart
 def after_run(m: Machine, at: int, width: int) -> None:
     """Guess where the row will go next: as far on again, and in the next block to have a turn."""
-    row, plane = m.access.pc % codes.ROWS_REMEMBERED, m.access.set_plane
-    further, m.last_places[row] = at + _RUNS_AHEAD * (at - m.last_places[row]), at
+    access, plane = m.access, m.access.set_plane
+    further, access.last_place = at + _RUNS_AHEAD * (at - access.last_place), at
     following = Block(m.resident[m.cursor + 1 if m.cursor + 1 < m.resident_count else 0])
     in_next_block = at + (following.first_thread - m.block.first_thread) * width
     for line in range(0, WARP_SIZE * width, CACHE_LINE):

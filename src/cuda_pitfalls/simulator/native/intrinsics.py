@@ -77,6 +77,11 @@ def only(builder: Any, lanes: Any, words: Any) -> Any:
     return builder.select(_flags(builder, lanes), words, WORDS(None))
 
 
+def within(builder: Any, words: Any, low: Any, count: Any) -> Any:
+    above = builder.sub(words, spread(builder, low))
+    return mask_of(builder, builder.icmp_unsigned("<", above, spread(builder, count)))
+
+
 def _elements(width: Any) -> tuple[Any, str]:
     """Their type, and how the name of an intrinsic on them ends."""
     name = f"v{LANES}i{8 * width.constant}"

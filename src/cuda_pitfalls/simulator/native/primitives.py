@@ -9,7 +9,7 @@ from cuda_pitfalls.simulator.native.marks import inline, primitive
 from cuda_pitfalls.simulator.native.pointers import I64, U8, U16, U32
 from cuda_pitfalls.simulator.native.words import LANES, Words
 
-_UNSIGNED, _SIGN = 1 << 64, -(1 << 63)
+_UNSIGNED = 1 << 64
 _Handler = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 4)
 
 
@@ -44,6 +44,12 @@ def of_next_lanes(words: Words) -> Words:
 def only(lanes: int, words: Words) -> Words:
     """Other lanes get 0."""
     return Words(words[lane] if lanes >> lane & 1 else 0 for lane in range(LANES))
+
+
+@primitive
+def within(words: Words, low: int, count: int) -> int:
+    """The lanes whose value is one of the `count` from `low` on."""
+    return sum(((words[n] - low) % _UNSIGNED < count % _UNSIGNED) << n for n in range(LANES))
 
 
 @primitive
@@ -86,8 +92,7 @@ def words_in(values: I64) -> Words:
 
 @inline
 def lanes_within(values: I64, low: int, count: int) -> int:
-    """The lanes whose value is one of the `count` from `low` on."""
-    return words_in(values) - low ^ _SIGN < count ^ _SIGN
+    return within(words_in(values), low, count)
 
 
 @inline
@@ -105,11 +110,6 @@ def lanes_like_next(values: I64) -> int:
 def set_lanes(values: I64, lanes: int, value: int) -> None:
     changes = only(lanes, words_in(values) ^ value)
     store_lanes(values.address, 8, -1, words_in(values) ^ changes)
-
-
-@inline
-def add_to_lanes(to: I64, values: I64, addend: int) -> None:
-    store_lanes(to.address, 8, -1, words_in(values) + addend)
 
 
 @inline

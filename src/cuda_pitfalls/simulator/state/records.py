@@ -8,7 +8,6 @@ from cuda_pitfalls.simulator.state.codes import (
     BARRIER_IDS,
     LISTS_REMEMBERED,
     MAX_OPERANDS,
-    ROWS_REMEMBERED,
     WARP_SIZE,
 )
 from cuda_pitfalls.simulator.state.film import Film, Shot
@@ -336,11 +335,19 @@ class Access(Struct):
     base: int  # the host address of offset 0, for lane 0
     lane_stride: int
     set_plane: int  # how far from the data its set bits lie, and origins as far again; or 0
-    addresses: PerLane
-    offsets: PerLane
-    changes: PerLane  # old value xor new
-    in_runs: int  # the lanes that are in one
-    run_starts: int
+    addresses: I64  # these three are per lane
+    offsets: I64
+    changes: I64  # old value xor new
+    aimed_in: int  # the launch, plus 1, if the row's next access may take the region for granted
+    first: int  # the lowest address that is inside it,
+    count: int  # and how many are
+    home: int  # `base`, less the block's or the warp's own part of it
+    last_place: int  # the host address of its last run
+    shaped: int  # the lanes for which the rest holds
+    in_runs: int
+    in_crowds: int
+    starts: int  # the first lane of each run and crowd
+    shape: PerLane  # the offsets, but for a shift
 
 
 class Allocation(Struct):
@@ -582,8 +589,11 @@ class Machine(Struct):
     marked_count: int
     malloc: int  # the C library's functions
     madvise: int
-    access: Access
-    last_places: Annotated[I64, ROWS_REMEMBERED]  # by pc, where its last run lay
+    access: Access  # the one in hand
+    accesses: Access  # by pc
+    addresses: PerLane  # these three serve whichever is in hand
+    offsets: PerLane
+    differences: PerLane
     lists_in_order: Annotated[I64, LISTS_REMEMBERED]
     scratch: Annotated[I64, 4 * WARP_SIZE]
     workbench: Annotated[Workbench, 1]

@@ -1,17 +1,21 @@
-"""A *run* is lanes of an access that lie side by side in memory, as their numbers do.
+"""A *run* is lanes of an access that lie side by side in memory, as their numbers do. A *crowd* is
+lanes of a load that have one address.
 
-Each is moved and checked as one vector. Runs are found from the first lane on, and the lanes that
-remain go one by one, so lanes that meet at a cell still do so in order.
+Each is moved and checked as one vector. They are found from the first lane on, and the lanes that
+remain go one by one, so lanes that meet at a cell still do so in order. A row's lanes mostly lie as
+they did the last time, and then its runs and crowds stand.
 """
 
-from cuda_pitfalls.simulator.native.marks import inline
+from cuda_pitfalls.simulator.native.marks import apart, inline
 from cuda_pitfalls.simulator.native.pointers import I64
 from cuda_pitfalls.simulator.native.primitives import (
     count_lanes,
     first_lane,
     lane_numbers,
+    store_lanes,
     words_in,
 )
+from cuda_pitfalls.simulator.state.codes import ALL_LANES
 from cuda_pitfalls.simulator.state.records import Access
 
 _SHORTEST = 4  # fewer lanes are quicker one by one
@@ -35,19 +39,44 @@ def in_step(offsets: I64, lanes: int, step: int) -> int:
     return found if count_lanes(found) >= _SHORTEST else 0
 
 
+@apart
+def _find_anew(access: Access, lanes: int, is_load: bool) -> None:
+    offsets, left, in_runs, in_crowds, starts = access.offsets, lanes, 0, 0, 0
+    while run := in_step(offsets, left, access.width):
+        left, in_runs, starts = left & ~run, in_runs | run, starts | run & -run
+    while is_load and (crowd := in_step(offsets, left, 0)):
+        left, in_crowds, starts = left & ~crowd, in_crowds | crowd, starts | crowd & -crowd
+    shape = words_in(offsets)
+    if left == 0 and count_lanes(starts) == 1:  # any other lanes are likely to fall in with these
+        shape, lanes, starts = lane_numbers() * (access.width if in_runs else 0), ALL_LANES, 1
+        in_runs, in_crowds = ALL_LANES if in_runs else 0, ALL_LANES if in_crowds else 0
+    store_lanes(access.shape.address, 8, -1, shape)
+    access.shaped, access.in_runs, access.in_crowds = lanes, in_runs, in_crowds
+    access.starts = starts
+
+
+@inline
+def find(access: Access, lanes: int, is_load: bool) -> None:
+    offsets, lane = access.offsets, first_lane(lanes)
+    shift = offsets[lane] - access.shape[lane]
+    if lanes & (~access.shaped | (words_in(offsets) - words_in(access.shape) != shift)):
+        _find_anew(access, lanes, is_load)
+
+
+@inline
+def _first_piece(access: Access, lanes: int) -> int:
+    return _before_any(lanes, access.starts & -2 * (lanes & -lanes))
+
+
 @inline
 def first(access: Access, lanes: int) -> int:
     """Those of `lanes` that are in the first run that has any."""
-    lanes &= access.in_runs
-    return _before_any(lanes, access.run_starts & -2 * (lanes & -lanes))
+    return _first_piece(access, lanes & access.in_runs)
 
 
 @inline
-def take(access: Access, lanes: int, width: int) -> int:
-    """Note the run that these lanes begin with, and return it."""
-    run = 0 if access.lane_stride else in_step(access.offsets, lanes, width)
-    access.in_runs, access.run_starts = access.in_runs | run, access.run_starts | run & -run
-    return run
+def first_crowd(access: Access, lanes: int) -> int:
+    return _first_piece(access, lanes & access.in_crowds)
 
 
 @inline
