@@ -14,7 +14,7 @@ from cuda_pitfalls.simulator.machine import (
 )
 from cuda_pitfalls.simulator.machine.groups import make_ready, park
 from cuda_pitfalls.simulator.machine.memory import access_memory, confine
-from cuda_pitfalls.simulator.native.marks import native, rare
+from cuda_pitfalls.simulator.native.marks import apart, native, rare
 from cuda_pitfalls.simulator.native.pointers import U32
 from cuda_pitfalls.simulator.native.primitives import (
     call,
@@ -149,22 +149,23 @@ def _execute_other(m: Machine, pc: int, lanes: int) -> int:
 
 
 @rare
-def _observe(m: Machine, pc: int, lanes: int) -> int:
-    """Returns the lanes that are not held back."""
+def _watch(m: Machine, pc: int, lanes: int) -> int:
+    """Ahead of a row. Returns the lanes that are not held back."""
     if m.hold_time and m.warp.first_thread == m.hold_thread:
         lanes = holding.before(m, pc, lanes)
     if lanes and m.warp.pose.address:
         filming.before(m, pc, lanes)
+    if lanes and m.warp.unset_slots:
+        unset.before(m, pc, lanes)
     return lanes
 
 
-@native
+@apart
 def take_turn(m: Machine) -> None:
     """Run `m.warp` until it has made `m.turn` accesses that others could see, or cannot go on."""
     warp, rows = m.warp, m.rows
-    registers, constants, groups = warp.registers, m.constants, warp.groups
-    work, goes_on, follows = 0, True, m.births.address
-    is_observed = warp.pose.address or (m.hold_time and warp.first_thread == m.hold_thread)
+    groups, work, goes_on = warp.groups, 0, True
+    is_watched = warp.pose.address | m.births.address | m.hold_time
     while goes_on and warp.group_count:
         count = warp.group_count = warp.group_count - 1
         pc, lanes = groups[count] >> 32, groups[count] & codes.ALL_LANES
@@ -172,20 +173,18 @@ def take_turn(m: Machine) -> None:
         if warp.idle_since != m.changes or lanes & ~warp.idle:
             m.progressed = 1
         while pc < meeting:
-            if is_observed:
-                lanes = _observe(m, pc, lanes)
+            row = rows[pc]
+            kind = row.kind
+            if is_watched | warp.unset_slots:
+                lanes = _watch(m, pc, lanes)
                 if not lanes:
                     break
-            row = rows[pc]
             work += row.cost
-            if warp.unset_slots:
-                unset.before(m, pc, lanes)
-            kind = row.kind
             if kind == codes.COMPUTE:
-                if follows:
+                if is_watched and m.births.address:
                     births.compute(m, pc, lanes)
                 else:
-                    call(row.handler, registers, constants, row.operands.address, lanes)
+                    call(row.handler, warp.registers, m.constants, row.operands.address, lanes)
                 pc += 1
             elif kind <= codes.JUMP:
                 taken = lanes if kind == codes.JUMP else lanes & U32(slot_of(m, row, 0))[0]

@@ -10,6 +10,7 @@ from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.translate import (
     calls,
     flow,
+    hoisting,
     inlining,
     library_calls,
     members,
@@ -127,7 +128,9 @@ def _prepare(flat: Routine, linker: calls.Linker, calls_wait: bool, recurses: bo
     members.drop_settled(graph)
     read_backs.mark(graph)
     polling.mark_polling(graph, numbering)
-    _blame_loops(graph)
+    graph, loops = flow.arrange(graph)
+    _blame_loops(graph, loops)
+    hoisting.hoist(graph, loops)
     slots.merge_copies(graph)
     return flow.arrange(shorten_jumps(graph))[0]
 
@@ -148,9 +151,9 @@ def _needs_order_graph(op: Op) -> bool:
     return is_fence or op.kind in (codes.COUNTED_BARRIER, codes.MBARRIER)
 
 
-def _blame_loops(graph: flow.Graph) -> None:
+def _blame_loops(graph: flow.Graph, loops: list[flow.Loop]) -> None:
     """The innermost loop that does not count its rounds, or else the outermost."""
-    for loop in flow.arrange(graph)[1]:
+    for loop in loops:
         place, is_counted = polling.place_of(graph, loop), polling.is_counted(graph, loop)
         for op in flow.all_ops(graph, loop.blocks):
             if not (is_counted and op.loop):
