@@ -55,6 +55,16 @@ def prefetch_latest(m: Machine, access_class: int, lanes: int) -> None:
         prefetch(planes.place_if_open(latest, cell, planes.is_paged(m)).address)
 
 
+@inline
+def prefetch_ahead(m: Machine, access_class: int, offset: int, step: int) -> None:
+    """The stamp at `offset`, if there is one, and its page's entry for the step after."""
+    region, shift = m.access.region, m.access.region.cell_shift
+    latest = plane(region, history_of(m, access_class), LATEST)
+    prefetch(latest.address + 8 * ((offset + step >> shift) // codes.PAGE_CELLS))
+    if 0 <= offset < region.size:
+        prefetch(planes.place_if_open(latest, offset >> shift, planes.is_paged(m)).address)
+
+
 @native
 def drop_list(m: Machine, history: History, cell: int) -> None:
     index = stamp_at(m, history, REST, cell)

@@ -24,7 +24,13 @@ from cuda_pitfalls.simulator.checks.reports import ranked_report
 from cuda_pitfalls.simulator.checks.trace import note_race, watched_lane
 from cuda_pitfalls.simulator.native.marks import apart, inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import I64
-from cuda_pitfalls.simulator.native.primitives import count_lanes, first_lane, lanes_equal, scramble
+from cuda_pitfalls.simulator.native.primitives import (
+    count_lanes,
+    first_lane,
+    lanes_equal,
+    scramble,
+    spread,
+)
 from cuda_pitfalls.simulator.state import codes, runs
 from cuda_pitfalls.simulator.state.records import History, Machine, Report
 
@@ -159,11 +165,22 @@ def _suspects_in(m: Machine, history: History, run: int) -> int:
     return suspects
 
 
+@apart
+def _suspects_among(m: Machine, history: History, crowd: int) -> int:
+    latest = stamp_at(m, history, LATEST, runs.first_cell(m.access, crowd) + first_lane(crowd))
+    if latest < floor_of(m):
+        return 0
+    has_others = history.newest_other >= floor_of(m)
+    return crowd if has_others else crowd & ~ordered_lanes(m, spread(latest), crowd)
+
+
 @inline
 def suspects_of(m: Machine, history: History, lanes: int) -> int:
     suspects = 0
     while run := runs.first(m.access, lanes):
         suspects, lanes = suspects | _suspects_in(m, history, run), lanes & ~run
+    while crowd := runs.first_crowd(m.access, lanes):
+        suspects, lanes = suspects | _suspects_among(m, history, crowd), lanes & ~crowd
     return suspects | lanes
 
 

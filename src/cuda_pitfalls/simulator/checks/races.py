@@ -6,8 +6,8 @@ from cuda_pitfalls.simulator.checks.ordering import IN_GRID
 from cuda_pitfalls.simulator.checks.reports import ranked_report
 from cuda_pitfalls.simulator.checks.trace import note_race
 from cuda_pitfalls.simulator.native.marks import apart, inline, native, rare
-from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, lanes_like_next, ones
-from cuda_pitfalls.simulator.state import codes
+from cuda_pitfalls.simulator.native.primitives import first_lane, lanes_equal, ones
+from cuda_pitfalls.simulator.state import codes, runs
 from cuda_pitfalls.simulator.state.records import Copy, History, Machine
 
 _TOP_RANK = 2 * IN_GRID + 2
@@ -59,7 +59,7 @@ def _on_part(m: Machine, access_class: int, lanes: int, part: int) -> None:
         lanes &= ~strides.record(m, history_of(m, access_class), spacing, part)
     if not (region.keeps_all or m.conflicts[access_class * (codes.ACCESS_CLASSES + 1)]):
         if lanes & ~access.in_runs:  # of neighbours that share a cell, two are witnesses enough
-            repeats = lanes_like_next(access.offsets) & lanes >> 1
+            repeats = runs.like_next(access, lanes) & lanes >> 1
             lanes &= ~(repeats & repeats >> 1)
         if access.space == codes.SHARED and not m.syncs_warps:
             recording.record_in_shared(m, access_class, lanes, part)
@@ -85,10 +85,11 @@ def on_access(m: Machine, access_class: int, lanes: int) -> None:
 @apart
 def _on_parts(m: Machine, access_class: int, lanes: int) -> None:
     access = m.access
-    in_runs, access.in_runs = access.in_runs, 0  # as the lanes' cells do not follow each other
+    in_runs, in_crowds = access.in_runs, access.in_crowds
+    access.in_runs = access.in_crowds = 0  # as a lane has more than one cell
     for part in range(max(access.width >> access.region.cell_shift, 1)):
         _on_part(m, access_class, lanes, part)
-    access.in_runs = in_runs
+    access.in_runs, access.in_crowds = in_runs, in_crowds
 
 
 @rare

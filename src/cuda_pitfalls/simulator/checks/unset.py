@@ -17,6 +17,7 @@ from cuda_pitfalls.simulator.native.primitives import (
     lanes_equal,
     ones,
     peek,
+    peek_lanes,
     poke,
     scramble,
 )
@@ -57,14 +58,8 @@ def unset_bits(m: Machine, row: Row, operand: int, lane: int) -> int:
 
 @native
 def _unset_lanes(m: Machine, row: Row, operand: int) -> int:
-    lanes, shadow, width = 0, shadow_of(m, row, operand), width_of(row, operand)
-    if width == 4:
-        for lane in range(codes.WARP_SIZE):
-            lanes |= (U32(shadow)[lane] != 0) << lane
-        return lanes
-    for lane in range(codes.WARP_SIZE):
-        lanes |= (get_lane(shadow, width, lane) != 0) << lane
-    return lanes
+    shadow, width = shadow_of(m, row, operand), width_of(row, operand)
+    return peek_lanes(shadow, width, -1) != 0 if width else U32(shadow)[0]
 
 
 @native
@@ -186,11 +181,19 @@ def _propagate(m: Machine, row: Row, pc: int, lanes: int) -> None:
             relabel(m, row, operand, origin)
 
 
-@rare
+@inline
 def before(m: Machine, pc: int, lanes: int) -> None:
     """Called ahead of each row while the warp has an unset register."""
-    row = m.rows[pc]
+    row, origins = m.rows[pc], 0
     m.toil += 10
+    for operand in range(row.count):
+        origins |= origin_of(m, row, operand)
+    if origins:
+        _meet(m, row, pc, lanes)
+
+
+@rare
+def _meet(m: Machine, row: Row, pc: int, lanes: int) -> None:
     if row.kind == codes.COMPUTE:
         _propagate(m, row, pc, lanes)
         return

@@ -202,6 +202,8 @@ def _carry_out(m: Machine, row: Row, lanes: int) -> None:
     if is_large and abs(access.offsets[lane] - access.offsets[lane ^ 1]) > CACHE_LINE:
         m.toil += _CACHE_MISS * count_lanes(lanes)
         prefetching.for_scattered(m, row, lanes)
+    elif is_large:
+        prefetching.for_next_time(m, row, lanes)
     failed = moving.move(m, row, lanes)
     if row.kind == codes.STORE and m.warp.unset_slots:
         unset.on_unset_store(m, lanes)

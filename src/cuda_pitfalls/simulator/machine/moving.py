@@ -1,7 +1,6 @@
 """Moves the data of an access whose lanes have found their memory."""
 
 from cuda_pitfalls.simulator.checks import births, unset
-from cuda_pitfalls.simulator.machine import prefetching
 from cuda_pitfalls.simulator.native.marks import apart, inline, rare
 from cuda_pitfalls.simulator.native.primitives import (
     call,
@@ -25,10 +24,7 @@ from cuda_pitfalls.simulator.state.registers import slot_of
 def _start_of(m: Machine, run: int, width: int) -> int:
     """The host address that the run's lane 0 would have."""
     lane = first_lane(run)
-    at = m.access.base + m.access.offsets[lane] - lane * width
-    if m.access.region.size > prefetching.CACHED_BYTES:
-        prefetching.after_run(m, at, width)
-    return at
+    return m.access.base + m.access.offsets[lane] - lane * width
 
 
 @inline

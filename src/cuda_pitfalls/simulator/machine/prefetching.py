@@ -1,29 +1,47 @@
 """Hints for the CPU's caches, in large arrays. They change nothing but the time."""
 
 from cuda_pitfalls.simulator.checks import history
-from cuda_pitfalls.simulator.native.marks import apart
+from cuda_pitfalls.simulator.native.marks import apart, inline
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE
-from cuda_pitfalls.simulator.native.primitives import first_lane, prefetch
-from cuda_pitfalls.simulator.state.codes import WARP_SIZE
+from cuda_pitfalls.simulator.native.primitives import (
+    count_lanes,
+    first_lane,
+    lanes_within,
+    prefetch,
+)
+from cuda_pitfalls.simulator.state import codes, runs
 from cuda_pitfalls.simulator.state.records import Block, Machine, Row
 
 CACHED_BYTES = 1 << 18  # roughly, for an array and its history
-_RUNS_AHEAD, _SCATTERED_FROM = 2, 1 << 20
+_SCATTERED_FROM = 1 << 20
+
+
+@inline
+def _next_step(m: Machine) -> int:
+    """How far on the row will be: for this warp if it moves evenly, or else in the next block."""
+    access, warp, place = m.access, m.warp, m.access.pc % codes.PLACES_REMEMBERED
+    offset = access.offsets[first_lane(access.lanes)]
+    step, last_step = offset - warp.last_places[place], warp.last_steps[place]
+    warp.last_places[place], warp.last_steps[place] = offset, step
+    if step == last_step:
+        return step
+    following = Block(m.resident[m.cursor + 1 if m.cursor + 1 < m.resident_count else 0])
+    return (following.first_thread - m.block.first_thread) * access.width if access.in_runs else 0
 
 
 @apart
-def after_run(m: Machine, at: int, width: int) -> None:
-    """Guess where the row will go next: as far on again, and in the next block to have a turn."""
-    access, plane = m.access, m.access.set_plane
-    further, access.last_place = at + _RUNS_AHEAD * (at - access.last_place), at
-    following = Block(m.resident[m.cursor + 1 if m.cursor + 1 < m.resident_count else 0])
-    in_next_block = at + (following.first_thread - m.block.first_thread) * width
-    for line in range(0, WARP_SIZE * width, CACHE_LINE):
-        prefetch(further + line)
-        prefetch(in_next_block + line)
-        if plane:
-            prefetch(further + line + plane)
-            prefetch(in_next_block + line + plane)
+def for_next_time(m: Machine, row: Row, lanes: int) -> None:
+    access, step = m.access, _next_step(m)
+    while lanes and abs(step) >= CACHE_LINE:
+        run, offset = runs.first(access, lanes), access.offsets[first_lane(lanes)]
+        lanes &= ~(run or lanes_within(access.offsets, offset - CACHE_LINE + 1, 2 * CACHE_LINE))
+        if access.region.tracked >> row.access & 1:
+            history.prefetch_ahead(m, row.access, offset + step, step)
+        at = access.base + offset + step
+        for line in range(at & -CACHE_LINE, at + count_lanes(run or 1) * access.width, CACHE_LINE):
+            prefetch(line)
+            if access.set_plane:
+                prefetch(line + access.set_plane)
 
 
 @apart

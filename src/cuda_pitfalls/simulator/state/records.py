@@ -8,6 +8,7 @@ from cuda_pitfalls.simulator.state.codes import (
     BARRIER_IDS,
     LISTS_REMEMBERED,
     MAX_OPERANDS,
+    PLACES_REMEMBERED,
     WARP_SIZE,
 )
 from cuda_pitfalls.simulator.state.film import Film, Shot
@@ -287,6 +288,8 @@ class Warp(Struct):
     local_hashes: PerLane
     idle_at: PerLane  # the POLL row of the loop that found each lane idle
     cuda_stack: PerLane  # the bytes that a GPU would be using
+    last_places: Annotated[I64, PLACES_REMEMBERED]  # by pc, the offset of its last access,
+    last_steps: Annotated[I64, PLACES_REMEMBERED]  # and how far that had moved
 
 
 class Block(Struct):
@@ -342,7 +345,6 @@ class Access(Struct):
     first: int  # the lowest address that is inside it,
     count: int  # and how many are
     home: int  # `base`, less the block's or the warp's own part of it
-    last_place: int  # the host address of its last run
     shaped: int  # the lanes for which the rest holds
     in_runs: int
     in_crowds: int

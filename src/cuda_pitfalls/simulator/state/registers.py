@@ -2,8 +2,8 @@
 
 from cuda_pitfalls.simulator.native.marks import inline, native
 from cuda_pitfalls.simulator.native.pointers import I64, U32
-from cuda_pitfalls.simulator.native.primitives import first_lane, peek, poke
-from cuda_pitfalls.simulator.state.codes import ALL_LANES, WARP_SIZE
+from cuda_pitfalls.simulator.native.primitives import peek, poke, poke_lanes, spread
+from cuda_pitfalls.simulator.state.codes import WARP_SIZE
 from cuda_pitfalls.simulator.state.records import Machine, Row, Warp
 
 
@@ -34,20 +34,17 @@ def get_lane(slot: int, width: int, lane: int) -> int:
 @native
 def set_lane(slot: int, width: int, lane: int, value: int) -> None:
     if width == 0:
-        U32(slot)[0] = U32(slot)[0] & ~(1 << lane) | (value & 1) << lane
+        set_lanes_of(slot, width, 1 << lane, value)
     else:
         poke(slot + lane * width, width, value)
 
 
 @native
 def set_lanes_of(slot: int, width: int, lanes: int, value: int) -> None:
-    if lanes == ALL_LANES and width == 4:
-        for lane in range(WARP_SIZE):
-            U32(slot)[lane] = value
-        return
-    while lanes:
-        set_lane(slot, width, first_lane(lanes), value)
-        lanes &= lanes - 1
+    if width == 0:
+        U32(slot)[0] = U32(slot)[0] & ~lanes | -(value & 1) & lanes
+    else:
+        poke_lanes(slot, width, lanes, spread(value))
 
 
 @native

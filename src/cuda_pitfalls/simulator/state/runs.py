@@ -12,13 +12,14 @@ from cuda_pitfalls.simulator.native.primitives import (
     count_lanes,
     first_lane,
     lane_numbers,
+    lanes_like_next,
     store_lanes,
     words_in,
 )
 from cuda_pitfalls.simulator.state.codes import ALL_LANES
 from cuda_pitfalls.simulator.state.records import Access
 
-_SHORTEST = 4  # fewer lanes are quicker one by one
+_SHORTEST = 6  # fewer lanes are quicker one by one
 
 
 @inline
@@ -77,6 +78,12 @@ def first(access: Access, lanes: int) -> int:
 @inline
 def first_crowd(access: Access, lanes: int) -> int:
     return _first_piece(access, lanes & access.in_crowds)
+
+
+@inline
+def like_next(access: Access, lanes: int) -> int:
+    """Right for any of `lanes` whose next lane is one of them: whether it has the same address."""
+    return lanes_like_next(access.offsets) if lanes & ~access.in_crowds else ~access.starts >> 1
 
 
 @inline
