@@ -97,7 +97,7 @@ def _edge_word(dice):
 @pytest.mark.parametrize(
     "line",
     [
-        "c = first_lane(b) + 100 * count_lanes(c)",
+        "c = first_lane(b) + 100 * count_lanes(c) + 10_000 * last_lane(c)",
         f"c = call({ctypes.cast(_handler, ctypes.c_void_p).value}, a, b, c, 5)",
         "copy(a, a + 256, b & 255); fill(a + 256, c, b >> 8 & 255); prefetch(c)",
         "set_lanes(I64(a), b, c)",

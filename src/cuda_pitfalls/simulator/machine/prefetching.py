@@ -50,10 +50,11 @@ def for_scattered(m: Machine, row: Row, lanes: int) -> None:
     access = m.access
     if access.region.size < _SCATTERED_FROM:
         return
-    if access.region.tracked >> row.access & 1:
-        history.prefetch_latest(m, row.access, lanes)
     while lanes:
         at = access.base + access.offsets[first_lane(lanes)]
         lanes &= lanes - 1
         prefetch(at)
-        prefetch(at + access.set_plane)
+        if access.set_plane:
+            prefetch(at + access.set_plane)
+    if access.region.tracked >> row.access & 1:
+        history.prefetch_latest(m, row.access, access.lanes)

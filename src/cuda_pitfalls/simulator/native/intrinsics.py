@@ -19,6 +19,10 @@ def first_lane(builder: Any, lanes: Any) -> Any:
     return builder.cttz(lanes, _FLAG(0))
 
 
+def last_lane(builder: Any, lanes: Any) -> Any:
+    return builder.sub(WORD(63), builder.ctlz(lanes, _FLAG(0)))
+
+
 def count_lanes(builder: Any, lanes: Any) -> Any:
     return builder.ctpop(lanes)
 

@@ -20,6 +20,12 @@ def first_lane(lanes: int) -> int:
 
 
 @primitive
+def last_lane(lanes: int) -> int:
+    """-1 if there is none."""
+    return (lanes % _UNSIGNED).bit_length() - 1
+
+
+@primitive
 def count_lanes(lanes: int) -> int:
     return (lanes % _UNSIGNED).bit_count()
 
