@@ -221,9 +221,11 @@ def on_undefine(m: Machine, pc: int, lanes: int) -> None:
 
 
 @inline
-def poison(data: int, plane: int, size: int) -> None:
+def poison(data: int, plane: int, size: int, may_have_origins: int) -> None:
+    """A block's memory has none until its launch has one, and their plane then takes no pages."""
     fill(data + plane, 0, size)
-    fill(data + 2 * plane, 0, size)
+    if may_have_origins:
+        fill(data + 2 * plane, 0, size)
 
 
 @native

@@ -44,7 +44,7 @@ def open_slot(m: Machine, address: int) -> Block:
 def start(m: Machine, block: Block, index: int) -> None:
     block.index, block.first_thread = index, index * m.warps_per_block * WARP_SIZE
     block.floor = ordering.next_moment(m)
-    unset.poison(block.shared, m.shared_bytes, m.shared_bytes)
+    unset.poison(block.shared, m.shared_bytes, m.shared_bytes, m.origin_count)
     if m.is_asynchronous:
         copies.forget_all(m, block)
     # The first preset registers are the block's index and its multiprocessor.
@@ -60,6 +60,7 @@ def start(m: Machine, block: Block, index: int) -> None:
             copy(warp.registers, first.address, 4 * WARP_SIZE * 4)
         warp.first_thread, warp.alive = block.first_thread + w * WARP_SIZE, warp.present
         warp.groups[0], warp.group_count, warp.idle = m.entry << 32 | warp.present, 1, 0
+        warp.has_polled = 0
         for lane in range(WARP_SIZE if m.moves_frames else 0):
             frame_pointers(m, warp)[lane] = lifetimes.owner_mark(m, lane, warp.first_thread)
             warp.cuda_stack[lane] = 0

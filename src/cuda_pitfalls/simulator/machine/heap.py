@@ -52,7 +52,7 @@ def _allocate(m: Machine, pc: int, lane: int, size: int) -> int:
     allocation = heap.allocations[number]
     allocation.offset, allocation.size, allocation.freed_at = offset, size, 0
     allocation.pc, allocation.launch, allocation.thread = pc, m.launch, m.warp.first_thread + lane
-    unset.poison(region.base + offset, region.set_bits - region.base, 1 << shift)
+    unset.poison(region.base + offset, region.set_bits - region.base, 1 << shift, True)
     history.forget(m, region, offset, 1 << shift)
     m.work += size // 16
     return region.start + (number << codes.ALLOCATION_SHIFT) + offset

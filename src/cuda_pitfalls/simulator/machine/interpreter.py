@@ -45,7 +45,7 @@ def _enter_frame(m: Machine, pc: int, lanes: int) -> None:
         if size > 0:
             m.toil += size // 64
             frame = m.warp.locals + lane * m.stack_bytes + start
-            unset.poison(frame, codes.WARP_SIZE * m.stack_bytes, size)
+            unset.poison(frame, codes.WARP_SIZE * m.stack_bytes, size, m.origin_count)
 
 
 @rare

@@ -113,7 +113,7 @@ def _hash_local_stores(m: Machine, row: Row, lanes: int) -> None:
 @apart
 def _store(m: Machine, row: Row, lanes: int) -> None:
     source, is_local = slot_of(m, row, 1), m.access.space == codes.LOCAL
-    if is_local and m.polls:
+    if is_local and m.warp.has_polled:
         _hash_local_stores(m, row, lanes)
     if row.width == 4:
         changed = _scatter(m, source, lanes, 4)

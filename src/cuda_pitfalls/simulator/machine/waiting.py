@@ -28,6 +28,7 @@ def poll(m: Machine, pc: int, lanes: int) -> int:
     The row keeps the last round's fingerprint and a count of rounds, and reads the loop's state.
     """
     row, warp = m.rows[pc], m.warp
+    warp.has_polled = 1
     last, rounds, state = I64(slot_of(m, row, 0)), U32(slot_of(m, row, 1)), I64(slot_of(m, row, 4))
     memory, idle, weary, rest = scramble(m.changes) | 1, 0, 0, lanes
     while rest:

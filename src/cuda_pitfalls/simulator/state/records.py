@@ -281,6 +281,7 @@ class Warp(Struct):
     stalled: int  # turns that it will miss
     idle: int  # lanes whose polling found nothing new
     idle_since: int
+    has_polled: int  # until then, no fingerprint needs its `local_hashes`
     locals: int
     knowledge: Knowledge
     groups: PerLane  # ready lanes: pc above mask, lowest pc last
