@@ -102,6 +102,7 @@ def _edge_word(dice):
         "copy(a, a + 256, b & 255); fill(a + 256, c, b >> 8 & 255); prefetch(c)",
         "set_lanes(I64(a), b, c)",
         "c = lanes_within(I64(a), b, c) << 32 | lanes_equal(I64(a), b)",
+        "store_lanes(a, 8, -1, gather((words_in(I64(a)) & 63 * 8) + a, b))",
         "c = lanes_like_next(I64(a)) << 32 | (words_in(I64(a)) >= b)",
         "poke_lanes(a, 1 << (c & 3), b, peek_lanes(a + 256, 1 << (c >> 2 & 3), b >> 1))",
         "w = words_in(I64(a)); store_lanes(a, 8, -1, only(b, w * c - (w >> (c & 63)) | spread(3)))",

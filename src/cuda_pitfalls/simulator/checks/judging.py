@@ -28,11 +28,15 @@ from cuda_pitfalls.simulator.native.primitives import (
     count_lanes,
     first_lane,
     lanes_equal,
+    only,
     scramble,
     spread,
 )
+from cuda_pitfalls.simulator.native.words import Words
 from cuda_pitfalls.simulator.state import codes, runs
 from cuda_pitfalls.simulator.state.records import History, Machine, Report
+
+_IN_A_RUN, _IN_A_CROWD, _APART = range(3)  # how lanes lie
 
 
 @native
@@ -152,36 +156,37 @@ def check_cell(
         _judge_others(m, earlier, rule, cell, lane)
 
 
-@apart
-def _suspects_in(m: Machine, history: History, run: int) -> int:
+@inline
+def _witnesses(m: Machine, stamps: I64, lanes: int, part: int, lie: int) -> Words:
+    if lie == _IN_A_RUN:
+        return planes.get_run(m, stamps, runs.first_cell(m.access, lanes), lanes)
+    if lie == _IN_A_CROWD:
+        cell = runs.first_cell(m.access, lanes) + first_lane(lanes)
+        return only(lanes, spread(planes.get(m, stamps, cell)))
+    return planes.get_lanes(m, stamps, lanes, part)
+
+
+@inline
+def _suspects(m: Machine, history: History, lanes: int, part: int, lie: int) -> int:
     """The lanes whose cell may have a witness that is not in order."""
-    region, floor, first = m.access.region, floor_of(m), runs.first_cell(m.access, run)
-    latest = planes.get_run(m, plane(region, history, LATEST), first, run)
+    region, floor = m.access.region, floor_of(m)
+    latest = _witnesses(m, plane(region, history, LATEST), lanes, part, lie)
     if not (touched := latest >= floor):
         return 0
     suspects = touched & ~ordered_lanes(m, latest, touched)
-    if history.newest_other >= floor:
-        suspects |= planes.get_run(m, plane(region, history, OTHER), first, touched) >= floor
+    if history.newest_other >= floor and touched != suspects:
+        suspects |= _witnesses(m, plane(region, history, OTHER), touched, part, lie) >= floor
     return suspects
 
 
 @apart
-def _suspects_among(m: Machine, history: History, crowd: int) -> int:
-    latest = stamp_at(m, history, LATEST, runs.first_cell(m.access, crowd) + first_lane(crowd))
-    if latest < floor_of(m):
-        return 0
-    has_others = history.newest_other >= floor_of(m)
-    return crowd if has_others else crowd & ~ordered_lanes(m, spread(latest), crowd)
-
-
-@inline
-def suspects_of(m: Machine, history: History, lanes: int) -> int:
+def suspects_of(m: Machine, history: History, lanes: int, part: int) -> int:
     suspects = 0
-    while run := runs.first(m.access, lanes):
-        suspects, lanes = suspects | _suspects_in(m, history, run), lanes & ~run
-    while crowd := runs.first_crowd(m.access, lanes):
-        suspects, lanes = suspects | _suspects_among(m, history, crowd), lanes & ~crowd
-    return suspects | lanes
+    if run := runs.first(m.access, lanes):
+        suspects, lanes = _suspects(m, history, run, 0, _IN_A_RUN), lanes & ~run
+    elif crowd := runs.first_crowd(m.access, lanes):
+        suspects, lanes = _suspects(m, history, crowd, 0, _IN_A_CROWD), lanes & ~crowd
+    return suspects | (_suspects(m, history, lanes, part, _APART) if lanes else 0)
 
 
 @apart

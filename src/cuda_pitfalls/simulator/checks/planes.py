@@ -10,24 +10,26 @@ entry for each *page* of 32 cells, and takes memory only for what is touched. An
   in turn has 2, 4 or 8 cells, all with the same stamp.
 """
 
-from cuda_pitfalls.simulator.native.marks import inline, native, rare
+from cuda_pitfalls.simulator.native.marks import apart, inline, native, rare
 from cuda_pitfalls.simulator.native.pointers import CACHE_LINE, I64
 from cuda_pitfalls.simulator.native.primitives import (
     call,
     fill,
     first_lane,
+    gather,
     lane_numbers,
     load_lanes,
     only,
     spread,
     store_lanes,
+    words_in,
 )
 from cuda_pitfalls.simulator.native.words import Words
 from cuda_pitfalls.simulator.state import codes
 from cuda_pitfalls.simulator.state.codes import ALL_LANES, HUGE_PAGE, PAGE_CELLS
 from cuda_pitfalls.simulator.state.records import Machine, Pool
 
-_PAGE_BYTES = 8 * PAGE_CELLS
+_PAGE_BYTES, _PAGE_SHIFT = 8 * PAGE_CELLS, PAGE_CELLS.bit_length() - 1
 _FIRST_CHUNK, _LARGEST_CHUNK = 1 << 15, 1 << 25
 _MADV_HUGEPAGE = 14
 _PACKED_STAMP_SHIFT = 5
@@ -225,6 +227,26 @@ def get_run(m: Machine, plane: I64, first_cell: int, lanes: int) -> Words:
         elif entry:
             stamps |= only(some, (lane_numbers() + (place - lane) << m.thread_shift) + entry)
         lanes &= ~some
+    return stamps
+
+
+@apart
+def get_lanes(m: Machine, plane: I64, lanes: int, part: int) -> Words:
+    """Of each lane's cells, wherever they lie, the one with this number. Other lanes get 0."""
+    cells = (words_in(m.access.offsets) >> m.access.region.cell_shift) + part
+    places = cells & PAGE_CELLS - 1
+    entries = gather((cells >> (_PAGE_SHIFT if is_paged(m) else 0)) * 8 + plane.address, lanes)
+    if not is_paged(m):
+        return entries
+    is_open = (entries < 0) & (entries & 3 == 0)
+    stamps = only(entries >= 1, (places << m.thread_shift) + entries)
+    if is_open:
+        stamps |= gather(places * 8 - entries, is_open)
+    lanes = (entries < 0) & ~is_open
+    while lanes:
+        lane = first_lane(lanes)
+        lanes &= lanes - 1
+        stamps |= only(1 << lane, spread(_in_page(m, entries[lane], places[lane])))
     return stamps
 
 

@@ -51,7 +51,7 @@ def _on_part(m: Machine, access_class: int, lanes: int, part: int) -> None:
             rule = m.conflicts[access_class * codes.ACCESS_CLASSES + earlier]
             contested = changed if rule == conflicts.UNLESS_SAME_VALUE else lanes
             cleared = strides.cleared(m, history, spacing, part) if spacing else 0
-            if suspects := judging.suspects_of(m, history, contested & ~cleared):
+            if suspects := judging.suspects_of(m, history, contested & ~cleared, part):
                 judging.check(m, earlier, rule, contested, suspects, part)
             if access_class == codes.WRITE and region.keeps_all and history.newest_other:
                 _drop_lists(m, history, changed, part)  # this write now stands for them

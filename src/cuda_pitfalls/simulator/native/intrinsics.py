@@ -98,6 +98,12 @@ def load_lanes(builder: Any, address: Any, width: Any, lanes: Any) -> Any:
     return builder.zext(_declared(builder, f"llvm.masked.load.{ending}", kind, *given), WORDS)
 
 
+def gather(builder: Any, addresses: Any, lanes: Any) -> Any:
+    pointers = builder.inttoptr(addresses, ir.VectorType(WORD.as_pointer(), LANES))
+    given = pointers, _MASK(8), _flags(builder, lanes), WORDS(None)
+    return _declared(builder, f"llvm.masked.gather.v{LANES}i64.v{LANES}p0i64", WORDS, *given)
+
+
 def store_lanes(builder: Any, address: Any, width: Any, lanes: Any, words: Any) -> None:
     kind, ending = _elements(width)
     given = builder.trunc(words, kind), cell(builder, address, kind), _MASK(1)

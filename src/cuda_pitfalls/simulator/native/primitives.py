@@ -65,6 +65,12 @@ def load_lanes(address: int, width: int, lanes: int) -> Words:
 
 
 @primitive
+def gather(addresses: Words, lanes: int) -> Words:
+    """The word at each. Other lanes touch no memory, and get 0."""
+    return Words(I64(addresses[n])[0] if lanes >> n & 1 else 0 for n in range(LANES))
+
+
+@primitive
 def store_lanes(address: int, width: int, lanes: int, words: Words) -> None:
     for lane in range(LANES):
         if lanes >> lane & 1:
