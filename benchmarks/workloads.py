@@ -105,4 +105,43 @@ def workloads(rng, scale=1):
             out[i] = s[t];""",
             size // 4 // 256 * 256,
         ),
+        "barriers: tiles with a halo": make(
+            "float",
+            """__shared__ float s[16][18]; int c = t & 15, r = t >> 4;
+            for (int at = r * 256 + blockIdx.x * 16 + c; at < n; at += 4096) {
+                s[r][c + 1] = x[at];
+                if (c == 0) s[r][0] = x[at > 0 ? at - 1 : at];
+                if (c == 15) s[r][17] = x[at < n - 1 ? at + 1 : at];
+                __syncthreads(); out[at] = s[r][c] + s[r][c + 1] + s[r][c + 2]; __syncthreads();
+            }""",
+            2 * size // 4096 * 4096,
+            blocks=16,
+        ),
+        "barriers: odd-even sort": make(
+            "int",
+            """__shared__ int s[256]; s[t] = x[i];
+            for (int k = 0; k < 32; k++) {
+                __syncthreads();
+                int a = 2 * t + (k & 1);
+                if (a < 255 && s[a] > s[a + 1]) { int h = s[a]; s[a] = s[a + 1]; s[a + 1] = h; }
+            }
+            __syncthreads(); out[i] = s[t];""",
+            size // 8 // 256 * 256,
+        ),
+        "in place, scattered": make("int", "out[x[i]] += i;", 2 * size),
+        "in place, three bytes a thread": make(
+            "unsigned char",
+            "for (int c = 0; c < 3; c++) out[3 * i + c] += x[3 * i + c];",
+            3 * size,
+            blocks=size // 256,
+        ),
+        "walks of uneven length": make(
+            "int",
+            "int p = i, c = 0; while ((p & 7) && c < 40) { p = x[p]; c++; } out[i] = c;",
+            size // 2 // 256 * 256,
+        ),
+        "blocks of 8 threads": make("float", "out[i] = 2 * x[i];", 2 * size, threads=8),
+        "one thread of each block": make(
+            "int", "if (t == 0) for (int k = 0; k < 256; k++) out[i] += x[i + k];", size
+        ),
     }

@@ -113,12 +113,13 @@ def _visit(m: Machine) -> None:
     # On even seeds, the first block's last warp runs well ahead, which shows most missing barriers.
     is_showcase = m.cursor == 0 and m.finished == 0 and m.seed & 1 == 0 and m.work < _LONG_TURN
     if m.position == 0:
-        block.first_warp = warps - 1 if is_showcase else _draw(m, warps)
-        block.first_warp += m.schedule == codes.ROTATED
+        first = (warps - 1 if is_showcase else _draw(m, warps)) + (m.schedule == codes.ROTATED)
+        block.next_warp = first if first < warps else 0
         block.step = warps - 1 if is_showcase or _draw(m, 2) else 1
     while m.position < warps:
-        warp = m.warp = block.warps[(block.first_warp + m.position * block.step) % warps]
-        m.position += 1
+        warp, following = block.warps[block.next_warp], block.next_warp + block.step
+        m.warp, m.position = warp, m.position + 1
+        block.next_warp = following if following < warps else following - warps
         if warp.parked:
             resume(warp, warp.parked, 0)
             warp.parked = 0

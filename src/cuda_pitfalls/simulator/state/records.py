@@ -303,7 +303,7 @@ class Block(Struct):
     has_knowledge: int
     has_news: int
     has_diverged: int
-    first_warp: int
+    next_warp: int
     step: int
     asynchrony: Asynchrony
     bound_for: U32  # per word of shared memory, the Copy in flight to it, or 0
