@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from cuda_pitfalls.compiler import toolkit
 from cuda_pitfalls.compiler.process import RUNAWAY
-from cuda_pitfalls.support import progress
+from cuda_pitfalls.support import machine_share, progress
 from cuda_pitfalls.support.errors import CompileError
 
 MAX_SECONDS = 120  # of the processor's time, for each tool
@@ -74,7 +74,7 @@ class Tools:
     def side_by_side(self, jobs: Sequence[Callable[[], object]]) -> None:
         """Raises the error of the first job in the list that has one."""
         self._is_stopped = False
-        workers = max(2, len(os.sched_getaffinity(0)))
+        workers = max(2, machine_share.cpus())
         with futures.ThreadPoolExecutor(workers) as pool, progress.line(QUIET_SECONDS) as show:
             try:
                 for job in [pool.submit(each) for each in jobs]:
