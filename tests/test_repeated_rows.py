@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from cuda_pitfalls import Kernel
+from cuda_pitfalls.simulator.translate import hoisting
 from cuda_pitfalls.simulator.translate.program import translate
 from tests.helpers import found, ints, launch
 
@@ -114,3 +115,19 @@ def test_a_loop_does_not_work_out_again_what_it_does_not_change():
     in_loop = [op.name for op in translate(kernel.entry, False).code.ops if op.loop]
     assert "rem.s32" in in_loop
     assert not {"div.s32", "mad.wide.s32"}.intersection(in_loop)
+
+
+def test_that_leaves_the_schedule_and_the_count_of_work_as_they_were(monkeypatch):
+    def run():
+        translate.cache_clear()
+        done = launch(
+            "for (int n = 0; n < 3000; n++) a[t * 2 + 1] = atomicAdd(b, 1);",
+            1,
+            32 * 3,
+            args=(ints(200), ints()),
+        )
+        return done.args[0].tolist(), done.outcome.work
+
+    hoisted = run()
+    monkeypatch.setattr(hoisting, "_MOST_PER_LOOP", 0)
+    assert run() == hoisted

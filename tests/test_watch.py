@@ -184,18 +184,17 @@ def test_variables_that_the_optimiser_drops_or_merges_keep_their_values():
     assert "j" not in dict(viewing.follow(3)[-1].variables)
 
 
-def test_a_variable_that_is_worked_out_ahead_of_its_loop_has_its_value_inside():
+def test_what_no_pass_of_a_loop_changes_is_still_shown_inside_it():
     viewing = viewing_of(
         """
         for (int n = 0; n < 2; n++) {
-            int right = t * 3 + 1;
-            int at = right + n;
-            a[at] = right;
+            int left = t * 3 + 2;
+            int right = t * 3 + 1; a[right] = left;
         }""",
         block=4,
     )
     assert history(viewing, 2, "right")[:1] == ["7"]
-    assert history(viewing, 2, "at") == ["7", "8"]
+    assert sum("runs line 4" in each for each in viewing.reel.sentences) == 2
 
 
 def test_variables_of_arrays_structs_and_recursive_calls():

@@ -50,6 +50,7 @@ class Op:
     access: int = 0
     order: int = 0
     barred: int = 0
+    extra_cost: int = 0  # of ops that were moved ahead of its loop; below 0 for one of those
     table: int = 0  # the address of its Permutation or Product
     forms: int = 0  # of a library call's result and operands
     living: Living = ()

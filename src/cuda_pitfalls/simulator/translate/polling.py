@@ -16,7 +16,7 @@ from cuda_pitfalls.simulator.translate.ops import (
 )
 from cuda_pitfalls.simulator.translate.reach import Roots
 
-_HASH_FACTOR = number(0x5851F42D4C957F2D, 64)
+_HASH_FACTOR = 0x5851F42D4C957F2D
 Definitions = dict[Register, list[Op]]
 
 
@@ -188,8 +188,7 @@ def _hash(
             register = compute("selp.b64", number(1, 64), number(0, 64), register)
         elif bits_of(register) < 64:
             register = compute(f"cvt.u64.u{bits_of(register)}", register)
-        is_first = not isinstance(state, int)
-        state = register if is_first else compute("mad.lo.u64", state, _HASH_FACTOR, register)
+        state = compute("mad.lo.u64", state, number(_HASH_FACTOR, 64), register)
     return ops, state
 
 

@@ -184,7 +184,7 @@ def _describe(op: Op) -> tuple[int, int, int]:
         assert found is not None, op.name
         is_logic = codes.ANDS_BITS <= found.unset_rule <= codes.XORS_BITS
         carried = sum(1 << len(op.outs) + n for n in ((0, 1) if is_logic else found.moves))
-        return found.cost, found.unset_rule, carried
+        return found.cost + op.extra_cost, found.unset_rule, carried
     is_shuffle = (
         op.kind == codes.COLLECTIVE and codes.SHUFFLE_INDEX <= op.variant <= codes.SHUFFLE_XOR
     )
@@ -193,4 +193,4 @@ def _describe(op: Op) -> tuple[int, int, int]:
         if is_shuffle
         else {codes.STORE: 0b10, codes.POLL: -1, codes.CONFINE: -1}.get(op.kind, 0)
     )
-    return _COSTS.get(op.kind, 1), op.variant, carried
+    return _COSTS.get(op.kind, 1) + op.extra_cost, op.variant, carried
