@@ -110,8 +110,8 @@ def workloads(rng, scale=1):
             """__shared__ float s[16][18]; int c = t & 15, r = t >> 4;
             for (int at = r * 256 + blockIdx.x * 16 + c; at < n; at += 4096) {
                 s[r][c + 1] = x[at];
-                if (c == 0) s[r][0] = x[at > 0 ? at - 1 : at];
-                if (c == 15) s[r][17] = x[at < n - 1 ? at + 1 : at];
+                int edge = at - 1 + 16 * c;
+                if (c < 2) s[r][17 * c] = edge >= 0 && edge < n ? x[edge] : 0;
                 __syncthreads(); out[at] = s[r][c] + s[r][c + 1] + s[r][c + 2]; __syncthreads();
             }""",
             2 * size // 4096 * 4096,
