@@ -181,12 +181,15 @@ def _suspects(m: Machine, history: History, lanes: int, part: int, lie: int) -> 
 
 @apart
 def suspects_of(m: Machine, history: History, lanes: int, part: int) -> int:
+    """The lanes that `check` must look at. It is quicker with a few than a vector is."""
     suspects = 0
     if run := runs.first(m.access, lanes):
         suspects, lanes = _suspects(m, history, run, 0, _IN_A_RUN), lanes & ~run
     elif crowd := runs.first_crowd(m.access, lanes):
         suspects, lanes = _suspects(m, history, crowd, 0, _IN_A_CROWD), lanes & ~crowd
-    return suspects | (_suspects(m, history, lanes, part, _APART) if lanes else 0)
+    if count_lanes(lanes) < runs.SHORTEST:
+        return suspects | lanes
+    return suspects | _suspects(m, history, lanes, part, _APART)
 
 
 @apart

@@ -19,7 +19,7 @@ from cuda_pitfalls.simulator.native.primitives import (
 from cuda_pitfalls.simulator.state.codes import ALL_LANES
 from cuda_pitfalls.simulator.state.records import Access
 
-_SHORTEST = 6  # fewer lanes are quicker one by one
+SHORTEST = 6  # fewer lanes are quicker one by one
 
 
 @inline
@@ -30,14 +30,14 @@ def _before_any(lanes: int, others: int) -> int:
 @inline
 def in_step(offsets: I64, lanes: int, step: int) -> int:
     """The first of `lanes`, up to one that is out of step; or 0 if those are few."""
-    if count_lanes(lanes) < _SHORTEST:
+    if count_lanes(lanes) < SHORTEST:
         return 0
     lane, second = first_lane(lanes), first_lane(lanes & lanes - 1)
     start = offsets[lane] - lane * step
     if offsets[second] != start + second * step:
         return 0
     found = _before_any(lanes, lanes & (words_in(offsets) - lane_numbers() * step != start))
-    return found if count_lanes(found) >= _SHORTEST else 0
+    return found if count_lanes(found) >= SHORTEST else 0
 
 
 @apart
