@@ -615,6 +615,21 @@ def test_a_moving_slider_does_not_wait_for_a_gpu_that_would_be_slow(monkeypatch)
     assert "picture follows" not in panel.picture.value
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["misaligned_vector_load", "device_heap", "host_pointer"])
+def test_a_real_gpu_s_picture_follows_the_simulator_s(name, monkeypatch):
+    lab = lesson(name, "gpu")
+    panel = lab.panel
+    monkeypatch.setattr(interrupts, "is_control_moving", lambda: True)
+    panel.go_to(lab.lesson.failing)
+    assert panel.result.device == "simulator"
+    assert "picture follows" in panel.picture.value
+    monkeypatch.setattr(interrupts, "is_control_moving", lambda: False)
+    panel._on_message(None, {"event": "quiet"}, None)
+    assert panel.result.device == pool.find_gpu().card.name
+    assert "picture follows" not in panel.picture.value
+
+
 def test_a_map_s_key_names_nan():
     lab = lesson("softmax_overflow")
     keys = [Maps(lab.run("broken", offset=offset)).html() for offset in (0, 84)]
