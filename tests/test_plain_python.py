@@ -110,7 +110,7 @@ def test_runs_of_lanes_give_what_single_lanes_do(element, monkeypatch):
         }}"""
     dice, kinds = random.Random(0), set()
     choices = [0, 0, 1], [0, 0, 2, -8], [0, 0, 1, 32], [-1, -1, 0x5555, 0xFFFFF0], range(16)
-    monkeypatch.setattr(runs, "_SHORTEST", 33)  # which only Python sees
+    monkeypatch.setattr(runs, "SHORTEST", 33)  # which only Python sees
     for seed in range(20):
         args = ints(400), np.int32([seed % 2, *(dice.choice(each) for each in 4 * choices)])
         monkeypatch.delenv(core.PLAIN_PYTHON, raising=False)
